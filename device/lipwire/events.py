@@ -1,5 +1,6 @@
 """What goes into the recogniser and what comes out. Times are seconds on the stream's own clock."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -11,10 +12,14 @@ GAP_SECONDS = 0.5  # a longer gap between frames ends the stream
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """One picture: `luma` is uint8, shape (height, width); padded rows are fine."""
+    """One picture: `luma` is uint8, shape (height, width); padded rows are fine.
+
+    `colour`, where the source has any, makes the same picture in RGB. Few methods call it.
+    """
 
     luma: NDArray[np.uint8]
     seconds: float
+    colour: Callable[[], NDArray[np.uint8]] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import av
@@ -21,8 +22,17 @@ def luma_of(picture: av.VideoFrame) -> NDArray[np.uint8]:
     """The upright brightness plane, without a copy where the decoder already has one."""
     plane = (picture if picture.format.name in PLANAR_8_BIT else picture.reformat(format="yuv444p")).planes[0]
     luma = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+    return _upright(luma, picture)
+
+
+def colour_of(picture: av.VideoFrame) -> NDArray[np.uint8]:
+    """Upright RGB, shape (height, width, 3)."""
+    return _upright(np.asarray(picture.to_ndarray(format="rgb24"), np.uint8), picture)
+
+
+def _upright(pixels: NDArray[np.uint8], picture: av.VideoFrame) -> NDArray[np.uint8]:
     quarter_turns = round(picture.rotation / 90)
-    return np.rot90(luma, quarter_turns) if quarter_turns else luma
+    return np.rot90(pixels, quarter_turns) if quarter_turns else pixels
 
 
 @contextmanager
@@ -82,7 +92,7 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
         stamp = stamp + period if ticks is None or not stream.time_base else float(ticks * stream.time_base)
         first = stamp if first is None else first
         seconds = stamp - first
-        yield Frame(luma_of(picture), seconds)
+        yield Frame(luma_of(picture), seconds, partial(colour_of, picture))
     if first is None:
         raise VideoError(f"{path} holds no frames. Record or copy it again.")
     stated = _stated_end(container) - first
