@@ -1,0 +1,1 @@
+"""Grammars, pronunciations and visemes: what is known of the words before any is recorded."""
