@@ -90,3 +90,38 @@ def test_a_take_that_lost_its_labels_is_no_clip(tmp_path):
     (tmp_path / "a.mp4.txt").write_text("1\t2\tstop\n")
     with pytest.raises(RecordingError, match=r"b\.mp4 has no label file"):
         find_recordings([tmp_path])
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["light on", "set 4 5", "set 2.5 volts", "bin blue at f 2 now", "4 up", "go to 10000", "yes, 2", "停止"],
+)
+@pytest.mark.parametrize(
+    ("name", "form"), [("1.txt", "{}"), ("1.LAB", "\ufeff\r\n {} \r\n\r\n"), ("1.txt", '"{}";;\n;;\n')]
+)
+def test_a_transcript_names_its_clip(tmp_path, words, name, form):
+    (tmp_path / "1.mp4").touch()
+    (tmp_path / name).write_bytes(form.format(words).encode())
+    (clip,) = find_recordings([tmp_path])
+    assert (clip.is_clip, [label.text for label in clip.labels]) == (True, [words])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *("1.0\tstop", "1.0 stop", "10000000 stop", "1;stop", "1,stop", "1,0,1,5,a", "1.0 1.5", "1 2 3"),
+        *("n/a\t2\ta", "nan 2.0 a", "l.0 1.5 a", "stop 1.0 1.5", "0:01 0:02 a", "start\tend\ttext", "sil"),
+        *("1.0s 1.5s stop", "1.0 - 1.5 stop", "two\nlines"),
+    ],
+)
+def test_a_damaged_row_is_no_transcript(tmp_path, row):
+    with pytest.raises(RecordingError, match=r"take\.txt"):
+        read(tmp_path, row)
+
+
+def test_a_clip_that_lost_its_transcript_is_named(tmp_path):
+    for name in ("a.mp4", "b.mp4"):
+        (tmp_path / name).touch()
+    (tmp_path / "a.txt").write_text("light on\n")
+    with pytest.raises(RecordingError, match=r"b\.mp4 has no label file"):
+        find_recordings([tmp_path])

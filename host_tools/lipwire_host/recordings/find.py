@@ -17,7 +17,7 @@ OVERRUN_SECONDS = 0.25  # sound may outlast the picture by a few frames
 
 @dataclass(frozen=True)
 class Recording:
-    """A take has a label file. A clip has none, and one label of endless length, from its folder."""
+    """A take has labels with times. A clip has one of endless length, from its transcript or its folder."""
 
     video: Path
     labels: tuple[Label, ...]
@@ -25,7 +25,7 @@ class Recording:
 
     @property
     def is_clip(self) -> bool:
-        return self.label_file is None
+        return any(math.isinf(label.end) for label in self.labels[:1])
 
     def check_length(self, seconds: float) -> None:
         for label in () if self.is_clip else self.labels:
@@ -65,12 +65,16 @@ def find_recordings(paths: Iterable[Path]) -> list[Recording]:
 
 
 def _check_for_lost_labels(recordings: list[Recording]) -> None:
-    """A take without its label file must not become a command named after the folder of takes."""
-    takes = [recording for recording in recordings if not recording.is_clip]
-    folders = {take.video.parent for take in takes}
-    names = {DECOY} | {name_key(label.text) for take in takes for label in take.labels}
+    """A video that has lost its labels or transcript must not become a command named after its folder."""
+    labelled = [recording for recording in recordings if recording.label_file]
+    folders = {one.video.parent for one in labelled}
+    names = {DECOY} | {name_key(label.text) for one in labelled for label in one.labels}
     for clip in recordings:
-        if clip.is_clip and clip.video.parent in folders and name_key(clip.labels[0].text) not in names:
+        if (
+            not clip.label_file
+            and clip.video.parent in folders
+            and name_key(clip.labels[0].text) not in names
+        ):
             raise RecordingError(
                 f"{clip.video} has no label file, unlike the videos beside it. Add {clip.video.stem}.txt, "
                 "or move it to a folder named after its command."

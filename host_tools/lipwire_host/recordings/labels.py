@@ -1,6 +1,7 @@
-"""HTK, GRID and Audacity label files."""
+"""HTK, GRID and Audacity label files, and transcripts."""
 
 import csv
+import math
 import re
 import unicodedata
 from itertools import pairwise
@@ -14,12 +15,23 @@ from lipwire.text import read_text
 
 TICKS_A_SECOND = {".lab": 1e7, ".align": 25_000, ".txt": 1}
 NOT_WORDS = {"sil", "sp"}
+PADDING = " \t,;\xa0"
 MAX_LABEL_BYTES = 1 << 20
 MAX_LINE_LENGTH = 1000
 SHORTEST_SECONDS = 0.015
 SLACK_SECONDS = 0.011  # times rounded to a hundredth may overlap by this
 NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?")
 SOME_TIME = re.compile(r"^\W*\d|[\t;,|]\W*\d|\d\.\d|\d{5}")  # marks a damaged row, rather than a title
+TRANSCRIPT_SUFFIXES = {".txt", ".lab"}
+# A transcript may hold numbers. These mark a damaged row instead.
+TIME = r"(?:\d[.,:]\d|\d{5})"
+SOME_COLUMNS = re.compile(
+    rf"""\t | [;|]\W*\d | \d\W*[;|] | \d"?,\S  # cells
+    | ^\W*\d*{TIME} | {TIME}\d*\W+\d*{TIME}  # a time at the start, or two in a row
+    | ^(?:nan|\S*[\d/?.]\S*|\W+)[ ]+\d*{TIME}  # a spoilt start before an end""",
+    re.VERBOSE | re.IGNORECASE,
+)
+TWO_COUNTS = re.compile(r"\d+ +\d+ ")
 
 
 class Label(NamedTuple):
@@ -38,13 +50,16 @@ def clean_name(text: str, where: str) -> str:
 
 
 def read_labels(path: Path) -> tuple[Label, ...]:
-    """The words of a label file in order of time, in seconds, without the silences."""
+    """The words of a label file in order of time, in seconds, without the silences.
+
+    A transcript, which is one line of words with no times, gives one label of endless length.
+    """
+    lines = _filled_lines(path)
+    if len(lines) == 1 and (transcript := _transcript(path, *lines[0])):
+        return (transcript,)
     rows: list[Label] = []
-    for number, line in enumerate(read_text(path, MAX_LABEL_BYTES, RecordingError).splitlines(), 1):
-        where, bare = f"{path}, line {number}", line.strip(' \t,;"\xa0')
-        # Audacity puts a label's frequency range on a row that begins with a backslash.
-        if not bare or bare.startswith(("# ", "\\")):
-            continue
+    for number, line in lines:
+        where = f"{path}, line {number}"
         if fields := _fields(line):
             start, end = (
                 float(time.replace(",", ".")) / TICKS_A_SECOND[path.suffix.lower()] for time in fields[:2]
@@ -62,6 +77,35 @@ def read_labels(path: Path) -> tuple[Label, ...]:
 def write_labels(labels: list[Label]) -> str:
     """In Audacity's format."""
     return "".join(f"{label.start:.3f}\t{label.end:.3f}\t{label.text}\n" for label in labels)
+
+
+def _filled_lines(path: Path) -> list[tuple[int, str]]:
+    lines = enumerate(read_text(path, MAX_LABEL_BYTES, RecordingError).splitlines(), 1)
+    # Audacity puts a label's frequency range on a row that begins with a backslash.
+    return [
+        (number, line)
+        for number, line in lines
+        if (bare := line.strip(PADDING + '"')) and not bare.startswith(("# ", "\\"))
+    ]
+
+
+def _transcript(path: Path, number: int, line: str) -> Label | None:
+    """The label of a file's only line, unless that line is, or once was, a row with times."""
+    where, words = f"{path}, line {number}", line.strip(PADDING)
+    if path.suffix.lower() == ".txt" and TWO_COUNTS.match(words):
+        raise RecordingError(
+            f"{where}: {words[:40]!r} could be times and a name, or words alone. "
+            "Put tabs after the times, or spell the numbers out."
+        )
+    if (
+        path.suffix.lower() not in TRANSCRIPT_SUFFIXES
+        or _fields(line)
+        or SOME_COLUMNS.search(words[:MAX_LINE_LENGTH])
+        or name_key(words) in NOT_WORDS
+    ):
+        return None
+    quoted = words[0] == words[-1] == '"'  # as a spreadsheet saves a cell
+    return Label(0, math.inf, clean_name(words[1:-1] if quoted else words, where), number)
 
 
 def _fields(line: str) -> list[str] | None:
