@@ -15,6 +15,7 @@ from pathlib import Path
 import cross_validation
 import cutting
 import false_wakes
+import likeness
 import protocols
 import rounding
 import speed
@@ -32,6 +33,7 @@ PARTS = {
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
+    "likeness": likeness.run,
 }
 
 

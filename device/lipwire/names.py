@@ -3,6 +3,7 @@
 import unicodedata
 
 DECOY = "_ignore"
+ANY_VALUE = "*"  # of a slot
 
 
 def name_key(name: str) -> str:

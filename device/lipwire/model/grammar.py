@@ -1,14 +1,14 @@
 """The sentences that a model knows, and the slots that each one sets."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from heapq import heappop, heappush
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lipwire.errors import SettingError
-from lipwire.names import name_key
+from lipwire.names import ANY_VALUE, name_key
 
 MAX_WORDS = 1000
 MAX_ARCS = 10_000
@@ -21,6 +21,8 @@ START, END = 0, 1
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH)]
 Index = Annotated[int, Field(ge=0, le=2 * MAX_ARCS)]
 Note = TypeVar("Note")
+Lacking = tuple[str, ...] | None
+Threads = tuple[tuple[int, Lacking], ...]
 
 
 class Tag(NamedTuple):
@@ -95,43 +97,62 @@ class Grammar(BaseModel):
         return {slot: " ".join(values) for slot, values in slots.items()}
 
     def sentence_with(self, slots: Mapping[str, str]) -> tuple[str, ...] | None:
-        """A shortest sentence that gives these slots these values (and others any), if there is one."""
-        wanted = {slot: name_key(value) for slot, value in slots.items()}
-        places = {slot: place for place, slot in enumerate(wanted)}
+        return next(self.sentences_with(slots), None)
+
+    def sentences_with(self, slots: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+        """The sentences that give these slots these values, shortest first. They may never end."""
+        moves, ends = self._narrowed(slots)
+        to_go = steps_from(ends, ((to, at) for at, onward in enumerate(moves) for to in onward.values()))
+        # By the length of the shortest completion; among equals, the one that is nearest to it.
+        heap: list[tuple[int, int, tuple[int, ...], int]] = [(0, 0, (), 0)]
+        while heap:
+            *_, said, state = heappop(heap)
+            if state in ends:
+                yield tuple(self.words[word] for word in said)
+            for word, target in moves[state].items():
+                if target in to_go:
+                    heappush(heap, (len(said) + 1 + to_go[target], to_go[target], (*said, word), target))
+
+    def _narrowed(self, slots: Mapping[str, str]) -> tuple[list[dict[int, int]], set[int]]:
+        """A deterministic automaton for `sentences_with`: each state's target by word, and the final ones."""
+        wanted = {name_key(slot): name_key(value) for slot, value in slots.items()}
+        places = {
+            slot: [*wanted].index(name_key(slot)) for slot in self.slot_names if name_key(slot) in wanted
+        }
+        free = [value == ANY_VALUE for value in wanted.values()]
         steps = 0
 
         # A thread notes what each slot still lacks, or None once it has gone astray. Such a thread
         # is kept, because it may still win over a later reading of the same words.
-        def extend(lacking: tuple[str, ...] | None, arc: Arc) -> tuple[str, ...] | None:
+        def extend(lacking: Lacking, arc: Arc) -> Lacking:
             nonlocal steps
             steps += 1 + len(arc.tags)
             if steps > MAX_SEARCH_STEPS:
                 raise SettingError("The grammar is too ambiguous to check slots against. Simplify it.")
             for slot, value in self._settings(arc):
-                if lacking is not None and slot in places:
-                    place, part = places[slot], name_key(value) + " "
+                if lacking is not None and (place := places.get(slot)) is not None:
+                    part = lacking[place] if free[place] else name_key(value) + " "
                     if not lacking[place].startswith(part):
                         return None
                     lacking = (*lacking[:place], lacking[place][len(part) :], *lacking[place + 1 :])
             return lacking
 
-        Threads = tuple[tuple[int, tuple[str, ...] | None], ...]  # noqa: N806
-        first: Threads = ((START, tuple(value + " " for value in wanted.values())),)
-        queue: deque[tuple[Threads, tuple[str, ...]]] = deque([(first, ())])
-        seen: set[Threads] = set()
-        while queue:
-            threads, said = queue.popleft()
-            moves: dict[int, list[tuple[int, tuple[str, ...] | None]]] = {}
+        states: list[Threads] = [((START, tuple(value + " " for value in wanted.values())),)]
+        numbers: dict[Threads, int] = {}
+        moves, ends = [], set()
+        for number, threads in enumerate(states):  # `states` grows
+            onward: dict[int, list[tuple[int, Lacking]]] = {}
             for arc, lacking in self._ahead(threads, extend):
                 if arc and arc.word is not None:
-                    moves.setdefault(arc.word, []).append((arc.target, lacking))
-                elif said and lacking is not None and not any(lacking):
-                    return said
-            for word, moved in moves.items():
-                if any(lacking is not None for _, lacking in moved) and tuple(moved) not in seen:
-                    seen.add(tuple(moved))
-                    queue.append((tuple(moved), (*said, self.words[word])))
-        return None
+                    onward.setdefault(arc.word, []).append((arc.target, lacking))
+                elif number and lacking is not None and not any(lacking):
+                    ends.add(number)
+            alive = {word: tuple(to) for word, to in onward.items() if any(it is not None for _, it in to)}
+            for target in alive.values():
+                if numbers.setdefault(target, len(states)) == len(states):
+                    states.append(target)
+            moves.append({word: numbers[target] for word, target in alive.items()})
+        return moves, ends
 
     @cached_property
     def leaving(self) -> dict[int, list[Arc]]:
@@ -169,3 +190,18 @@ class Grammar(BaseModel):
                     yield None, note
                 for arc in reversed(self.leaving.get(at, ())):
                     stack.append((arc.target if arc.word is None else arc, extend(note, arc)))
+
+
+def steps_from(origins: Iterable[int], links: Iterable[tuple[int, int]]) -> dict[int, int]:
+    """The fewest links from any of the origins to each state that they reach."""
+    onward: dict[int, list[int]] = {}
+    for source, target in links:
+        onward.setdefault(source, []).append(target)
+    steps = dict.fromkeys(origins, 0)
+    queue = list(steps)
+    for state in queue:  # breadth first: `queue` grows
+        for target in onward.get(state, ()):
+            if target not in steps:
+                steps[target] = steps[state] + 1
+                queue.append(target)
+    return steps

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 from lipwire.events import Command, Rejection
 from lipwire.names import name_key
+from lipwire.service.bindings import Binding, Bindings
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
 from lipwire.service.notices import Kind, Notice, Tell
 
@@ -14,7 +15,7 @@ UNLISTED = HeadsetCommand()
 class Gate:
     def __init__(self, config: HeadsetConfig, tell: Tell) -> None:
         self._settings = config.gate
-        self._rules = {name_key(name): rule for name, rule in config.commands.items()}
+        self._bindings = Bindings(config.commands)
         self._tell = tell
         self._now = -math.inf
         self._permitted = False
@@ -35,7 +36,12 @@ class Gate:
         return self._settings.mode == "always" or self._held or self._awake_until is not None
 
     def rule(self, command: Command) -> HeadsetCommand:
-        return self._rules.get(name_key(command.command), UNLISTED)
+        return self.binding(command).rule
+
+    def binding(self, command: Command) -> Binding[HeadsetCommand]:
+        """A command without a table goes by its own name."""
+        found = self._bindings.find(command.command, command.slots)
+        return found or Binding(name_key(command.command), UNLISTED)
 
     def advance(self, seconds: float, *, button: bool, permit: bool, pins_on: Collection[int] = ()) -> None:
         """Call for every frame, before `admit`."""
@@ -57,7 +63,7 @@ class Gate:
         if rule.stop:
             self.reset()
             return command
-        if self.pending and _is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
+        if self.pending and self._is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
             confirmed, self.pending = self.pending, None
             return self._unless_refused(confirmed, self._pass)
         self._cancel_pending()
@@ -74,12 +80,12 @@ class Gate:
         self._turn_down(Kind.REFUSED if awaited else Kind.IGNORED, rejection.nearest, rejection.reason)
 
     def _steer(self, command: Command) -> bool:
-        if _is(command, self._settings.wake):
+        if self._is(command, self._settings.wake):
             self._awake_until = (
                 math.inf if self._settings.stay_awake else self._now + self._settings.open_seconds
             )
             self._tell(Notice(Kind.AWAKE))
-        elif _is(command, self._settings.sleep) and self.is_open:
+        elif self._is(command, self._settings.sleep) and self.is_open:
             self._sleep()
         else:
             return False
@@ -109,7 +115,7 @@ class Gate:
             reason = "no permit"
         elif contexts and name_key(self.context) not in map(name_key, contexts):
             reason = "wrong context"
-        elif self._now < self._locked_until.get(command.command, -math.inf):
+        elif self._now < self._locked_until.get(self.binding(command).key, -math.inf):
             reason = "locked out"
         elif unmet := self.rule(command).unmet(self._pins_on):
             reason = unmet
@@ -124,7 +130,7 @@ class Gate:
 
     def _pass(self, command: Command) -> Command:
         rule = self.rule(command)
-        self._locked_until[command.command] = self._now + rule.locked_for_seconds
+        self._locked_until[self.binding(command).key] = self._now + rule.locked_for_seconds
         self.context = rule.enter or self.context
         return command
 
@@ -136,6 +142,5 @@ class Gate:
     def _turn_down(self, kind: Kind, command: Command, reason: str) -> None:
         self._tell(Notice(kind, {"heard": command.command, "reason": reason}))
 
-
-def _is(command: Command, name: str | None) -> bool:
-    return name is not None and name_key(command.command) == name_key(name)
+    def _is(self, command: Command, name: str | None) -> bool:
+        return name is not None and self.binding(command).key == name_key(name)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from enum import StrEnum
 from typing import Protocol
@@ -54,14 +55,16 @@ class Headset:
     def __init__(
         self,
         config: HeadsetConfig,
-        commands: tuple[str, ...],
+        vocabulary: Mapping[str, object],
         recognizer: Recognizer,
         feed: Feed,
         exposure: Exposure,
         station: Station,
         panel: Panel,
     ) -> None:
-        self._commands, self._recognizer, self._feed, self._exposure = commands, recognizer, feed, exposure
+        """`vocabulary` is what the status says of the model."""
+        self._vocabulary = vocabulary
+        self._recognizer, self._feed, self._exposure = recognizer, feed, exposure
         self._station, self._panel, self._tell = station, panel, panel.tell
         self._timeout_seconds = config.camera.timeout_seconds
         self._gate = Gate(config, panel.tell)
@@ -166,7 +169,7 @@ class Headset:
             reason = "late" if is_late else "not ready"
             self._tell(Notice(Kind.REFUSED, {"heard": command.command, "reason": reason}))
         elif admitted := self._gate.admit(command):
-            self._panel.carry_out(admitted, self._gate.rule(admitted))
+            self._panel.carry_out(admitted, self._gate.binding(admitted))
 
     def _judge_picture(self, seconds: float) -> None:
         picture = self._recognizer.picture
@@ -218,7 +221,7 @@ class Headset:
             "receivers": publisher.receivers if publisher else {},
         }
         fps = (len(times) - 1) / (times[-1] - times[0]) if times and times[-1] > times[0] else 0.0
-        figures = {"fps": round(fps, 1), "dropped": self._feed.dropped, "commands": self._commands}
+        figures = {"fps": round(fps, 1), "dropped": self._feed.dropped, **self._vocabulary}
         self._station.report(state, figures, publisher.link if publisher else None)
 
     def _blink(self) -> Blink:

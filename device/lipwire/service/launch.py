@@ -11,6 +11,7 @@ from lipwire.errors import SettingError
 from lipwire.service.config.schema import ReceiverConfig
 from lipwire.service.gpio.header import Header
 from lipwire.service.headset import Headset
+from lipwire.service.mqtt.home_assistant import ANY_SENTENCE
 from lipwire.service.mqtt.publisher import Publisher
 from lipwire.service.notices import Notice, Tell
 from lipwire.service.outputs.keyboard import Keyboard
@@ -89,12 +90,12 @@ def run_headset(
             config, header, options.runtime_dir, tell, stack, led=feedback.led, tone_volume=tone_volume
         )
         others = [stack.enter_context(closing(Isolated(output, tell))) for output in outputs]
-        publisher = Publisher(config.mqtt, config.name, plan.commands, tell) if config.mqtt else None
+        publisher = Publisher(config.mqtt, config.name, _triggers(plan), tell) if config.mqtt else None
         exposure = Exposure()
         source = source or choose_source(config.camera.source, plan.mode, exposure)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
         panel = Panel(station.bank, publisher, others, speaker, tell)
-        headset = Headset(config, plan.commands, plan.recognizer, feed, exposure, station, panel)
+        headset = Headset(config, plan.vocabulary, plan.recognizer, feed, exposure, station, panel)
         if publisher:
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
@@ -107,6 +108,11 @@ def run_receiver(config: ReceiverConfig, options: Options) -> None:
             config, Header(simulated=options.simulate_pins), options.runtime_dir, options.tell, stack
         )
         Receiver(config, station, options.tell).run(options.stopping)
+
+
+def _triggers(plan: HeadsetPlan) -> Sequence[str]:
+    """A grammar may have millions of sentences, so its triggers are the tables, and one for them all."""
+    return [*plan.config.commands, ANY_SENTENCE] if plan.grammar else plan.commands
 
 
 def _disarmed(plan: HeadsetPlan) -> HeadsetPlan:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lipwire.events import Command
+from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand
 from lipwire.service.gpio.bank import Bank
 from lipwire.service.mqtt.publisher import Publisher
@@ -25,7 +26,8 @@ class Panel:
     tell: Tell
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
-    def carry_out(self, command: Command, rule: HeadsetCommand) -> None:
+    def carry_out(self, command: Command, binding: Binding[HeadsetCommand]) -> None:
+        rule = binding.rule
         with self._lock:
             if rule.stop:
                 self.make_safe("stop command")
@@ -34,7 +36,8 @@ class Panel:
             command_id = uuid.uuid4().hex
             self.tell(Notice(Kind.COMMAND, {**command.as_json(), "id": command_id}))
             if self.publisher:
-                self.publisher.send(command, command_id)
+                self.publisher.send(command, command_id, binding.key, stop=rule.stop)
+            self.speaker.say(binding.key, command.slots)
             for output in self.others:
                 output.send(command)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +16,18 @@ from lipwire.service.config.command_checks import check_commands, check_spelling
 from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
+from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
 from lipwire.service.footprint import release_compiler, without_scipy
 from lipwire.service.headset import Recognizer
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
-from lipwire.service.outputs.phrases import load_phrases
-from lipwire.service.outputs.tones import Samples
+from lipwire.service.outputs.phrases import Phrase, load_phrases
 from lipwire.service.sources.source import Mode
 from lipwire.video import read_video
 
 if TYPE_CHECKING:
     from lipwire.model import Model
+    from lipwire.model.grammar import Grammar
 
 Settings = dict[str, Any]
 
@@ -37,7 +39,15 @@ class HeadsetPlan:
     commands: tuple[str, ...]
     mode: Mode
     recognizer: Recognizer
-    phrases: dict[str, Samples]
+    phrases: dict[str, Phrase]
+    grammar: "Grammar | None" = None
+
+    @property
+    def vocabulary(self) -> dict[str, object]:
+        if not self.grammar:
+            return {"commands": self.commands}
+        slots = {slot: self.grammar.values_of(slot) for slot in self.grammar.slot_names}
+        return {"commands": self.commands, "slots": slots}
 
 
 @contextmanager
@@ -98,7 +108,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
         from lipwire.model import load_model  # a receiver does without numba
 
         model = load_model(config.model)
-    check_commands(config, model.commands, model.look_alikes)
+    check_commands(config, model.commands, model.look_alikes, model.grammar)
     for plugin in config.plugins:
         find_factory(plugin, folder)
     phrases = load_phrases(config)
@@ -108,7 +118,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     with blaming("camera.source" if isinstance(camera.source, Path) else "camera.width and camera.height"):
         recognizer.push(_sample_frame(camera.source, mode))
     recognizer.reset()
-    return HeadsetPlan(config, folder, model.commands, mode, recognizer, phrases)
+    return HeadsetPlan(config, folder, model.commands, mode, recognizer, phrases, model.grammar)
 
 
 def _check_shared(config: Config) -> None:
@@ -119,8 +129,13 @@ def _check_shared(config: Config) -> None:
 def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
     from lipwire import recognizer
 
-    spelling = {name_key(name): name for name in model.commands}
-    rules = {spelling[name_key(name)]: rule for name, rule in config.commands.items()}
+    # Stops come last, and so win a sentence that another table matches too.
+    rules = {
+        name_key(sentence): rule
+        for name, rule in sorted(config.commands.items(), key=lambda table: table[1].stop)
+        if rule.stop or rule.sensitivity is not None
+        for sentence in islice(sentences_of(name, rule, model.grammar), MAX_TUNED_SENTENCES)
+    }
     made = recognizer.Recognizer(
         model,
         sensitivity=config.recognition.sensitivity,

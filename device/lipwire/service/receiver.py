@@ -5,12 +5,14 @@ import queue
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
-from lipwire.names import name_key
+from lipwire.names import ANY_VALUE, name_key
+from lipwire.service.bindings import Binding, Bindings, keyed
 from lipwire.service.config.schema import PinCommand, ReceiverConfig
 from lipwire.service.config.values import suggest
 from lipwire.service.mqtt.link import Link
@@ -51,7 +53,7 @@ class Receiver:
     def __init__(self, config: ReceiverConfig, station: Station, tell: Tell) -> None:
         self._name, self._settings = config.name, config.receive
         self._station, self._tell = station, tell
-        self._rules = {name_key(name): rule for name, rule in config.commands.items()}
+        self._rules, self._bindings = config.commands, Bindings(config.commands)
         self._permit = station.reader(config.receive.permit, absent=True)
         self._permitted = self._permit()
         self._inbox: queue.Queue[Message] = queue.Queue(MAX_WAITING_MESSAGES)
@@ -62,7 +64,7 @@ class Receiver:
         self._beat_uptime = self._order_uptime = self._pinged_at = -math.inf
         self._in_touch = False
         self._locked_until: dict[str, float] = {}
-        self._known_commands: list[str] = []
+        self._presence: Presence | None = None
         handlers = {self._topic(leaf): partial(self._queue, kind) for leaf, kind in MESSAGES.items()}
         self._link = Link(config.mqtt, config.name, handlers, self._ping, tell)
 
@@ -130,12 +132,12 @@ class Receiver:
     def _on_presence(self, presence: Presence) -> None:
         if not presence.online:
             self._beat_uptime = -math.inf
-        elif presence.commands and presence.commands != self._known_commands:
-            self._known_commands = presence.commands
-            for name in self._rules.keys() - map(name_key, presence.commands):
-                self._tell(
-                    warning(f'The headset has no command "{name}". {suggest(name, presence.commands)}')
-                )
+        elif presence.commands and presence != self._presence:
+            self._presence = presence
+            for name, rule in self._rules.items():
+                for kind, text, known in _needs(name_key(name), rule, presence):
+                    if text not in map(name_key, known):
+                        self._tell(warning(f'The headset has no {kind} "{text}". {suggest(text, known)}'))
 
     def _on_stamped(self, message: Stamped) -> None:
         if (
@@ -167,22 +169,28 @@ class Receiver:
         self._offsets.append(pong.clock - pong.uptime)
 
     def _on_order(self, order: Order) -> None:
-        rule = self._rules.get(name_key(order.command))
+        # What the headset took for a stop must not switch anything on here through wider slots.
+        tables = self._bindings.matching(order.command, None if order.stop else order.slots)
+        rule = tables[0].rule if tables else None
         if rule and rule.stop:
             self._make_safe("stop command")
-        refusal = self._refusal(order, rule) if rule and not rule.stop else None
+        refusal = self._refusal(order, tables) if rule and not rule.stop else None
         if refusal:
             self._tell(Notice(Kind.REFUSED, {"heard": order.command, "reason": refusal}))
         elif rule:
             if not rule.stop:
                 self._order_uptime = order.uptime
-                self._locked_until[name_key(order.command)] = time.monotonic() + rule.locked_for_seconds
+                self._locked_until[tables[0].key] = time.monotonic() + rule.locked_for_seconds
                 self._station.bank.apply(rule.gpio)
-            self._tell(Notice(Kind.COMMAND, {"command": order.command, "id": order.id}))
+            told = order.model_dump(include={"command", "slots", "id"}, exclude_none=True)
+            self._tell(Notice(Kind.COMMAND, told))
         ack = Ack(receiver=self._name, id=order.id, refused=refusal)
         self._link.publish(self._topic("ack"), ack.model_dump_json())
 
-    def _refusal(self, order: Order, rule: PinCommand) -> str | None:
+    def _refusal(self, order: Order, tables: list[Binding[PinCommand]]) -> str | None:
+        (key, rule), *others = tables
+        if others:  # only a headset has the grammar with which to foresee this
+            return f'both "{key[:80]}" and "{others[0].key[:80]}" match'
         if order.session != self._session or not self._in_touch:
             return "no heartbeat"
         if order.uptime <= self._order_uptime:
@@ -191,10 +199,24 @@ class Receiver:
             return "overtaken by a stop"
         if self._age(order.uptime) > order.ttl:
             return "late"
-        if time.monotonic() < self._locked_until.get(name_key(order.command), -math.inf):
+        if time.monotonic() < self._locked_until.get(key, -math.inf):
             return "locked out"
         return rule.unmet(self._station.bank.pins_on) if self._permitted else "no permit"
 
     def _make_safe(self, reason: str) -> None:
         self._station.bank.all_off()
         self._tell(Notice(Kind.SAFE, {"reason": reason}))
+
+
+def _needs(name: str, rule: PinCommand, headset: Presence) -> Iterator[tuple[str, str, list[str]]]:
+    """What a table relies on: its kind, its text, and what the headset has of that kind."""
+    slots = {name_key(slot): values for slot, values in (headset.slots or {}).items()}
+    for slot, value in keyed(rule.slots).items():
+        yield "slot", slot, list(slots)
+        if slot in slots and value != ANY_VALUE:
+            parts = " ".join(slots[slot]).split()
+            yield from ((slot, part, parts) for part in value.split())
+    if not rule.slots and headset.slots is None:
+        yield "command", name, headset.commands
+    elif not rule.slots:
+        yield from (("word", word, headset.commands) for word in name.split())

@@ -42,9 +42,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _as_text(notice: Notice) -> str:
+    from lipwire.service.bindings import spelt
+
     details = notice.details
     if notice.kind is Kind.COMMAND:
-        text = f"{details['command']} ({details['confidence']:.0%})"
+        slots = details.get("slots")
+        told = f"{spelt(slots)}; " if slots and isinstance(slots, dict) else ""
+        text = f"{details['command']} ({told}confidence {details['confidence']:.2f})"
     elif notice.kind is Kind.PIN:
         text = f"{details['pin']} {'on' if details['on'] else 'off'}"
     elif notice.kind is Kind.CONFIRM:

@@ -17,10 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--repeats",
         type=int,
         metavar="N",
-        help="examples of each (default: 5); with --label, rounds of the words in a take (default: 1)",
+        help="examples of each command or word (default: 5); "
+        "with --label, rounds of the words in a take (default: 1)",
     )
     prompted = parser.add_argument_group("at prompts")
     prompted.add_argument("--set", metavar="NAME", help="start from a set: machine, home or aid")
+    prompted.add_argument(
+        "--grammar", type=Path, metavar="FILE", help="record sentences of this JSGF grammar, which is copied"
+    )
     source = prompted.add_mutually_exclusive_group()
     source.add_argument("--device", metavar="USER@HOST", help="use the headset's camera, over SSH")
     source.add_argument("--camera", help="use a webcam's number, a V4L2 device or an MJPEG URL")
@@ -34,8 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.label and (args.set or args.device or args.camera):
-        raise SettingError("--label works on takes that exist. Leave out --set, --device and --camera.")
+    if args.label and (args.set or args.grammar or args.device or args.camera):
+        raise SettingError(
+            "--label works on takes that exist. Leave out --set, --grammar, --device and --camera."
+        )
+    if args.grammar and (args.set or args.words):
+        raise SettingError("--grammar gives all the commands. Leave out --set and --words.")
     if not args.label and (len(args.paths) > 1 or args.paths[0].is_file()):
         raise SettingError("Prompts are recorded into one project's folder. To label takes, add --label.")
     (_label if args.label else _prompt)(args)
@@ -55,10 +63,12 @@ def _label(args: argparse.Namespace) -> None:
 
 
 def _prompt(args: argparse.Namespace) -> None:
+    from lipwire.text import read_text
     from lipwire_host.enrolment.cameras import choose_camera
     from lipwire_host.enrolment.prompter import Phase, prompts_to_reach
     from lipwire_host.enrolment.sitting import cues
-    from lipwire_host.project.folder import MODEL, Project
+    from lipwire_host.language.jsgf import read_grammar
+    from lipwire_host.project.folder import GRAMMAR, MODEL, Project
     from lipwire_host.project.report import ENOUGH_EXAMPLES
     from lipwire_host.project.settings import HEADSET
     from lipwire_host.project.starters import start_from
@@ -67,6 +77,9 @@ def _prompt(args: argparse.Namespace) -> None:
     project = Project.open(folder)
     if args.device or args.camera:
         choose_camera(project, args.camera or HEADSET, args.device or "")
+    if args.grammar:
+        read_grammar(args.grammar)  # to an empty file, a project would answer by dropping its grammar
+        project.set_grammar(read_text(args.grammar), str(args.grammar))
     if args.set:
         start_from(project, args.set)
     for name in args.words:
@@ -85,4 +98,5 @@ def _prompt(args: argparse.Namespace) -> None:
             )
         elif not cue.remark:
             print(f"{cue.text}.", flush=True)
-    print(f'Next: lipwire train "{folder}" -o "{folder / MODEL}"')
+    grammar = f' --grammar "{folder / GRAMMAR}"' if project.grammar() else ""
+    print(f'Next: lipwire train "{folder}"{grammar} -o "{folder / MODEL}"')

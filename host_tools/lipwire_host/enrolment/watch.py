@@ -14,7 +14,7 @@ from lipwire_host.training.framing import RATE_HZ
 from lipwire_host.training.locate import Mouth
 
 CENTRE = Mouth(0.5, 0.5, 0.4)
-KEPT_SECONDS = 8
+KEPT_SECONDS = 10
 LEAD_SECONDS, TAIL_SECONDS = 1.0, 0.5  # of rest around an example
 CHECK_EVERY_TICKS = RATE_HZ // 3
 

@@ -1,9 +1,10 @@
 """A grammar's sentences as the smallest deterministic automaton: what the decoder and the prompts walk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from lipwire.errors import SettingError
-from lipwire.model.grammar import END, START, Grammar
+from lipwire.model.grammar import END, START, Grammar, steps_from
 
 MAX_GRAPH_ARCS = 2000
 MAX_STEPS = 400_000
@@ -17,6 +18,25 @@ class WordGraph:
 
     arcs: tuple[tuple[int, str, int], ...]
     finals: frozenset[int]
+
+    @cached_property
+    def leaving(self) -> dict[int, dict[str, int]]:
+        """The state that each word leads to, for each state that has any."""
+        moves: dict[int, dict[str, int]] = {}
+        for source, word, target in self.arcs:
+            moves.setdefault(source, {})[word] = target
+        return moves
+
+    def shortest_beginnings(self) -> dict[int, tuple[str, ...]]:
+        """The fewest words that reach each state."""
+        said: dict[int, tuple[str, ...]] = {0: ()}
+        for source, word, target in self.arcs:  # which are in breadth-first order
+            if target not in said:
+                said[target] = (*said[source], word)
+        return said
+
+    def words_to_end(self) -> dict[int, int]:
+        return steps_from(self.finals, ((target, source) for source, _, target in self.arcs))
 
 
 def word_graph(grammar: Grammar) -> WordGraph:

@@ -1,5 +1,7 @@
 """A JSGF grammar, compiled to the automaton that a model carries."""
 
+import json
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import count
@@ -7,7 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lipwire.errors import SettingError
-from lipwire.model.grammar import END, MAX_ARCS, MAX_SLOTS, MAX_TAGS, MAX_WORDS, START, Arc, Grammar, Tag
+from lipwire.model.grammar import (
+    END,
+    MAX_ARCS,
+    MAX_SLOTS,
+    MAX_TAGS,
+    MAX_WORDS,
+    START,
+    Arc,
+    Grammar,
+    Tag,
+    steps_from,
+)
 from lipwire.names import name_key
 from lipwire.text import read_text
 from lipwire_host.language.automaton import word_graph
@@ -53,6 +66,17 @@ def compile_text(text: str, source: str = "The grammar") -> Compiled:
     except SettingError as error:
         raise rules.error(rules.public[0].line, str(error).rstrip(".")) from error
     return compiled
+
+
+def as_jsgf(phrases: Iterable[str]) -> str:
+    """A grammar whose sentences are these phrases."""
+    tokens = (
+        phrase
+        if re.fullmatch(r"[\w ']+", phrase)
+        else json.dumps(phrase, ensure_ascii=False).replace("”", "\\”")
+        for phrase in phrases
+    )
+    return "#JSGF V1.0;\ngrammar commands;\n\npublic <command> = " + "\n    | ".join(tokens) + ";\n"
 
 
 class _Step(NamedTuple):
@@ -137,20 +161,9 @@ class _Expander:
 
 def _useful(steps: list[_Step]) -> list[_Step]:
     """Without what <VOID> cuts off."""
-    reached = _reach(START, ((step.source, step.target) for step in steps))
-    ending = _reach(END, ((step.target, step.source) for step in steps))
+    reached = steps_from([START], ((step.source, step.target) for step in steps))
+    ending = steps_from([END], ((step.target, step.source) for step in steps))
     return [step for step in steps if step.source in reached and step.target in ending]
-
-
-def _reach(origin: int, links: Iterable[tuple[int, int]]) -> set[int]:
-    onward: dict[int, list[int]] = {}
-    for source, target in links:
-        onward.setdefault(source, []).append(target)
-    reached, stack = set(), [origin]
-    while stack:
-        reached.add(state := stack.pop())
-        stack += onward.pop(state, [])
-    return reached
 
 
 def _assemble(rules: Rules, steps: list[_Step]) -> Compiled:

@@ -2,21 +2,27 @@
 
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from lipwire.errors import RecordingError, SettingError
 from lipwire.events import Frame
+from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Camera
 from lipwire.names import DECOY, name_key
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.plan import blaming
+from lipwire.text import read_text
 from lipwire.video import read_video
 from lipwire_host.enrolment.meter import camera_of
 from lipwire_host.files import write_atomically
+from lipwire_host.language.automaton import word_graph
+from lipwire_host.language.cover import word_beyond
+from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES, compile_text
 from lipwire_host.project.documents import editing, inline, put
 from lipwire_host.project.footage import encode
-from lipwire_host.project.settings import FORMAT, Settings
+from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, Settings
 from lipwire_host.project.shelf import Shelf, changing
 from lipwire_host.project.wiring import Role, Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
@@ -24,14 +30,16 @@ from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
 from lipwire_host.training.locate import Mouth
 
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"
+GRAMMAR = "commands.jsgf"
 # Hidden, so that `lipwire train` on the whole project passes it by.
 TRASH = ".trash"
+MOST_PROMPTED_WORDS = 10
 
 
 class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.model_path = folder / MODEL
+        self.model_path, self.grammar_path = folder / MODEL, folder / GRAMMAR
         self.wiring = Wiring(folder / CONFIG)
         self.examples, self.trash = Shelf(folder / "examples"), Shelf(folder / TRASH)
         self._editing = threading.RLock()
@@ -73,21 +81,45 @@ class Project:
         recordings = self.examples.recordings()
         return camera_of(next(read_video(recordings[0].video))) if recordings else None
 
+    def grammar_text(self) -> str:
+        return read_text(self.grammar_path, MAX_GRAMMAR_BYTES) if self.grammar_path.exists() else ""
+
+    def grammar(self) -> Grammar | None:
+        return _compiled(text, str(self.grammar_path)) if (text := self.grammar_text()).strip() else None
+
+    def set_grammar(self, text: str, source: str = "The grammar") -> None:
+        """Its sentences take the place of the phrases, until it is set to nothing. Examples stay."""
+        text = text.replace("\r\n", "\n").strip("\ufeff").rstrip()
+        if text:
+            _compiled(text + "\n", source)
+            write_atomically(self.grammar_path, f"{text}\n".encode())
+        elif self.grammar_path.exists():
+            with changing(self.grammar_path):
+                self.trash.folder.mkdir(exist_ok=True)
+                self.grammar_path.replace(self.trash.folder / GRAMMAR)
+
+    def sentences(self) -> list[Label]:
+        """What every example says."""
+        return [label for one in self.examples.recordings() for label in one.labels if not is_decoy(label)]
+
     def commands(self) -> dict[str, list[Label]]:
-        """The labels of each command that was chosen or has examples."""
+        """The labels of each command that was chosen or has examples; under a grammar, of each word."""
+        if grammar := self.grammar():
+            holding: dict[str, list[Label]] = {name_key(word): [] for word in grammar.words}
+            for label in self.sentences():
+                for word in name_key(label.text).split():
+                    holding.get(word, []).append(label)
+            return dict(zip(grammar.words, holding.values(), strict=True))
         spellings = {name_key(name): clean_name(name, SETTINGS) for name in self.settings().commands}
         labels: dict[str, list[Label]] = {name: [] for name in spellings.values()}
-        for recording in self.examples.recordings():
-            for label in recording.labels:
-                if not is_decoy(label):
-                    labels.setdefault(spellings.setdefault(name_key(label.text), label.text), []).append(
-                        label
-                    )
+        for label in self.sentences():
+            labels.setdefault(spellings.setdefault(name_key(label.text), label.text), []).append(label)
         return labels
 
     def groups(self) -> dict[str | None, list[Recording]]:
-        """The recordings that hold one command alone, or decoys alone. Mixed takes are under None."""
-        groups: dict[str | None, list[Recording]] = {name: [] for name in [*self.commands(), DECOY, None]}
+        """The recordings of one command alone, or of decoys alone. Mixed takes and sentences are under None."""
+        names = [] if self.grammar() else list(self.commands())
+        groups: dict[str | None, list[Recording]] = {name: [] for name in [*names, DECOY, None]}
         spellings = {frozenset([name_key(name)]): name for name in groups if name}
         for recording in self.examples.recordings():
             groups[spellings.get(frozenset(_names_in(recording)))].append(recording)
@@ -101,12 +133,21 @@ class Project:
             return name
         raise SettingError(f'There is no command "{text}". Choose one from the list.')
 
+    def known_utterance(self, text: str) -> str:
+        """A command, or under a grammar a whole sentence."""
+        if not (grammar := self.grammar()):
+            return self.known_command(text)
+        if grammar.slots_of(text.split()) is None:
+            raise SettingError(f'"{text}" is no sentence of the grammar. Type one, word for word.')
+        return clean_name(text, "The sentence")
+
     def spelling(self, text: str) -> str | None:
         return next((name for name in self.commands() if name_key(name) == name_key(text)), None)
 
     def add_command(self, text: str, role: Role = Role.ORDINARY) -> str:
         name = command_name(text)
         with self._editing:
+            self.check_has_no_grammar()
             if known := self.spelling(name):
                 raise SettingError(f'"{known}" is a command already. Choose another phrase.')
             self.wiring.config()
@@ -118,6 +159,7 @@ class Project:
     def remove_command(self, name: str) -> None:
         """Its examples go to the trash, and bring it back if they are restored."""
         with self._editing:
+            self.check_has_no_grammar()
             name, groups = self.known_command(name), self.groups()
             for take in groups[None]:
                 if name_key(name) in _names_in(take):
@@ -131,6 +173,10 @@ class Project:
             self.change(
                 commands=[kept for kept in self.settings().commands if name_key(kept) != name_key(name)]
             )
+
+    def check_has_no_grammar(self) -> None:
+        if self.grammar():
+            raise SettingError(f"This project's commands come from {GRAMMAR}. Change them there.")
 
     def add_example(self, frames: Sequence[Frame], label: Label) -> Recording:
         """`label` is on the clock of `frames`."""
@@ -146,6 +192,22 @@ def command_name(text: str) -> str:
     if name.startswith('"'):
         raise SettingError("Label files drop quotation marks around a name. Type it without them.")
     return name
+
+
+@lru_cache(maxsize=2)  # every page asks several times
+def _compiled(text: str, source: str) -> Grammar:
+    grammar, lines, _ = compile_text(text, source)
+    for number, (word, line) in enumerate(lines.items()):
+        with blaming(f"{source}, line {line}"):
+            if number == MAX_COMMANDS:
+                raise SettingError(f"a project holds up to {MAX_COMMANDS} different words. Use fewer.")
+            command_name(word)
+    if word := word_beyond(word_graph(grammar), MOST_PROMPTED_WORDS):
+        raise SettingError(
+            f'{source}, line {lines[word]}: every sentence with "{word}" has over '
+            f"{MOST_PROMPTED_WORDS} words, too many to mouth at a prompt. Shorten one."
+        )
+    return grammar
 
 
 def _names_in(recording: Recording) -> set[str]:

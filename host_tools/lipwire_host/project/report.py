@@ -1,6 +1,7 @@
 """Trains a project's model, and says in plain words how each command fared."""
 
 import contextlib
+import os
 from collections import Counter
 from enum import StrEnum
 
@@ -54,6 +55,7 @@ class Report(BaseModel):
     model: str
     verdicts: list[Verdict]
     suspects: list[Suspect]
+    left_out: list[str]
 
 
 def train_project(project: Project, progress: Progress = quietly) -> Report:
@@ -64,7 +66,7 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
         if not labels:
             raise RecordingError(f'"{name}" has no example. Record some, or remove the command.')
     mouth, camera = project.settings().placed_mouth, project.camera()
-    recipe = Recipe(roi=region_around(mouth, camera) if mouth and camera else None)
+    recipe = Recipe(roi=region_around(mouth, camera) if mouth and camera else None, grammar=project.grammar())
     trained = train(project.examples.recordings(), recipe, Cache(default_folder()), progress)
     save_model(trained.model, project.model_path)
     report = Report(
@@ -78,6 +80,7 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
             )
             for outcome in trained.suspects
         ],
+        left_out=[line.replace(f"{project.examples.folder}{os.sep}", "") for line in trained.left_out],
     )
     write_atomically(project.folder / REPORT, report.model_dump_json().encode())
     return report
@@ -99,7 +102,8 @@ def is_stale(project: Project) -> bool:
         return report.inputs != _inputs(project)
     # Of a model made by other means, only its commands can be checked.
     with contextlib.suppress(LipwireError):
-        return not all(map(project.spelling, load_model(project.model_path).commands))
+        model, grammar = load_model(project.model_path), project.grammar()
+        return model.grammar != grammar or not (grammar or all(map(project.spelling, model.commands)))
     return False
 
 
@@ -123,4 +127,6 @@ def verdict_on(name: str, trained: Trained) -> Verdict:
 
 def _inputs(project: Project) -> str:
     examples = [(project.examples.name_of(one), one.labels) for one in project.examples.recordings()]
-    return fingerprint(examples, sorted(project.commands()), project.settings().mouth)
+    return fingerprint(
+        examples, sorted(project.commands()), project.settings().mouth, repr(project.grammar())
+    )

@@ -25,6 +25,7 @@ def start_from(project: Project, name: str) -> None:
     sets = starters()
     if name not in sets:
         raise SettingError(f'There is no set "{name}". Choose from: {", ".join(sets)}.')
+    project.check_has_no_grammar()
     if project.commands():
         raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
     project.wiring.merge(sets[name].device)

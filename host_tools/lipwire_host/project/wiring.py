@@ -1,5 +1,6 @@
 """The device's configuration, as far as a form can edit it. Every other key is left as it stands."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -8,7 +9,10 @@ from pathlib import Path
 import tomlkit
 
 from lipwire.errors import SettingError
+from lipwire.model.grammar import Grammar
+from lipwire.model.manifest import MAX_NAME_LENGTH
 from lipwire.names import name_key
+from lipwire.service.bindings import spelt
 from lipwire.service.config.command_checks import check_commands, check_spellings
 from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import read_toml, validate
@@ -39,6 +43,7 @@ class Action:
     seconds: str = ""
     say: str = ""
     keys: str = ""
+    slots: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,17 @@ class Wiring:
             actions={name: _action_of(config, name) for name in commands},
         )
 
-    def save(self, plan: Plan) -> None:
-        """Makes the device's own checks, and changes nothing unless they pass."""
+    def named(self) -> list[str]:
+        """The tables and the gate's phrases: what there is to wire under a grammar."""
+        config = self.config()
+        names = filter(None, (config.gate.wake, config.gate.sleep, *config.commands))
+        return list({name_key(name): name for name in names}.values())
+
+    def save(self, plan: Plan, grammar: Grammar | None = None) -> None:
+        """Makes the device's own checks, and changes nothing unless they pass.
+
+        Under a grammar the plan says which tables there are, so those that it lacks are removed.
+        """
         before = self.config()
         for role in GATE_ROLES:
             if len(holders := [name for name, action in plan.actions.items() if action.role is role]) > 1:
@@ -93,12 +107,17 @@ class Wiring:
         if plan.mode == "wake" and all(action.role is not Role.WAKE for action in plan.actions.values()):
             raise SettingError("No command is the wake phrase. Give one that purpose, or use a button.")
         with editing(self.path) as document:
+            for name in self.named() if grammar else ():
+                if name not in plan.actions:
+                    _write_role(document, name, Role.ORDINARY)
+                    _rule(document, name).clear()
             _write_plan(document, plan)
+            _tidy(document, kept=plan.actions if grammar else ())
             config = validate(HeadsetConfig, document.unwrap(), self.path.parent)
             self._check_guards_kept(before, config)
             check_spellings(config.commands)
             check_pins(config)
-            check_commands(config, list(plan.actions), look_alikes=())
+            check_commands(config, list(plan.actions), (), grammar)
 
     def _check_guards_kept(self, before: HeadsetConfig, after: HeadsetConfig) -> None:
         """Interlocks and `only_while` name pins, which the form cannot change with the commands'."""
@@ -145,6 +164,17 @@ class Wiring:
                 _rule(document, name).update(rule)
 
 
+def binding_from(text: str) -> tuple[str, dict[str, str]]:
+    """The name and slots of a table, from a sentence or from text such as "device=pump, state=on"."""
+    before, *parts = re.split(r"([\w-]+) ?=", text := " ".join(text.split())[:MAX_NAME_LENGTH])
+    if not parts:
+        return text, {}
+    slots = {slot: value.strip(' ,;"') for slot, value in zip(parts[::2], parts[1::2], strict=True)}
+    if before or not all(slots.values()) or 2 * len(slots) < len(parts):
+        raise SettingError(f'"{text}" is not a list of slots. Give each once, as in "device=pump, state=on".')
+    return spelt(slots), slots
+
+
 def rule_for(config: HeadsetConfig, name: str) -> HeadsetCommand:
     return next((rule for other, rule in config.commands.items() if _same(other, name)), HeadsetCommand())
 
@@ -166,6 +196,7 @@ def _action_of(config: HeadsetConfig, name: str) -> Action:
         seconds=f"{pin.on_seconds:g}" if pin and pin.on_seconds else "",
         say=rule.say or "",
         keys=" ".join("".join(chord.split()) for chord in rule.keys),
+        slots=rule.slots,
     )
 
 
@@ -191,12 +222,13 @@ def _write_plan(document: Table, plan: Plan) -> None:
     for name, action in plan.actions.items():
         _write_role(document, name, action.role)
         rule = _rule(document, name)
-        put(rule, "confirm", action.confirm)
+        if action.slots and "slots" not in rule:
+            rule["slots"] = inline(dict(action.slots))
+        put(rule, "confirm", action.confirm.strip())
         put(rule, "say", action.say.strip())
         put(rule, "keys", action.keys.split())
         if action.pin is not None:
             _write_pin(rule, name, action)
-    _tidy(document)
 
 
 def _write_pin(rule: Table, name: str, action: Action) -> None:
@@ -230,8 +262,7 @@ def _number(text: str, what: str) -> float:
 
 def _rule(document: Table, name: str) -> Table:
     rules = document.setdefault("commands", tomlkit.table(is_super_table=True))
-    spelt = next((other for other in rules if _same(other, name)), name)
-    rule: Table = rules.setdefault(spelt, {})
+    rule: Table = rules.setdefault(next((other for other in rules if _same(other, name)), name), {})
     return rule
 
 
@@ -246,8 +277,9 @@ def _write_role(document: Table, name: str, role: Role) -> None:
         put(_rule(document, name), key.value, key is role)
 
 
-def _tidy(document: Table) -> None:
+def _tidy(document: Table, kept: Iterable[str] = ()) -> None:
     if "sleep" not in document["gate"]:
         document["gate"].pop("stay_awake", None)
     for name in [name for name, rule in document.get("commands", {}).items() if not rule]:
-        del document["commands"][name]
+        if not any(_same(name, other) for other in kept):
+            del document["commands"][name]

@@ -64,7 +64,7 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> None:
     with plan.blaming(path):
         check_self_test(model)
     with plan.blaming(config):
-        check_commands(checked, model.commands, model.look_alikes)
+        check_commands(checked, model.commands, model.look_alikes, model.grammar)
 
 
 def _file_keys(config: Config) -> Iterator[tuple[str, ...]]:

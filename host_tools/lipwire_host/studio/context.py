@@ -44,6 +44,7 @@ def show(template: str, **values: object) -> str:
         steps=STEPS,
         finished=finished_steps(),
         project=workbench.project,
+        grammar=workbench.project.grammar(),
         settings=workbench.project.settings(),
         job=job if job and workbench.job is job and (job.running or job.step == request.blueprint) else None,
         **values,

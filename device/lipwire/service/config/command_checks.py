@@ -1,43 +1,71 @@
 """Checks that the gate and the commands make sense, with each other and with the model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from lipwire.errors import SettingError
 from lipwire.names import name_key
+from lipwire.service.bindings import keyed
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
+from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
+from lipwire.service.config.sentence_checks import check_sentences, confused
 from lipwire.service.config.values import suggest
+
+if TYPE_CHECKING:
+    from lipwire.model.grammar import Grammar
 
 NOT_FOR_STOP = ("confirm", "contexts", "enter")
 
 
-def check_spellings(names: Iterable[str]) -> None:
-    first_spelling: dict[str, str] = {}
-    for name in names:
-        if (first := first_spelling.setdefault(name_key(name), name)) != name:
-            raise SettingError(f'{key_path("commands", name)} is the same command as "{first}". Keep one.')
+def check_spellings(rules: Mapping[str, PinCommand]) -> None:
+    first_spelling: dict[object, str] = {}
+    for name, rule in rules.items():
+        key, slots = key_path("commands", name), frozenset(keyed(rule.slots).items())
+        for identity in filter(None, (name_key(name), slots)):
+            if (first := first_spelling.setdefault(identity, name)) != name:
+                raise SettingError(f'{key} is the same command as "{first}". Keep one.')
+        if len(slots) < len(rule.slots):
+            raise SettingError(f"{key}.slots names a slot twice. Keep one.")
 
 
 def check_commands(
-    config: HeadsetConfig, known: Sequence[str], look_alikes: Iterable[tuple[str, str]]
+    config: HeadsetConfig,
+    known: Sequence[str],
+    look_alikes: Sequence[tuple[str, str]],
+    grammar: "Grammar | None" = None,
 ) -> None:
-    """`known` are the model's commands, and `look_alikes` the pairs of them that it confuses."""
+    """`known` are the model's commands or words, and `look_alikes` the pairs of them that it confuses."""
     _check_gate(config)
     roles = _roles(config)
+    if grammar:
+        check_sentences(config, roles, grammar)
+    else:
+        _check_known(config, roles, known)
+    _check_roles(config, roles)
+    rules = {name_key(name): rule for name, rule in config.commands.items()}
+    for key, name in roles.items():
+        if grammar:
+            pair = confused(name, rules.get(name_key(name), HeadsetCommand()), look_alikes, grammar)
+        else:
+            pair = next((pair for pair in look_alikes if name_key(name) in map(name_key, pair)), None)
+        if pair and key != "gate.sleep":
+            raise SettingError(
+                f'{key}: the model confuses "{pair[0]}" with "{pair[1]}". '
+                "Replace one with a phrase that looks different, and train again."
+            )
+    _check_contexts(config)
+    _check_audible(config, roles)
+
+
+def _check_known(config: HeadsetConfig, roles: dict[str, str], known: Sequence[str]) -> None:
+    for name, rule in config.commands.items():
+        if rule.slots:
+            key = key_path("commands", name, "slots")
+            raise SettingError(f"{key}: the model has no grammar. Train it with --grammar, or remove this.")
     known_keys = {name_key(name) for name in known}
     for key, name in ({key_path("commands", name): name for name in config.commands} | roles).items():
         if name_key(name) not in known_keys:
             raise SettingError(f'{key}: the model has no command "{name}". {suggest(name, known)}')
-    _check_roles(config, roles)
-    for pair in look_alikes:
-        for key, name in roles.items():
-            if key != "gate.sleep" and name_key(name) in map(name_key, pair):
-                raise SettingError(
-                    f'{key}: the model confuses "{pair[0]}" with "{pair[1]}". '
-                    "Replace one with a phrase that looks different, and train again."
-                )
-    _check_contexts(config)
-    _check_audible(config, roles)
 
 
 def _roles(config: HeadsetConfig) -> dict[str, str]:
@@ -73,7 +101,7 @@ def _check_roles(config: HeadsetConfig, roles: dict[str, str]) -> None:
             raise SettingError(f'{key}: "{name}" already serves as {first}. Choose another command.')
     for name, command in config.commands.items():
         key = key_path("commands", name)
-        given = command.model_dump(exclude_defaults=True).keys() - {"sensitivity"}
+        given = command.model_dump(exclude_defaults=True).keys() - {"sensitivity", "slots"}
         role = first_role.get(name_key(name), "")
         if given and role.startswith("gate.") and config.gate.mode == "wake":
             raise SettingError(f"{key}.{min(given)} would never act: {role} only steers the gate. Remove it.")

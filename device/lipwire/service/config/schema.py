@@ -81,6 +81,7 @@ class Interlock(Table):
 
 
 class PinCommand(Table):
+    slots: dict[str, Text] = {}
     gpio: Annotated[list[PinAction], OneOrMore] = []
     stop: bool = False
     only_while: Annotated[list[PinNumber], OneOrMore] = []

@@ -21,12 +21,15 @@ KEY_NAMES = frozenset(
 )
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], most: int = 40) -> str:
     """A sentence that names the nearest of `known`, or lists them."""
     by_folded = {choice.casefold(): choice for choice in known}
     if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[nearest[0]]}"?'
-    return f"Choose from: {', '.join(sorted(by_folded.values())[:40])}."
+    if not by_folded:
+        return "There are none."
+    listed = sorted(list(by_folded.values())[:most]) + ["…"] * (len(by_folded) > most)
+    return f"Choose from: {', '.join(listed)}{'.' * (len(by_folded) <= most)}"
 
 
 def _beside_config(value: object, info: ValidationInfo) -> Path:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from lipwire.names import name_key
 from lipwire.service.mqtt.messages import topic
 
+ANY_SENTENCE = "(any sentence)"
+
 
 def _token(text: str) -> str:
     """Discovery ids are ASCII, and Home Assistant would read a payload to match as a template."""

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 HEARTBEAT_SECONDS = 0.25
 
 Short = Annotated[str, Field(max_length=200)]
+Slots = Annotated[dict[Short, Annotated[str, Field(max_length=1000)]], Field(max_length=16)]
 
 
 def topic(name: str, leaf: str) -> str:
@@ -40,6 +41,8 @@ class Order(Stamped):
     id: Short
     ttl: float
     command: str
+    slots: Slots | None = None
+    stop: bool = False
     start: float
     end: float
     emitted: float
@@ -68,3 +71,4 @@ class Presence(Message):
 
     online: bool
     commands: list[str] = []
+    slots: dict[str, list[str]] | None = None

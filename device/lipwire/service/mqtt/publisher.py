@@ -4,13 +4,15 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
+from pydantic import ValidationError
 
 from lipwire.events import Command
+from lipwire.names import name_key
 from lipwire.service.config.schema import Mqtt
 from lipwire.service.mqtt import home_assistant
 from lipwire.service.mqtt.link import Handler, Link
@@ -25,6 +27,7 @@ MAX_RECEIVERS = 64
 @dataclass(slots=True)
 class _Delivery:
     order: Order
+    triggers: list[str]
     # Who has yet to show that it has the command.
     awaited: set[str]
     sent: bool = False
@@ -37,7 +40,7 @@ class Publisher:
     arrive. So a command is held until a heartbeat sent after it has come back from the broker.
     """
 
-    def __init__(self, settings: Mqtt, name: str, commands: Iterable[str], tell: Tell) -> None:
+    def __init__(self, settings: Mqtt, name: str, triggers: Sequence[str], tell: Tell) -> None:
         self._settings, self._name, self._tell = settings, name, tell
         self._session = uuid.uuid4().hex
         self._started_at = time.monotonic()
@@ -54,8 +57,10 @@ class Publisher:
             topic(name, "ping"): self._on_ping,
         }
         self._announcements: dict[str, str] = {}
+        self._triggers: set[str] = set()
         if settings.home_assistant:
-            self._announcements = home_assistant.announcements(settings.discovery_prefix, name, commands)
+            self._triggers = set(map(name_key, triggers))
+            self._announcements = home_assistant.announcements(settings.discovery_prefix, name, triggers)
             handlers[home_assistant.discovery_topic(settings.discovery_prefix, name, "+")] = (
                 self._on_discovery
             )
@@ -78,15 +83,20 @@ class Publisher:
         with self._change:
             self._change.wait_for(lambda: self.is_up, wait_seconds)
 
-    def send(self, command: Command, command_id: str) -> None:
+    def send(self, command: Command, command_id: str, table: str, *, stop: bool) -> None:
         with self._change:
             if not self.link.connected:
                 self._tell(undelivered(command.command, "no connection to the broker"))
                 return
-            extra = {"id": command_id, "ttl": self._settings.ttl_seconds}
-            order = Order.model_validate(command.as_json() | extra | self._stamp())
+            extra = {"id": command_id, "ttl": self._settings.ttl_seconds, "stop": stop}
+            try:
+                order = Order.model_validate(command.as_json() | extra | self._stamp())
+            except ValidationError:
+                self._tell(undelivered(command.command, "a slot is too long"))
+                return
+            triggers = [one for one in (table, home_assistant.ANY_SENTENCE) if one in self._triggers]
             self._deliveries[command_id] = _Delivery(
-                order, {BROKER, *self._settings.receivers, *self.receivers}
+                order, triggers, {BROKER, *self._settings.receivers, *self.receivers}
             )
             self._beat()
 
@@ -126,7 +136,7 @@ class Publisher:
         return self._uptime() >= order.uptime + order.ttl
 
     def _publish(self, leaf: str, message: Heartbeat | Stop | Order | Pong) -> None:
-        self.link.publish(topic(self._name, leaf), message.model_dump_json())
+        self.link.publish(topic(self._name, leaf), message.model_dump_json(exclude_none=True))
 
     def _beat(self) -> None:
         self._beat_at = self._uptime()
@@ -162,9 +172,9 @@ class Publisher:
                 if not delivery.sent and order.uptime <= echo.uptime and not self._is_void(order):
                     delivery.sent = True
                     self._publish("command", order)
-                    if self._settings.home_assistant:
-                        trigger = home_assistant.trigger_topic(self._name, order.command)
-                        self.link.publish(trigger, order.model_dump_json())
+                    for trigger in delivery.triggers:
+                        to = home_assistant.trigger_topic(self._name, trigger)
+                        self.link.publish(to, order.model_dump_json(exclude_none=True))
 
     def _on_command(self, message: MQTTMessage) -> None:
         self._arrived(Order.model_validate_json(message.payload).id, BROKER)

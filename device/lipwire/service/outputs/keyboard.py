@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from lipwire.errors import SettingError
 from lipwire.events import Command
-from lipwire.names import name_key
+from lipwire.service.bindings import Bindings, fill
 from lipwire.service.config.schema import HeadsetCommand
 from lipwire.service.config.values import split_chord
 
@@ -18,14 +18,14 @@ class Keyboard:
                 "Commands with keys or text need pynput and a desktop (X11 on Linux). "
                 "Install lipwire's extra `keys`, and start the service from the desktop."
             ) from error
-        self._rules = {name_key(name): rule for name, rule in rules.items()}
+        self._bindings = Bindings(rules)
         self._named_keys = keyboard.Key
         self._controller = keyboard.Controller()
 
     def send(self, command: Command) -> None:
-        if rule := self._rules.get(name_key(command.command)):
-            self._controller.type(rule.text or "")
-            for chord in rule.keys:
+        if table := self._bindings.find(command.command, command.slots):
+            self._controller.type(fill(table.rule.text or "", command.slots))
+            for chord in table.rule.keys:
                 *held, last = (key if len(key) == 1 else self._named_keys[key] for key in split_chord(chord))
                 with self._controller.pressed(*held):
                     self._controller.tap(last)

@@ -1,7 +1,9 @@
-"""What is spoken for each command. It is all made at the start, so that nothing waits for it later."""
+"""What is spoken for each command. All that holds no slot is made at the start, so that nothing waits."""
 
 import io
 import subprocess
+from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 import av
@@ -9,16 +11,19 @@ import numpy as np
 
 from lipwire.errors import SettingError
 from lipwire.names import name_key
+from lipwire.service.bindings import PLACEHOLDER, Slots, fill
 from lipwire.service.config.reading import key_path
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.outputs.tones import RATE_HZ, Samples
 
 MAX_SECONDS = 30
 
+Phrase = Samples | Callable[[Slots | None], Samples]
 
-def load_phrases(config: HeadsetConfig) -> dict[str, Samples]:
-    """Samples by the `name_key` of their command."""
-    phrases = {}
+
+def load_phrases(config: HeadsetConfig) -> dict[str, Phrase]:
+    """By the `name_key` of their table."""
+    phrases: dict[str, Phrase] = {}
     for name, rule in config.commands.items():
         key = key_path("commands", name, "play" if rule.play else "say")
         try:
@@ -26,10 +31,17 @@ def load_phrases(config: HeadsetConfig) -> dict[str, Samples]:
                 with rule.play.open("rb") as file:
                     phrases[name_key(name)] = _decode(file, key)
             elif rule.say:
-                phrases[name_key(name)] = _decode(_speak(rule.say, config.feedback.voice, key), key)
+                spoken = partial(_spoken, rule.say, config.feedback.voice, key)
+                samples = spoken(None)  # in any case, so that a fault shows now
+                phrases[name_key(name)] = spoken if PLACEHOLDER.search(rule.say) else samples
         except (av.FFmpegError, OSError) as error:
             raise SettingError(f"{key} cannot be played: {error.strerror}. Give a WAV file.") from error
     return phrases
+
+
+def _spoken(text: str, voice: str, key: str, slots: Slots | None) -> Samples:
+    filled = fill(text, slots)
+    return _decode(_speak(filled, voice, key), key) if filled.strip() else np.zeros(0, np.int16)
 
 
 def _speak(text: str, voice: str, key: str) -> BinaryIO:

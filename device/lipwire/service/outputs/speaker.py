@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lipwire.names import name_key
+from lipwire.service.bindings import Slots
 from lipwire.service.notices import Notice, Tell, warning
+from lipwire.service.outputs.phrases import Phrase
 from lipwire.service.outputs.tones import MELODIES, RATE_HZ, Samples, tone
 from lipwire.service.outputs.worker import Worker
 
@@ -28,7 +30,7 @@ _IGNORE_MESSAGE = ctypes.CFUNCTYPE(None)(lambda: None)
 
 
 class Speaker:
-    def __init__(self, volume: float, phrases: Mapping[str, Samples], tell: Tell) -> None:
+    def __init__(self, volume: float, phrases: Mapping[str, Phrase], tell: Tell) -> None:
         """`volume` is that of the tones; at 0 there are none."""
         self.works = True
         self._tones = {kind: tone(kind, volume) for kind in MELODIES if volume}
@@ -38,22 +40,36 @@ class Speaker:
         self._audio: PyAudio | None = None
         self._retry_at = 0.0
         self._worker = Worker("speaker", self._on_error)
+        self._voice = Worker("voice", lambda error: tell(warning(f"A phrase was not spoken: {error}")))
+        self._hushes = 0
 
     def tell(self, notice: Notice) -> None:
-        sound = self._tones.get(notice.kind, SILENCE)
-        phrase = self._phrases.get(name_key(str(notice.details.get("command", ""))), SILENCE)
-        if (sound.size or phrase.size) and time.monotonic() >= self._retry_at:
-            with self._lock:
-                self._waiting_tones = _queued(self._waiting_tones, sound, MAX_TONE_SAMPLES)
-                self._waiting_speech = _queued(self._waiting_speech, phrase, MAX_SPEECH_SAMPLES)
-            self._worker.post(self._play, replace=True)
+        self._add(self._tones.get(notice.kind, SILENCE), SILENCE, self._hushes)
+
+    def say(self, table: str, slots: Slots | None) -> None:
+        if table in self._phrases:
+            self._voice.post(partial(self._say, self._phrases[table], slots, self._hushes))
 
     def hush(self) -> None:
+        """Also drops a phrase that is still being made."""
         with self._lock:
+            self._hushes += 1
             self._waiting_speech = SILENCE
 
     def close(self) -> None:
+        self._voice.close()
         self._worker.close(2.0)
+
+    def _say(self, phrase: Phrase, slots: Slots | None, hushes: int) -> None:
+        self._add(SILENCE, phrase(slots) if callable(phrase) else phrase, hushes)
+
+    def _add(self, sound: Samples, speech: Samples, hushes: int) -> None:
+        if (sound.size or speech.size) and time.monotonic() >= self._retry_at:
+            with self._lock:
+                self._waiting_tones = _queued(self._waiting_tones, sound, MAX_TONE_SAMPLES)
+                if hushes == self._hushes:
+                    self._waiting_speech = _queued(self._waiting_speech, speech, MAX_SPEECH_SAMPLES)
+            self._worker.post(self._play, replace=True)
 
     def _play(self) -> None:
         import pyaudio

@@ -9,7 +9,7 @@ from statistics import median
 
 from lipwire.agent.reports import Edge, Finding, Observation
 from lipwire.events import Command
-from lipwire.names import name_key
+from lipwire.service.bindings import Bindings
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire_host.remote.hil.expect import Expected
 from lipwire_host.trials import Tally, Trial, tally
@@ -34,9 +34,9 @@ class Result:
     @cached_property
     def figures(self) -> dict[str, float]:
         """A delay runs from the end of a labelled word, and a lag from the deciding frame, to the command."""
-        confirmed = {name_key(name) for name, rule in self.config.commands.items() if rule.confirm}
+        confirmed = Bindings({name: rule for name, rule in self.config.commands.items() if rule.confirm})
         sightings = self.seen.published if self.config.mqtt else self.seen.carried_out
-        timed = [one for one in sightings if name_key(one.command.command) not in confirmed]
+        timed = [one for one in sightings if not confirmed.find(one.command.command, one.command.slots)]
         ends = {outcome.fired: outcome.label.end for outcome in self._tally.outcomes if outcome.label.line}
         spans = {
             "delay": [one.seconds - ends[one.command] for one in timed if one.command in ends],
@@ -65,7 +65,7 @@ class Result:
     def _replay(self) -> Finding:
         detail = f"{len(self._commands)} fired on the device, {len(self.expected.commands)} on the host"
         for got, due in zip_longest(self._commands, self.expected.commands):
-            alike = got and due and got.command == due.command
+            alike = got and due and (got.command, got.slots) == (due.command, due.slots)
             if not alike or abs(got.emitted - due.emitted) > DECISION_TOLERANCE_SECONDS:
                 return Finding.judged(
                     "replay", detail, problem=f"{_told(got)} came where the host has {_told(due)}."

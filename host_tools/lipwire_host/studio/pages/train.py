@@ -21,7 +21,7 @@ def start() -> Response:
     def work(job: Job) -> str:
         verdicts = train_project(project, job.progress).verdicts
         strong = sum(verdict.grade is Grade.STRONG for verdict in verdicts)
-        return f"Trained. Strong commands: {strong} of {len(verdicts)}."
+        return f"Trained. Strong {'words' if project.grammar() else 'commands'}: {strong} of {len(verdicts)}."
 
     bench().start("train", "Training", work)
     return back()

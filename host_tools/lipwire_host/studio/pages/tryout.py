@@ -2,11 +2,13 @@ from flask import Blueprint, request
 
 from lipwire.errors import RecordingError
 from lipwire_host.enrolment.tryout import Tryout, recognizer_for
+from lipwire_host.language.cover import Cover
 from lipwire_host.project.report import is_stale, train_project
 from lipwire_host.studio.context import bench, show
 from lipwire_host.studio.jobs import Job
 
 pages = Blueprint("tryout", __name__, url_prefix="/try")
+SHOWN_SENTENCES = 12
 
 
 @pages.get("")
@@ -14,7 +16,11 @@ def page() -> str:
     project = bench().project
     if project.model_path.exists():
         bench().activity = Tryout(project)
-    return show("try.html", commands=project.commands(), stale=is_stale(project))
+    grammar = project.grammar()
+    commands = (
+        list(dict.fromkeys(Cover(grammar).sentences(1)))[:SHOWN_SENTENCES] if grammar else project.commands()
+    )
+    return show("try.html", commands=commands, stale=is_stale(project))
 
 
 @pages.post("/teach")

@@ -1,11 +1,14 @@
 import re
+from dataclasses import replace
 
 from flask import Blueprint, request
 from werkzeug import Response
 
 from lipwire.errors import SettingError
+from lipwire.names import name_key
+from lipwire.service.bindings import spelt
 from lipwire_host.project.report import is_stale
-from lipwire_host.project.wiring import Action, Plan, Role
+from lipwire_host.project.wiring import Action, Plan, Role, binding_from
 from lipwire_host.remote.flash import flash
 from lipwire_host.remote.ssh import check_target
 from lipwire_host.studio.context import back, bench, show
@@ -13,12 +16,14 @@ from lipwire_host.studio.jobs import Job
 
 pages = Blueprint("wire", __name__, url_prefix="/wire")
 COMMAND_KEY = re.compile(r'\bcommands\."?([^".]+)"?\.(?:gpio\.)?')
+NEW_ROWS = 3
 
 
 @pages.get("")
 def page() -> str:
     project = bench().project
-    return show("wire.html", plan=_typed_plan() if request.form else project.wiring.plan(project.commands()))
+    plan = _typed_plan() if request.form else project.wiring.plan(_rows())
+    return show("wire.html", plan=plan, spelt=spelt, new_rows=_new_rows() if project.grammar() else [])
 
 
 @pages.post("/save")
@@ -26,10 +31,11 @@ def save() -> Response:
     workbench, project, plan = bench(), bench().project, _typed_plan()
     device, password = request.form["device"].strip(), request.form["password"] or None
     workbench.check_idle()
-    if list(plan.actions) != list(project.commands()):
+    if list(plan.actions) != _rows():
         raise SettingError("The commands have changed since this page was shown. Open Wire again.")
     try:
-        project.wiring.save(plan)
+        grammar = project.grammar()
+        project.wiring.save(_with_rows_changed(plan) if grammar else plan, grammar)
     except SettingError as error:
         # The checks name a key of the file. The form knows it by its command.
         raise SettingError(COMMAND_KEY.sub(r'"\1", ', str(error))) from error
@@ -51,14 +57,40 @@ def save() -> Response:
     return back()
 
 
-def _typed_plan() -> Plan:
+def _rows() -> list[str]:
+    project = bench().project
+    return project.wiring.named() if project.grammar() else list(project.commands())
+
+
+def _typed_action(row: int) -> Action:
     form = request.form
-    actions = {
-        name: Action(
-            role=form.get(f"role-{row}", Role.ORDINARY, type=Role),
-            pin=form.get(f"pin-{row}"),
-            **{key: form.get(f"{key}-{row}", "") for key in ("confirm", "action", "seconds", "say", "keys")},
-        )
-        for row, name in enumerate(form.getlist("command"))
-    }
+    typed = {key: form.get(f"{key}-{row}", "") for key in ("confirm", "action", "seconds", "say", "keys")}
+    return Action(
+        role=form.get(f"role-{row}", Role.ORDINARY, type=Role), pin=form.get(f"pin-{row}"), slots={}, **typed
+    )
+
+
+def _typed_plan() -> Plan:
+    """Without the new rows."""
+    form = request.form
+    actions = {name: _typed_action(row) for row, name in enumerate(form.getlist("command"))}
     return Plan(form["name"], form["mode"], form["button"], form["broker"], "home_assistant" in form, actions)
+
+
+def _new_rows() -> list[tuple[str, Action]]:
+    typed = enumerate(request.form.getlist("when"), len(request.form.getlist("command")))
+    return [(text, _typed_action(row)) for row, text in typed] or [("", Action())] * NEW_ROWS
+
+
+def _with_rows_changed(plan: Plan) -> Plan:
+    removed = request.form.getlist("remove")
+    actions = {name: action for name, action in plan.actions.items() if name not in removed}
+    for text, action in _new_rows():
+        name, slots = binding_from(text)
+        if name_key(name) in map(name_key, plan.actions | actions):
+            raise SettingError(f'"{name}" has a row already. Change that one.')
+        if name:
+            actions[name] = replace(action, slots=slots)
+        elif replace(action, action=Action.action) != Action():
+            raise SettingError("A new row has no sentence or slots. Say when it should act.")
+    return replace(plan, actions=actions)

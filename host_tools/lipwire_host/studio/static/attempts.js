@@ -5,14 +5,14 @@ const items = new Map();
 
 function newItem({ number, fired, headline, detail }) {
   const item = byId("attempt").content.firstElementChild.cloneNode(true);
-  const choice = item.querySelector("select");
+  const choice = item.querySelector("select, input");
   item.classList.toggle("fired", fired);
   say(item.querySelector("strong"), headline);
   say(item.querySelector(".detail"), detail);
   say(byId("latest"), `${number}: ${headline}. ${detail}`);
   if (fired) choice.value = headline;
-  const name = () => say(item.querySelector(".that bdi"), `“${choice.value}”`);
-  choice.addEventListener("change", name);
+  const name = () => say(item.querySelector(".that bdi"), `“${choice.value || "…"}”`);
+  choice.addEventListener("input", name);
   name();
   for (const button of item.querySelectorAll("button")) {
     button.addEventListener("click", () => {

@@ -1,6 +1,7 @@
 // Pages are plain forms. This adds what is live, by polling while the page can be seen.
 import { showAttempts } from "./attempts.js";
 import { showCamera, startCamera } from "./camera.js";
+import { startGrammar } from "./grammar.js";
 import { ask, byId, post, say } from "./page.js";
 import { showCue } from "./prompts.js";
 
@@ -61,5 +62,6 @@ for (const button of document.querySelectorAll("[data-post]")) {
   button.addEventListener("click", () => post(button.dataset.post));
 }
 document.querySelector("[data-notice]")?.focus();
+if (byId("grammar")) startGrammar();
 if (wants) startCamera();
 if (wants || awaitsJob) poll();
