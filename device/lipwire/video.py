@@ -1,9 +1,13 @@
 """Video files as streams of timestamped frames."""
 
+import re
+import struct
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -15,24 +19,36 @@ from lipwire.events import Frame
 MAX_PIXELS = 8192 * 4320
 # A file whose frames stop this long before its stated end was cut off.
 MISSING_SECONDS = 0.5
+# How much wider than high a file's pixels are: they are made square, unless they nearly are.
+MAX_STRETCH, SQUARE_ENOUGH = 4, 0.01
+CLOCK = re.compile(r"(\d+):(\d+):(\d+(?:\.\d*)?)")
+# Cameras write their tags in any encoding. PyAV 18, the last for Python 3.11, has to be told to bear that.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 PLANAR_8_BIT = {"gray", "nv12", "nv21"} | {f"yuv{j}{n}p" for j in ("", "j") for n in (420, 422, 444)}
 
 
-def luma_of(picture: av.VideoFrame) -> NDArray[np.uint8]:
+def luma_of(picture: av.VideoFrame, width: int | None = None) -> NDArray[np.uint8]:
     """The upright brightness plane, without a copy where the decoder already has one."""
-    plane = (picture if picture.format.name in PLANAR_8_BIT else picture.reformat(format="yuv444p")).planes[0]
+    ready = picture.format.name in PLANAR_8_BIT and not width
+    plane = (picture if ready else picture.reformat(width, format="yuv444p", threads=1)).planes[0]
     luma = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
     return _upright(luma, picture)
 
 
-def colour_of(picture: av.VideoFrame) -> NDArray[np.uint8]:
+def colour_of(picture: av.VideoFrame, width: int | None = None) -> NDArray[np.uint8]:
     """Upright RGB, shape (height, width, 3)."""
-    return _upright(np.asarray(picture.to_ndarray(format="rgb24"), np.uint8), picture)
+    return _upright(np.asarray(picture.to_ndarray(width=width, format="rgb24"), np.uint8), picture)
 
 
 def _upright(pixels: NDArray[np.uint8], picture: av.VideoFrame) -> NDArray[np.uint8]:
-    quarter_turns = round(picture.rotation / 90)
-    return np.rot90(pixels, quarter_turns) if quarter_turns else pixels
+    """As a player shows it. PyAV's `rotation` would take a mirror for a half turn."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return pixels
+    a, b, _, c, d = struct.unpack_from("5i", matrix)  # (x, y) is shown at (a x + c y, b x + d y)
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
 @contextmanager
@@ -59,14 +75,15 @@ def stated_seconds(path: Path | str) -> float:
 
 
 @contextmanager
-def opened(path: Path | str) -> Iterator[av.container.InputContainer]:
+def opened(path: Path | str, **options: str) -> Iterator[av.container.InputContainer]:
     """A media file, whose faults become `VideoError`s."""
     try:
         # An open file, not a name: FFmpeg would take "tcp:…" for a URL.
         with Path(path).open("rb") as file:
             if not file.peek(1):
                 raise VideoError(f"{path} is empty. Record or copy it again.")
-            with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            options["protocol_whitelist"] = "none"
+            with av.open(file, "r", options=options, **ANY_TAGS) as container:
                 yield container
     except av.FFmpegError as error:
         raise VideoError(
@@ -76,40 +93,65 @@ def opened(path: Path | str) -> Iterator[av.container.InputContainer]:
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
-    if not container.streams.video:
+def picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
+    """The moving picture, which cover art may come before."""
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or stream.disposition & av.stream.Disposition.attached_pic:
         raise VideoError(f"{path} holds no picture. Give a video file.")
-    stream = container.streams.video[0]
+    if stream.codec_context is None:
+        raise VideoError(f"{path} is in a video format that FFmpeg cannot decode. Convert it to MP4.")
+    if av.format.Flags.no_timestamps in av.format.Flags(container.format.flags):
+        raise VideoError(
+            f"{path} has no timestamps, so its speed is unknown. "
+            "Give it some: ffmpeg -r FRAMES_A_SECOND -i FILE -c copy FILE.mp4"
+        )
     if stream.width * stream.height > MAX_PIXELS:
         raise VideoError(f"{path} is {stream.width}x{stream.height}, larger than 8K. Scale it down.")
+    return stream
+
+
+def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
+    stream = picture_stream(container, path)
     stream.thread_count = 1
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change in mid-file
+    stretch = float(stream.sample_aspect_ratio or 1)
+    if not 1 / MAX_STRETCH <= stretch <= MAX_STRETCH:
+        raise VideoError(f"{path} says that its pixels are {stretch:.2g} times as wide as high. Convert it.")
     period = 1 / float(stream.guessed_rate or 30)
-    first, seconds = None, 0.0
-    stamp = -period
+    tick_seconds, is_avi = stream.time_base, container.format.name == "avi"
+    first, stamp, shown_ticks = None, -period, 0
     for picture in container.decode(stream):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
-        ticks = picture.dts if container.format.name == "avi" else picture.pts
-        stamp = stamp + period if ticks is None or not stream.time_base else float(ticks * stream.time_base)
+        ticks, shown_ticks = picture.dts if is_avi else picture.pts, picture.duration
+        stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)
         first = stamp if first is None else first
-        seconds = stamp - first
-        yield Frame(luma_of(picture), seconds, partial(colour_of, picture))
+        width = None if abs(stretch - 1) < SQUARE_ENOUGH else max(round(picture.width * stretch), 1)
+        yield Frame(luma_of(picture, width), stamp - first, partial(colour_of, picture, width))
     if first is None:
         raise VideoError(f"{path} holds no frames. Record or copy it again.")
-    stated = _stated_end(container) - first
-    if seconds + period < stated - MISSING_SECONDS:
+    seconds, stated = stamp - first, _stated_end(container, stream) - first
+    if seconds + max(period, float(shown_ticks * (tick_seconds or 0))) < stated - MISSING_SECONDS:
         raise VideoError(
             f"{path} is cut short: it stops at {seconds:.1f} s of {stated:.1f} s. Copy it again."
         )
+    if container.format.name == "mpeg" and _ends_inside_a_packet(path):
+        raise VideoError(f"{path} is cut short: it breaks off at {seconds:.1f} s. Copy it again.")
 
 
-def _stated_end(container: av.container.InputContainer) -> float:
+def _stated_end(container: av.container.InputContainer, stream: av.VideoStream) -> float:
     """Where the header says that the picture ends, or 0 if it does not say."""
-    stream = container.streams.video[0]
     if container.format.name == "avi" and stream.time_base:  # its duration is measured, not stated
         return float(stream.frames * stream.time_base)
     if stream.duration and stream.time_base:
         return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
-    if clock := stream.metadata.get("DURATION"):  # Matroska keeps it as a tag
-        hours, minutes, seconds = map(float, clock.split(":"))
+    if clock := CLOCK.fullmatch(stream.metadata.get("DURATION", "")):  # Matroska keeps it as a tag
+        hours, minutes, seconds = map(float, clock.groups())
         return 3600 * hours + 60 * minutes + seconds
-    return 0.0
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+def _ends_inside_a_packet(path: Path | str) -> bool:
+    """An .mpg states no length, and a damaged last frame proves nothing: whole GRID files have such."""
+    with opened(path, fflags="+noparse+nofillin") as container:  # the parser would drop the mark
+        last = deque((packet.is_corrupt for packet in container.demux() if packet.size), maxlen=1)
+    return any(last)

@@ -10,7 +10,10 @@ from lipwire.errors import RecordingError
 from lipwire.names import DECOY, name_key
 from lipwire_host.recordings.labels import TICKS_A_SECOND, Label, clean_name, read_labels
 
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"}
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"),
+    *(".3gp", ".flv", ".m2ts", ".mts", ".ogv", ".ts", ".wmv"),
+}
 MAX_RECORDINGS = 20_000
 OVERRUN_SECONDS = 0.25  # sound may outlast the picture by a few frames
 
