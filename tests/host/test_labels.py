@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lipwire.errors import RecordingError
+from lipwire.names import name_key
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import read_labels
 
@@ -22,6 +24,8 @@ def read(tmp_path, content, name="take.txt"):
         ("a.txt", "1.0,1.5,light on\r2.0,2.5,停止\r"),
         ("a.txt", "  1.0   1.5  light on\n# then\n2.0 2.5\t停止\n"),
         ("a.lab", "\ufeff0 10000000 sil\n10000000 15000000 light on\n20000000 25000000 停止\n"),
+        ("a.lab", "10000000 15000000 light on -812.250000\n20000000 25000000 停止 -77.031250 WORD\n"),
+        ("a.txt", "1,000000\t1,500000\tlight on\r\n\\\t-1,000000\t-1,000000\r\n2,000000\t2,500000\t停止\r\n"),
         ("a.align", "25000 37500 light on\n37500 50000 sp\n50000 62500 停止\n"),
     ],
 )
@@ -41,6 +45,7 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, name, content):
         ("n/a\t2\ta\n3\t4\tb\n", "line 1.*not a start"),
         ("1,0,1,5,a\n", "line 1.*not a start"),
         ("1\t2\t\x1b[2J\n", "printable"),
+        ("1\t2\t\u200b\n", "printable"),
         ("", "holds no labels"),
         ("1\t2\tcafé\n".encode("utf-16"), "not UTF-8"),
         pytest.param("1\t2\ta\n" * 200_000, "larger than 1024 KiB", id="huge"),
@@ -61,6 +66,40 @@ def test_any_text_gives_ordered_labels_or_one_line(tmp_path_factory, text):
     else:
         assert labels == sorted(labels)
         assert all(0 <= start < end for start, end, _ in labels)
+
+
+def test_damaged_label_files_give_ordered_labels_or_one_line(tmp_path):
+    random, refused = np.random.default_rng(0), 0
+    whole = "\ufeff1.000000\t2.000000\tcafé\r\n\\\t20.0\t400.0\r\n2500000\t3000000\t停止\r\n".encode()
+    for _ in range(600):
+        content = bytearray(whole[: random.choice([len(whole), 26])])
+        for at in random.integers(len(content) - 9, size=random.integers(1, 4)):
+            content[at : at + random.integers(3)] = random.choice(
+                [random.bytes(1), b"e99", b"\n", b'"', b"-", b""]
+            )
+        try:
+            labels = read(tmp_path, bytes(content), random.choice(["a.txt", "a.lab", "a.align"]))
+        except RecordingError as error:
+            refused += 1
+            assert str(error).isprintable()
+        else:
+            assert labels == sorted(labels)
+            assert all(0 <= start < end and name for start, end, name in labels)
+    assert 100 < refused < 580
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["Café  noir", "cafe\u0301\xa0NOIR", "\u200bcafé noir\u200e"],
+        ["Straße", "STRASSE", "\uff53trasse"],
+        ["don't", "Don\u2019t"],
+        ["\u0390", "\u03aa\u0301"],
+    ],
+)
+def test_spellings_of_one_name_share_a_key(spellings):
+    assert len({name_key(spelling) for spelling in spellings}) == 1
+    assert name_key(spellings[0]) != name_key("cafe noir")
 
 
 def test_takes_and_clips_are_found_and_litter_is_not(tmp_path):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lipwire.errors import RecordingError
 from lipwire.model.manifest import MAX_NAME_LENGTH
-from lipwire.names import name_key
+from lipwire.names import is_printable, name_key
 from lipwire.text import read_text
 
 TICKS_A_SECOND = {".lab": 1e7, ".align": 25_000, ".txt": 1}
@@ -22,6 +22,7 @@ SHORTEST_SECONDS = 0.015
 SLACK_SECONDS = 0.011  # times rounded to a hundredth may overlap by this
 NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?")
 SOME_TIME = re.compile(r"^\W*\d|[\t;,|]\W*\d|\d\.\d|\d{5}")  # marks a damaged row, rather than a title
+HTK_SCORE = re.compile(r" -\d+\.\d{4,}(?: .*)?$")  # a log likelihood, which HTK's aligner adds
 TRANSCRIPT_SUFFIXES = {".txt", ".lab"}
 # A transcript may hold numbers. These mark a damaged row instead.
 TIME = r"(?:\d[.,:]\d|\d{5})"
@@ -44,7 +45,7 @@ class Label(NamedTuple):
 def clean_name(text: str, where: str) -> str:
     """A command's name as it is stored and shown."""
     name = unicodedata.normalize("NFC", " ".join(text.split()))
-    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+    if len(name) > MAX_NAME_LENGTH or not is_printable(name):
         raise RecordingError(f"{where}: a name needs 1 to {MAX_NAME_LENGTH} printable characters. Rename it.")
     return name
 
@@ -64,7 +65,8 @@ def read_labels(path: Path) -> tuple[Label, ...]:
             start, end = (
                 float(time.replace(",", ".")) / TICKS_A_SECOND[path.suffix.lower()] for time in fields[:2]
             )
-            rows.append(Label(start, end, clean_name(fields[2], where), number))
+            name = HTK_SCORE.sub("", fields[2]) if path.suffix.lower() == ".lab" else fields[2]
+            rows.append(Label(start, end, clean_name(name, where), number))
         elif rows or SOME_TIME.search(line[:MAX_LINE_LENGTH]):
             raise RecordingError(f"{where}: {line[:40]!r} is not a start, an end and a name. Correct it.")
     if not rows:
