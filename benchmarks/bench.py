@@ -41,7 +41,7 @@ class Bench:
 
 
 def tried(model: Model, recordings: list[Recording], **settings: Any) -> Tally:
-    return tally(held_out_trials(model, recordings, quietly, **settings), model.commands)
+    return tally(held_out_trials(model, recordings, quietly, **settings), model.knows)
 
 
 def pooled(tallies: list[Tally]) -> Tally:

@@ -16,7 +16,7 @@ def twenty_commands(bench: Bench, recipe: Recipe) -> tuple[Tally, Tally]:
     same, other = [], []
     for sitting in SITTINGS:
         trained = train(bench.names(f"enrol-{sitting}"), recipe, Cache(default_folder()))
-        same.append(tally(trained.trials, trained.model.commands))
+        same.append(tally(trained.trials, trained.model.knows))
         other.append(tried(trained.model, bench.names(*(f"enrol-{s}" for s in SITTINGS if s != sitting))))
     return pooled(same), pooled(other)
 

@@ -79,4 +79,4 @@ def after_an_hour(bench: Bench, sitting: str) -> Tally:
             ticks += 1
         shifted = [replace(one, start=one.start - start, end=one.end - start) for one in fired]
         trials.append(Trial(take.video, take.labels, False, shifted, []))
-    return tally(trials, model.commands)
+    return tally(trials, model.knows)

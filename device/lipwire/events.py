@@ -1,7 +1,7 @@
 """What goes into the recogniser and what comes out. Times are seconds on the stream's own clock."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -24,18 +24,23 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """A command, mouthed from `start` to `end` and decided at the frame stamped `emitted`."""
+    """A command, mouthed from `start` to `end` and decided at the frame stamped `emitted`.
+
+    Under a grammar, `command` is a sentence and `slots` holds what its tags say.
+    """
 
     command: str
     start: float
     end: float
     emitted: float
     confidence: float
+    slots: Mapping[str, str] | None = field(default=None, hash=False)
 
-    def as_json(self) -> dict[str, str | float]:
+    def as_json(self) -> dict[str, object]:
         times = {"start": self.start, "end": self.end, "emitted": self.emitted}
         rounded = {name: round(seconds, 6) for name, seconds in times.items()}
-        return {"command": self.command, **rounded, "confidence": round(self.confidence, 3)}
+        slots = {} if self.slots is None else {"slots": dict(self.slots)}
+        return {"command": self.command, **slots, **rounded, "confidence": round(self.confidence, 3)}
 
 
 class Reason(StrEnum):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from lipwire.arrays import Bytes
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, confidence, thresholds
+from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, Thresholds, confidence, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Rejection
@@ -25,8 +25,8 @@ class Recognizer:
     """Spots a model's commands in one live stream. Use it from one thread at a time.
 
     `sensitivity` runs from 0 to 1, and higher fires more readily. `sensitivities` sets it for single
-    commands, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares with
-    the enrolment's light and pose rather than with the last second's.
+    commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
+    with the enrolment's light and pose rather than with the last second's.
     """
 
     def __init__(
@@ -99,7 +99,7 @@ class Recognizer:
 
     def _restart(self) -> None:
         self._clock = Clock(self._rate_hz)
-        self._judge = Judge(self._needed, self._rate_hz)
+        self._judge = Judge(self._needed)
         self._front_end.reset()
         self._spotter.reset()
 
@@ -112,7 +112,7 @@ class Recognizer:
         commands = []
         for judged, refusal in self._judge.step(hypothesis, self._spotter.ticks, trusted_from):
             start, end = self._clock.seconds(judged.start), self._clock.seconds(judged.end)
-            command = _command(self._model, judged, start, end, self._last_seconds)
+            command = as_command(self._model, judged, start, end, self._last_seconds)
             if refusal:
                 self.rejections.append(Rejection(command, refusal))
             else:
@@ -133,7 +133,7 @@ class ClipRecognizer:
         """The best guess. Its times count from the clip's first frame."""
         return self.judge(frames, thresholds(self._model))[0]
 
-    def judge(self, frames: Iterable[Frame], needed: list[float]) -> tuple[Command, bool]:
+    def judge(self, frames: Iterable[Frame], needed: Thresholds) -> tuple[Command, bool]:
         """The best guess, and whether it has the evidence `needed` to fire."""
         rate_hz = self._model.manifest.geometry.rate_hz
         pictures = all_pictures(frames, self._view, rate_hz, MAX_CLIP_SECONDS)
@@ -141,10 +141,11 @@ class ClipRecognizer:
         guess = best_guess(self._model, self._scorer.score(seen.features), int(seen.novelty[-1]))
         length = len(pictures) / rate_hz
         start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))
-        refusal = Judge(needed, rate_hz).refusal(guess)
-        return _command(self._model, guess, start, end, length), refusal is None
+        refusal = Judge(needed).refusal(guess)
+        return as_command(self._model, guess, start, end, length), refusal is None
 
 
-def _command(model: Model, hypothesis: Hypothesis, start: float, end: float, emitted: float) -> Command:
-    text = " ".join(model.commands[word] for word in hypothesis.words)
-    return Command(text, start, end, emitted, confidence(model, hypothesis))
+def as_command(model: Model, hypothesis: Hypothesis, start: float, end: float, emitted: float) -> Command:
+    words = [model.commands[word] for word in hypothesis.words]
+    slots = model.grammar.slots_of(words) if model.grammar else None
+    return Command(" ".join(words), start, end, emitted, confidence(model, hypothesis), slots)

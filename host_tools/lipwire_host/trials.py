@@ -1,6 +1,6 @@
 """What a model made of labelled video, word by word."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -76,9 +76,9 @@ class Tally:
         return sum(outcome.is_own(outcome.nearest) for outcome in self.outcomes)
 
 
-def tally(trials: Iterable[Trial], commands: Sequence[str]) -> Tally:
+def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:
     """Each command is matched to the label that it overlaps most."""
-    known, outcomes, strays = set(map(name_key, commands)), [], []
+    outcomes, strays = [], []
     for trial in trials:
         fired, nearest = _by_label(trial.fired, trial.labels), _by_label(trial.nearest, trial.labels)
         strays += [(trial.video, command) for command in fired.get(None, [])]
@@ -88,7 +88,7 @@ def tally(trials: Iterable[Trial], commands: Sequence[str]) -> Tally:
             strays += [(trial.video, command) for command in own[1:]]
             best = max(nearest.get(label, []), key=lambda command: command.confidence, default=None)
             delay = first.emitted - label.end if first and not trial.whole else None
-            outcomes.append(Outcome(trial.video, label, name_key(label.text) in known, first, best, delay))
+            outcomes.append(Outcome(trial.video, label, knows(label.text), first, best, delay))
     return Tally(outcomes, strays)
 
 

@@ -21,7 +21,9 @@ def test_one_round_of_em_agrees_with_hmmlearn(seed):
 
     costs = FloatGaussians(np.eye(2), hmm.means_, np.full((3, 2), 0.25)).costs(points)
     costs[:, 2] -= np.log(2)  # staying in hmmlearn's last state is twice as likely as any other move
-    posteriors = chain_posteriors(np.pad(costs, [(0, 0), (1, 1)], constant_values=FORBIDDEN), np.inf)[:, 1:-1]
+    posteriors = chain_posteriors(
+        np.pad(costs, [(0, 0), (1, 1)], constant_values=FORBIDDEN), np.full(costs.shape[1] + 2, np.inf)
+    )[:, 1:-1]
     assert posteriors == pytest.approx(hmm.predict_proba(points), abs=1e-6)
 
     ours, theirs = plain_gaussians(points, csr_array(posteriors)), hmm.fit(points)

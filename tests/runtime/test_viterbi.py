@@ -58,7 +58,7 @@ def test_viterbi_agrees_with_hmmlearn(seed):
 
 
 def test_a_phrase_is_found_with_its_frames_and_its_lead():
-    graph = command_graph([range(3), range(3, 6)], Recipe(stay_cost=0), 30)
+    graph = command_graph([range(3), range(3, 6)], 6, Recipe(stay_cost=0), 30)
     said = [6, 6, 3, 4, 4, 5, 6, 6]
     costs = np.full((len(said), 7), 900)
     costs[:, :3] = 200
@@ -77,4 +77,4 @@ def test_costs_stay_bounded_on_an_endless_extreme_stream():
     builder.arc(0, 1, 0, NO_WORD)
     # Unchecked, the loser's cost would pass 2**31 after 2**14 of these frames.
     decoder = decode(builder.build(), np.tile([-MAX_COST, MAX_COST], (40_000, 1)), 1)
-    assert decoder._tokens[0, COST].tolist() == [UNREACHABLE, 0]
+    assert decoder._tokens[0, :, COST].tolist() == [UNREACHABLE, 0]

@@ -216,7 +216,7 @@ def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
             fired = [Command(answer, 0, 1, 1, 0.9)] if answer else []
             trials.append(Trial(video, (Label(0, 1, name),), False, fired, fired))
     manifest = model.manifest.model_copy(update={"commands": tuple(heard), "look_alikes": (("pat", "bat"),)})
-    suspects = [one for one in tally(trials, list(heard)).known if one.fired and not one.right]
+    suspects = [one for one in tally(trials, heard.__contains__).known if one.fired and not one.right]
     monkeypatch.setattr(
         report, "train", lambda *_: Trained(replace(model, manifest=manifest), trials, suspects, None)
     )

@@ -4,12 +4,11 @@ import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from lipwire.decoding.spotter import LATEST_SECONDS, Hypothesis
+from lipwire.decoding.spotter import Hypothesis
 from lipwire.errors import SettingError
 from lipwire.events import Reason
 from lipwire.model import Model
 from lipwire.model.tables import NAT
-from lipwire.names import name_key
 
 DEFAULT_SENSITIVITY = 0.5
 CONFIDENCE_SLOPE = 0.4 * NAT  # this much more evidence multiplies the odds by e
@@ -19,6 +18,13 @@ STOP_LEAN = round(0.5 * NAT)  # a missed stop is worse than a needless one
 class Verdict(NamedTuple):
     hypothesis: Hypothesis
     refusal: Reason | None
+
+
+class Thresholds(NamedTuple):
+    """The evidence that a phrase needs: the `usual`, unless its words have their `own`."""
+
+    usual: float
+    own: Mapping[tuple[int, ...], float]
 
 
 def confidence(model: Model, hypothesis: Hypothesis) -> float:
@@ -31,16 +37,8 @@ def thresholds(
     sensitivity: float = DEFAULT_SENSITIVITY,
     sensitivities: Mapping[str, float] | None = None,
     stop_commands: Collection[str] = (),
-) -> list[float]:
-    """The evidence that each command needs. At sensitivity s it fires from a confidence of 1 - s."""
-    numbers = {name_key(command): number for number, command in enumerate(model.commands)}
-
-    def number_of(command: str) -> int:
-        if name_key(command) not in numbers:
-            raise SettingError(
-                f"The model has no command {command!r}. Use one of: {', '.join(model.commands)}."
-            )
-        return numbers[name_key(command)]
+) -> Thresholds:
+    """At sensitivity s a command fires from a confidence of 1 - s."""
 
     def needed(value: float) -> float:
         if not 0 <= value <= 1:
@@ -49,20 +47,25 @@ def thresholds(
             return -math.inf if value else math.inf
         return model.manifest.threshold - round(CONFIDENCE_SLOPE * math.log(value / (1 - value)))
 
-    levels = [needed(sensitivity)] * len(model.commands)
-    for number in {number_of(command) for command in stop_commands}:
-        levels[number] = min(levels[number], needed(DEFAULT_SENSITIVITY)) - STOP_LEAN
-    for command, value in (sensitivities or {}).items():
-        levels[number_of(command)] = needed(value)
-    return levels
+    leaning = min(needed(sensitivity), needed(DEFAULT_SENSITIVITY)) - STOP_LEAN
+    levels = {_words_of(model, command): leaning for command in stop_commands}
+    levels |= {_words_of(model, command): needed(value) for command, value in (sensitivities or {}).items()}
+    return Thresholds(needed(sensitivity), levels)
+
+
+def _words_of(model: Model, command: str) -> tuple[int, ...]:
+    if (words := model.words_of(command)) is not None:
+        return words
+    if model.grammar:
+        raise SettingError(f"The model's grammar has no sentence {command!r}. Give a whole sentence of it.")
+    raise SettingError(f"The model has no command {command!r}. Use one of: {', '.join(model.commands)}.")
 
 
 class Judge:
     """Accepts a phrase as soon as it is sure. Reports a rejection once the phrase can no longer fire."""
 
-    def __init__(self, needed: list[float], rate_hz: int) -> None:
+    def __init__(self, needed: Thresholds) -> None:
         self._needed = needed
-        self._patience_frames = round(LATEST_SECONDS * rate_hz)
         self._fired_until = 0
         self._doubted: Verdict | None = None
 
@@ -72,8 +75,8 @@ class Judge:
         if hypothesis and hypothesis.start < self._fired_until:
             hypothesis = None
         if self._doubted:
-            end = self._doubted.hypothesis.end
-            if ticks - end > self._patience_frames or (hypothesis and hypothesis.start >= end):
+            doubted = self._doubted.hypothesis
+            if ticks > doubted.deadline or (hypothesis and hypothesis.start >= doubted.end):
                 verdicts.append(self._doubted)
                 self._doubted = None
         if hypothesis:
@@ -90,6 +93,6 @@ class Judge:
             return Reason.BAD_PICTURE
         if hypothesis.decoy:
             return Reason.DECOY
-        if hypothesis.evidence < max(self._needed[word] for word in hypothesis.words):
+        if hypothesis.evidence < self._needed.own.get(hypothesis.words, self._needed.usual):
             return Reason.UNSURE
         return None

@@ -8,7 +8,7 @@ from lipwire.arrays import Int32s, exact_kernel
 from lipwire.decoding.viterbi import NOWHERE, Decoder, Path
 from lipwire.errors import ModelError
 from lipwire.model import Model
-from lipwire.model.tables import NAT
+from lipwire.model.tables import NAT, NO_WORD
 from lipwire.scoring.scorer import Scores
 
 LATEST_SECONDS = 0.5  # a phrase that is still in doubt this long after its end never fires
@@ -23,13 +23,17 @@ CLIP_PADDING_SECONDS = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    """A phrase over ticks `start` to `end`. `evidence` is in 1/NAT nat, to be held against the threshold."""
+    """A phrase over ticks `start` to `end`. `evidence` is in 1/NAT nat, to be held against the threshold.
+
+    After tick `deadline` it is offered no more.
+    """
 
     words: tuple[int, ...]
     start: int
     end: int
     evidence: int
     decoy: bool
+    deadline: int
 
 
 class Spotter:
@@ -55,7 +59,7 @@ class Spotter:
         self._evidence[self.ticks % len(self._evidence)] = evidence
         final = self._decoder.advance(costs, self._latest_frames)
         path = None if final == NOWHERE else self._decoder.path_to(final)
-        return self._weigh(path, novelty) if path and self.ticks - path.end <= self._latest_frames else None
+        return self._weigh(path, novelty) if path and self.ticks <= self._deadline(path) else None
 
     def best(self, novelty: int) -> Hypothesis | None:
         """The likeliest finished phrase, however poor."""
@@ -63,13 +67,18 @@ class Spotter:
         path = None if final == NOWHERE else self._decoder.path_to(final)
         return self._weigh(path, novelty) if path else None
 
+    def _deadline(self, path: Path) -> int:
+        return path.end + path.waited + self._latest_frames - 1
+
     def _weigh(self, path: Path, novelty: int) -> Hypothesis:
         graph = self._graph
         own, decoy = _phrase_evidence(
             path.nodes,
+            path.word_starts,
             path.start,
             graph.emission,
             graph.weight,
+            graph.allowance,
             self._evidence,
             self._first_decoy,
             PART_NODES,
@@ -79,7 +88,9 @@ class Spotter:
         doubt = DOUBT * max(CLEAR_LEAD - lead, 0) // CLEAR_LEAD
         unusual = min(max(novelty, USUAL_NOVELTY), FULL_NOVELTY) - USUAL_NOVELTY
         allowance = ALLOWANCE * unusual // (FULL_NOVELTY - USUAL_NOVELTY)
-        return Hypothesis(path.words, path.start, path.end, own - doubt + allowance, decoy)
+        words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
+        decoy = decoy or words != path.words
+        return Hypothesis(words, path.start, path.end, own - doubt + allowance, decoy, self._deadline(path))
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:
@@ -97,9 +108,11 @@ def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:
 @exact_kernel
 def _phrase_evidence(
     nodes: Int32s,
+    word_starts: Int32s,
     start: int,
     emission: Int32s,
     weight: Int32s,
+    allowance: Int32s,
     evidence: Int32s,
     first_decoy: int,
     part_nodes: int,
@@ -114,7 +127,7 @@ def _phrase_evidence(
     visited, run_total, run_frames, over_decoys = 0, 0, 0, 0
     for i in range(len(nodes)):
         frame, node = evidence[(start + i) % len(evidence)], nodes[i]
-        run_total += frame[emission[node]]
+        run_total += frame[emission[node]] + allowance[node]
         run_frames += 1
         if first_decoy < len(frame):
             over_decoys += weight[node] * (frame[emission[node]] - frame[first_decoy:].max())

@@ -5,24 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Int32s, Int64s, exact_kernel
-from lipwire.model.tables import NO_WORD, START, Graph
+from lipwire.model.tables import JUNCTION, NO_WORD, START, Graph
 
 # Costs are relative to the best node's and never above this, so an endless stream cannot overflow them.
 UNREACHABLE = 1 << 28
-COST, BEGAN, PHRASE = range(3)  # a token: its cost, the tick of its first word, a hash of its words
+# A token: its cost, the tick of its first word, a hash of its words, and its lead over the best other words.
+COST, BEGAN, PHRASE, LEAD = range(4)
 NOWHERE = -1
 
 
 class Path(NamedTuple):
     """One phrase. `nodes[i]` is the node at tick `start + i`; the rest after the phrase is left out.
 
-    `margin` is how much cheaper it is than any other phrase over the same frames, finished or not.
+    Word k begins at `nodes[word_starts[k]]`. `margin` is how much cheaper the phrase is than any other over
+    the same frames, finished or not, and `waited` is how many frames of rest it took to complete.
     """
 
     words: tuple[int, ...]
+    word_starts: Int32s
     start: int
     nodes: Int32s
     margin: int
+    waited: int
 
     @property
     def end(self) -> int:
@@ -41,14 +45,16 @@ class Decoder:
         if once:
             into_start = slice(graph.first_arc[START], graph.first_arc[START + 1])
             self._arc_cost[into_start][graph.source[into_start] != START] = UNREACHABLE
+        # Only at a junction can different words meet, and one of them be forgotten.
+        self._words_meet = bool((graph.emission == JUNCTION).any())
         self._trail = np.zeros((horizon_frames, len(graph.emission)), np.int32)
-        self._tokens = np.zeros((2, 3, len(graph.emission)), np.int64)
+        self._tokens = np.zeros((2, len(graph.emission), 4), np.int64)
         self.reset()
 
     def reset(self) -> None:
         self.ticks = 0
         self._tokens[:] = 0
-        self._tokens[0, COST, START + 1 :] = UNREACHABLE
+        self._tokens[0, START + 1 :, COST] = self._tokens[:, :, LEAD] = UNREACHABLE
 
     def advance(self, costs: Int32s, recent_frames: int = 0) -> int:
         """Take one frame. Returns the final node that the best path was at within `recent_frames`."""
@@ -57,23 +63,31 @@ class Decoder:
         return _advance(
             *(graph.emission, graph.final, graph.first_arc, graph.source, self._arc_cost, graph.word),
             *(costs, self._background, self._tokens, self._trail, self.ticks - 1, recent_frames),
+            self._words_meet,
         )
 
     def cheapest_final(self) -> int:
         finals = np.flatnonzero(self._graph.final)
-        costs = self._tokens[self.ticks % 2, COST, finals]
+        costs = self._tokens[self.ticks % 2, finals, COST]
         return int(finals[costs.argmin()]) if costs.min() < UNREACHABLE else NOWHERE
 
     def path_to(self, final: int) -> Path | None:
         """The best phrase that ends in node `final` now, unless it began beyond the horizon."""
         graph, tokens = self._graph, self._tokens[self.ticks % 2]
-        start = int(tokens[BEGAN, final])
+        start = int(tokens[final, BEGAN])
         if self.ticks - start > len(self._trail):
             return None
-        nodes, words, margin = _trace(
-            graph.emission, graph.source, graph.word, self._background, tokens, self._trail, self.ticks, final
+        nodes, words, word_starts, margin, waited = _trace(
+            *(graph.emission, graph.final, graph.source, graph.word, self._background, tokens, self._trail),
+            self.ticks,
+            final,
         )
-        return Path(tuple(words.tolist()), start, nodes, margin) if len(words) else None
+        return Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited) if len(words) else None
+
+
+@exact_kernel
+def _with_word(phrase: int, word: int) -> int:
+    return phrase if word == NO_WORD else (phrase * 2039 + word + 1019) & ((1 << 48) - 1)
 
 
 @exact_kernel
@@ -90,40 +104,53 @@ def _advance(
     trail: Int32s,
     tick: int,
     recent_frames: int,
+    words_meet: bool,
 ) -> int:
-    # cost[j] = min over arcs i→j of (cost[i] + arc) + emission[j]
-    old, new, taken = tokens[tick % 2], tokens[(tick + 1) % 2], trail[tick % len(trail)]
+    # cost[j] = min over arcs i→j of (cost[i] + arc) + emission[j]; a junction takes cost[i] from this frame
+    now, taken = (tick + 1) % 2, trail[tick % len(trail)]
     rest, best = costs[background:].min(), START
     for node in range(len(emission)):
-        chosen, cheapest = first_arc[node], 2 * UNREACHABLE + 1
+        then = now if emission[node] == JUNCTION else 1 - now
+        chosen, cheapest = first_arc[node], 4 * UNREACHABLE
         for arc in range(first_arc[node], first_arc[node + 1]):
-            cost = old[COST, source[arc]] + arc_cost[arc]
+            cost = tokens[then, source[arc], COST] + arc_cost[arc]
             if cost < cheapest:
                 chosen, cheapest = arc, cost
-        origin = source[chosen]
-        paid = rest if emission[node] == background else costs[emission[node]]
-        new[COST, node] = cheapest + paid if cheapest < UNREACHABLE else 2 * UNREACHABLE
-        new[BEGAN, node] = tick if origin == START else old[BEGAN, origin]
-        phrase = 0 if origin == START else old[PHRASE, origin]
-        new[PHRASE, node] = (
-            phrase if word[chosen] == NO_WORD else (phrase * 1009 + word[chosen] + 1) % (1 << 40)
-        )
-        taken[node] = chosen
-        if new[COST, node] < new[COST, best]:
+        origin, taken[node] = source[chosen], chosen
+        if cheapest >= UNREACHABLE:
+            tokens[now, node, COST] = 2 * UNREACHABLE
+            continue
+        paid = 0 if then == now else rest if emission[node] == background else costs[emission[node]]
+        phrase = _with_word(tokens[then, origin, PHRASE], word[chosen])
+        if words_meet and node != START:
+            lead = UNREACHABLE
+            for arc in range(first_arc[node], first_arc[node + 1]):
+                behind = tokens[then, source[arc], COST] + arc_cost[arc] - cheapest
+                same = _with_word(tokens[then, source[arc], PHRASE], word[arc]) == phrase
+                lead = min(lead, behind + tokens[then, source[arc], LEAD] * same)
+            tokens[now, node, LEAD] = lead
+        tokens[now, node, COST] = cheapest + paid
+        tokens[now, node, BEGAN] = tick if origin == START else tokens[then, origin, BEGAN]
+        tokens[now, node, PHRASE] = 0 if node == START else phrase
+        if cheapest + paid < tokens[now, best, COST]:
             best = node
-    floor = new[COST, best]
+    floor = tokens[now, best, COST]
     for node in range(len(emission)):
-        new[COST, node] = min(new[COST, node] - floor, UNREACHABLE)
+        tokens[now, node, COST] = min(tokens[now, node, COST] - floor, UNREACHABLE)
     for back in range(min(recent_frames, tick + 1, len(trail))):
+        taken = trail[(tick - back) % len(trail)]
+        while emission[best] == JUNCTION:
+            best = source[taken[best]]
         if final[best]:
             return best
-        best = source[trail[(tick - back) % len(trail), best]]
+        best = source[taken[best]]
     return NOWHERE
 
 
 @exact_kernel
 def _trace(
     emission: Int32s,
+    finals: Int32s,
     source: Int32s,
     word: Int32s,
     background: int,
@@ -131,21 +158,25 @@ def _trace(
     trail: Int32s,
     ticks: int,
     final: int,
-) -> tuple[Int32s, Int32s, int]:
-    start = tokens[BEGAN, final]
-    nodes, words = np.empty(ticks - start, np.int32), np.empty(ticks - start, np.int32)
-    node, length, first_word = final, 0, len(words)
+) -> tuple[Int32s, Int32s, Int32s, int, int]:
+    start = tokens[final, BEGAN]
+    nodes, words, word_starts = np.empty((3, ticks - start), np.int32)
+    node, length, first_word, waited = final, 0, len(words), 0
     for i in range(len(nodes) - 1, -1, -1):
-        arc = trail[(start + i) % len(trail), node]
+        taken = trail[(start + i) % len(trail)]
+        while emission[node] == JUNCTION:
+            node = source[taken[node]]
         nodes[i] = node
         if length == 0 and emission[node] != background:
             length = i + 1
-        if word[arc] != NO_WORD:
+        waited += length == 0 and not finals[node]
+        if word[taken[node]] != NO_WORD:
             first_word -= 1
-            words[first_word] = word[arc]
-        node = source[arc]
-    rival = UNREACHABLE
+            words[first_word], word_starts[first_word] = word[taken[node]], i
+        node = source[taken[node]]
+    rival = min(tokens[final, COST] + tokens[final, LEAD], UNREACHABLE)
     for node in range(START + 1, len(emission)):
-        if tokens[PHRASE, node] != tokens[PHRASE, final] and tokens[BEGAN, node] < start + length // 2:
-            rival = min(rival, tokens[COST, node])
-    return nodes[:length], words[first_word if length else len(words) :], rival - tokens[COST, final]
+        if tokens[node, PHRASE] != tokens[final, PHRASE] and tokens[node, BEGAN] < start + length // 2:
+            rival = min(rival, tokens[node, COST])
+    said = slice(first_word if length else len(words), len(words))
+    return nodes[:length], words[said], word_starts[said], rival - tokens[final, COST], waited

@@ -10,11 +10,13 @@ from lipwire.model.tables import (
     APPEARANCE_SIZE,
     CROP_SHAPE,
     FLOW_SIZE,
+    JUNCTION,
     MAX_GAUSSIAN_AXES,
     MAX_SELF_TEST_FRAMES,
     MOMENTS,
     NO_WORD,
     RAW_LIMIT,
+    START,
     TEMPLATE_SHAPE,
     Graph,
     Linear,
@@ -51,6 +53,8 @@ def check_consistency(manifest: Manifest, tables: Tables) -> None:
     _check_graph(tables.graph, word_states, len(manifest.commands))
     _expect(manifest.horizon_frames * max(states, len(tables.graph.emission)) <= MAX_TRELLIS_CELLS, "horizon")
     _expect(all(set(pair) <= set(manifest.commands) for pair in manifest.look_alikes), "look_alikes")
+    _expect(not manifest.grammar or manifest.grammar.words == manifest.commands, "grammar")
+    _expect(all(max(unit.states) < word_states for unit in manifest.visemes), "visemes")
     _expect(not manifest.training or len(manifest.training.examples) == len(manifest.commands), "training")
 
 
@@ -74,14 +78,19 @@ def _check_front_end(manifest: Manifest, tables: Tables) -> None:
 
 def _check_graph(graph: Graph, word_states: int, words: int) -> None:
     nodes, arcs = len(graph.emission), len(graph.source)
-    _check(graph.emission, np.int32, (nodes,), "graph.emission", 0, word_states)
+    _check(graph.emission, np.int32, (nodes,), "graph.emission", JUNCTION, word_states)
+    _check(graph.allowance, np.int32, (nodes,), "graph.allowance", -MAX_ARC_COST, MAX_ARC_COST)
     _check(graph.weight, np.int32, (nodes,), "graph.weight", 0, 255)
     _check(graph.final, np.int32, (nodes,), "graph.final", 0, 1)
     _check(graph.first_arc, np.int32, (nodes + 1,), "graph.first_arc", 0, arcs)
     _expect(graph.final.any() and (np.diff(graph.first_arc) > 0).all(), "graph")
     _check(graph.source, np.int32, (arcs,), "graph.source", 0, nodes - 1)
     _check(graph.cost, np.int32, (arcs,), "graph.cost", 0, MAX_ARC_COST)
-    _check(graph.word, np.int32, (arcs,), "graph.word", NO_WORD, words - 1)
+    _check(graph.word, np.int32, (arcs,), "graph.word", NO_WORD - words, words - 1)
+    _expect(graph.first_arc[0] == 0 and graph.first_arc[-1] == arcs, "graph")
+    target, junction = np.repeat(np.arange(nodes), np.diff(graph.first_arc)), graph.emission == JUNCTION
+    joining = (graph.source > START) & (graph.source < target) & (graph.word == NO_WORD)
+    _expect(joining[junction[target]].all() and not graph.final[junction].any(), "graph")
 
 
 def _check_linear(linear: Linear, rows: int, columns: int, name: str) -> None:

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from pydantic import ValidationError
 
 from lipwire.errors import ModelError
 from lipwire.model.consistency import check_consistency, check_self_test_shapes
+from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
 from lipwire.model.tables import Gaussians, Graph, Linear, Network, SelfTest, Tables
+from lipwire.names import name_key
 
 MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.sha256"
@@ -33,7 +36,25 @@ class Model:
 
     @property
     def commands(self) -> tuple[str, ...]:
+        """Under a grammar, these are the words of its sentences."""
         return self.manifest.commands
+
+    @property
+    def grammar(self) -> Grammar | None:
+        return self.manifest.grammar
+
+    def knows(self, text: str) -> bool:
+        return self.words_of(text) is not None
+
+    def words_of(self, text: str) -> tuple[int, ...] | None:
+        """The numbers of the words that make `text`, if it is a command or a sentence of the grammar."""
+        words = name_key(text).split() if self.grammar else [name_key(text)]
+        known = self.grammar.slots_of(words) is not None if self.grammar else words[0] in self._numbers
+        return tuple(self._numbers[word] for word in words) if known else None
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name_key(command): number for number, command in enumerate(self.commands)}
 
     @property
     def look_alikes(self) -> tuple[tuple[str, str], ...]:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from lipwire.model.grammar import Grammar
+
 FORMAT_VERSION = 1
 MAX_COMMANDS = 1000
 MAX_NAME_LENGTH = 200
@@ -72,6 +74,13 @@ class States(Section):
     decoy: Count
 
 
+class Viseme(Section):
+    """An MPEG-4 viseme as it looks in one context, or in any."""
+
+    number: int = Field(ge=1, le=14)
+    states: tuple[Count, ...] = Field(min_length=1, max_length=8)
+
+
 class Enrolment(Section):
     """What a good picture of this wearer measures."""
 
@@ -110,6 +119,8 @@ class Manifest(Section):
     method: Method
     commands: tuple[Name, ...] = Field(min_length=1, max_length=MAX_COMMANDS)
     look_alikes: tuple[tuple[Name, Name], ...] = ()
+    grammar: Grammar | None = None
+    visemes: tuple[Viseme, ...] = Field((), max_length=2000)
     camera: Camera
     geometry: Geometry
     motion: Motion

@@ -21,7 +21,8 @@ APPEARANCE_SIZE = 8 * CELLS[0] * CELLS[1] // 2
 FLOW_SIZE = 2 * CELLS[0] * CELLS[1] // 2
 MOMENTS = 49
 MAX_SELF_TEST_FRAMES = 64
-NO_WORD = -1
+NO_WORD = -1  # and -2 - n is a decoy word, said in the place of word n
+JUNCTION = -1  # the emission of a node that takes no frame
 START = 0  # the graph's first node
 
 
@@ -57,11 +58,13 @@ class Graph:
     """What may be said. Node j is entered by arcs `first_arc[j]` up to `first_arc[j + 1]`.
 
     `emission` is the column of costs that a node pays, and `final` is 1 where a phrase is complete.
-    A node's evidence counts by its `weight`. An arc carries a word, or `NO_WORD`.
+    A node's evidence, raised by its `allowance`, counts by its `weight`. An arc carries a word, or `NO_WORD`.
+    A `JUNCTION` joins the words of a sentence; it comes after all its sources, whose arcs carry no word.
     """
 
     emission: Int32s
     weight: Int32s
+    allowance: Int32s
     final: Int32s
     first_arc: Int32s
     source: Int32s

@@ -35,6 +35,7 @@ HOST_LIBRARIES = {
     "jinja2",
     "matplotlib",
     "platformdirs",
+    "pocketsphinx",
     "pywt",
     "rich",
     "scipy",

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     ):
         build_demo(Path(place), progress)
         model = load_model(Path(place, MODEL))
-        counts = tally(held_out_trials(model, find_recordings([Path(place, TAKE)]), progress), model.commands)
+        counts = tally(held_out_trials(model, find_recordings([Path(place, TAKE)]), progress), model.knows)
     print(f"\nEnrolled: {', '.join(model.commands)}\n\n{'time':>7}  {'mouthed':24}fired")
     for outcome in counts.outcomes:
         said = outcome.label.text + ("" if outcome.known else " (not enrolled)")

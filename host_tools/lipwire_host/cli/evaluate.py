@@ -69,8 +69,8 @@ def _check(args: argparse.Namespace) -> None:
             raise SettingError("--sensitivity, --stop and --no-adapt need a model. Drop --leave-one-out.")
     elif len(args.paths) < 2:
         raise SettingError("Give a model and recordings, or --leave-one-out and recordings.")
-    elif args.roi or args.seed or args.method != options.METHODS[0]:
-        raise SettingError("--method, --roi and --seed are the model's own. Use them with --leave-one-out.")
+    elif chosen := options.chosen_training_options(args):
+        raise SettingError(f"{chosen[0]} is a choice of training. Use it with --leave-one-out, or drop it.")
 
 
 def _print_table(figures: "Figures") -> None:

@@ -1,18 +1,33 @@
 """Options that several commands share."""
 
 import argparse
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from lipwire.errors import SettingError
 
 if TYPE_CHECKING:
     from lipwire_host.training.cache import Cache
     from lipwire_host.training.recipe import Recipe
 
 METHODS = ("default", "stt-zernike", "stt-zernike-clip")
+UNITS = ("words", "visemes")
 
 
 def add_training_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--method", choices=METHODS, default="default", help="the default, or the published one"
+    )
+    parser.add_argument(
+        "--grammar", type=Path, metavar="FILE.jsgf", help="recognise this grammar's sentences"
+    )
+    parser.add_argument(
+        "--units", choices=UNITS, default=UNITS[0], help="what is learnt: whole words, or visemes to chain"
+    )
+    parser.add_argument("--lexicon", type=Path, metavar="FILE", help="your own pronunciations, for visemes")
+    parser.add_argument(
+        "--add", action="append", default=[], metavar="PHRASE", help="a command with no recording, by visemes"
     )
     parser.add_argument(
         "--roi", type=_roi, metavar="X,Y,W,H", help="the mouth's region in pixels; found if not given"
@@ -21,14 +36,33 @@ def add_training_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither use nor keep cached features")
 
 
+def chosen_training_options(args: argparse.Namespace) -> list[str]:
+    add_training_options(parser := argparse.ArgumentParser())
+    defaults = vars(parser.parse_args([])).items()
+    return [f"--{name.replace('_', '-')}" for name, default in defaults if getattr(args, name) != default]
+
+
 def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
     from lipwire.model.manifest import Method
+    from lipwire_host.language.jsgf import compile_file
+    from lipwire_host.language.lexicon import read_lexicon
     from lipwire_host.training.cache import Cache, default_folder
     from lipwire_host.training.recipe import recipe_for
 
-    return recipe_for(Method(args.method), args.seed, args.roi), Cache(
-        None if args.no_cache else default_folder()
+    if args.units != "visemes" and (args.lexicon or args.add):
+        raise SettingError("--lexicon and --add spell words in visemes. Give --units visemes too.")
+    compiled = compile_file(args.grammar) if args.grammar else None
+    for note in compiled.notes if compiled else ():
+        print(note, file=sys.stderr)
+    recipe = recipe_for(
+        Method(args.method),
+        args.seed,
+        args.roi,
+        grammar=compiled.grammar if compiled else None,
+        lexicon=read_lexicon(args.lexicon) if args.units == "visemes" else None,
+        spelled=tuple(args.add),
     )
+    return recipe, Cache(None if args.no_cache else default_folder())
 
 
 def add_recognition_options(parser: argparse._ActionsContainer) -> None:

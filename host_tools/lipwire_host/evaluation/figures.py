@@ -66,7 +66,7 @@ class Figures(Rates):
 
 
 def figures_of(model: Model, trials: list[Trial], protocol: str) -> Figures:
-    counts = tally(trials, model.commands)
+    counts = tally(trials, model.knows)
     delays, faults = delays_ms(counts), dict[str, float]()
     for trial in trials:
         for fault, seconds in trial.fault_seconds.items():
@@ -82,7 +82,7 @@ def figures_of(model: Model, trials: list[Trial], protocol: str) -> Figures:
         else None,
         confusion=_confusion(model, counts),
         trade_off={
-            str(s): _rates(tally((_at(trial, s) for trial in trials), model.commands)) for s in SENSITIVITIES
+            str(s): _rates(tally((_at(trial, s) for trial in trials), model.knows)) for s in SENSITIVITIES
         },
     )
 

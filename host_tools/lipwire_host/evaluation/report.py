@@ -25,7 +25,7 @@ class Mistake(NamedTuple):
 
 
 def html_report(model: Model, trials: list[Trial], figures: Figures) -> str:
-    counts, templates = tally(trials, model.commands), Templates(model)
+    counts, templates = tally(trials, model.knows), Templates(model)
     examples, mistakes = defaultdict[str, list[str]](list), []
     for outcome in counts.outcomes:
         label, shown = outcome.label, examples[name_key(outcome.label.text)]

@@ -12,6 +12,7 @@ from lipwire.video import naming, read_video
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.replay import Replay
+from lipwire_host.sentences import utterances
 from lipwire_host.trials import Trial
 
 
@@ -37,7 +38,7 @@ def _streamed(model: Model, recording: Recording, settings: dict[str, Any]) -> T
     # A recogniser that never fires reports each utterance at its highest confidence.
     silent = Replay(Recognizer(model, sensitivity=0, adapt=settings.get("adapt", True)), recording.video)
     nearest = [command for command, refusal in silent if refusal is Reason.UNSURE]
-    return Trial(recording.video, recording.labels, False, fired, nearest, replay.faults)
+    return Trial(recording.video, utterances(recording.labels, model), False, fired, nearest, replay.faults)
 
 
 def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Trial:
@@ -45,7 +46,8 @@ def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Tria
     recognizer = ClipRecognizer(model, adapt=settings.get("adapt", True))
     fired: list[Command] = []
     nearest: list[Command] = []
-    for label in recording.labels:
+    labels = utterances(recording.labels, model)
+    for label in labels:
         with naming(recording.video):
             frames = (
                 frame for frame in read_video(recording.video) if label.start <= frame.seconds <= label.end
@@ -53,4 +55,4 @@ def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Tria
             guess, sure = recognizer.judge(frames, needed)
         nearest.append(replace(guess, start=label.start, end=label.end))
         fired += nearest[-1:] if sure else []
-    return Trial(recording.video, recording.labels, True, fired, nearest)
+    return Trial(recording.video, labels, True, fired, nearest)

@@ -105,7 +105,7 @@ def is_stale(project: Project) -> bool:
 
 def verdict_on(name: str, trained: Trained) -> Verdict:
     key, model = name_key(name), trained.model
-    outcomes = [one for one in tally(trained.trials, model.commands).known if name_key(one.label.text) == key]
+    outcomes = [one for one in tally(trained.trials, model.knows).known if name_key(one.label.text) == key]
     right = sum(outcome.right for outcome in outcomes)
     mistaken = Counter(one.fired.command for one in outcomes if one.fired and not one.right)
     if pairs := tuple(pair for pair in model.look_alikes if key in map(name_key, pair)):

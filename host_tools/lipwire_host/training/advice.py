@@ -1,42 +1,46 @@
 """What cross-validation says that the wearer should do next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from lipwire.names import name_key
+from lipwire_host.language.automaton import word_graph
 from lipwire_host.training.fit import Fitted, Fitter
+from lipwire_host.training.steps import paths_of
 from lipwire_host.trials import Outcome, Tally
 
 CONFUSED_SHARE = 0.2  # of a pair's examples, and at least two
 SAME_PATH = 0.9  # the cosine between two commands' state means, above which they are one gesture
-PATH_POINTS = 12
 SURE = 0.5
 MOST_LISTED = 20
 
 
 def look_alikes(fitter: Fitter, fitted: Fitted, tally: Tally) -> tuple[tuple[str, str], ...]:
     """Pairs that were confused, and pairs whose states nearly coincide, which one example can show."""
-    commands = fitter.corpus.commands
-    numbers = {name_key(command): number for number, command in enumerate(commands)}
+    commands = fitted.model.commands
+    vocabulary = fitter.corpus.vocabulary
     tested, confused = Counter[int](), Counter[tuple[int, int]]()
     for outcome in tally.known:
-        said = numbers[name_key(outcome.label.text)]
-        tested[said] += 1
-        if outcome.nearest and (heard := numbers[name_key(outcome.nearest.command)]) != said:
-            confused[min(said, heard), max(said, heard)] += 1
+        said = vocabulary.numbers(outcome.label.text)
+        heard = vocabulary.numbers(outcome.nearest.command) if outcome.nearest else ()
+        tested.update(said)
+        if len(said) == len(heard):
+            confused.update(
+                (min(pair), max(pair)) for pair in zip(said, heard, strict=True) if len(set(pair)) > 1
+            )
     pairs = {
         (a, b)
         for (a, b), count in confused.items()
         if count >= max(2, CONFUSED_SHARE * (tested[a] + tested[b]))
     }
-    picks = [
-        own[np.linspace(0, len(own) - 1, PATH_POINTS).round().astype(int)]
-        for own in fitter.alignment.word_states
-    ]
-    paths = fitted.gaussians.means[picks].reshape(len(commands), -1)
-    paths /= np.linalg.norm(paths, axis=1, keepdims=True) + 1e-9
+    paths = paths_of(fitter.alignment.word_states[: len(commands)], fitted.gaussians.means)
     pairs |= {(a, b) for a, b in np.argwhere(np.triu(paths @ paths.T, 1) > SAME_PATH).tolist()}
+    if grammar := fitted.model.grammar:  # only words that can take each other's place
+        places = defaultdict[int, set[int]](set)
+        for source, word, _ in word_graph(grammar).arcs:
+            places[vocabulary.numbers(word)[0]].add(source)
+        pairs = {(a, b) for a, b in pairs if places[a] & places[b]}
     return tuple((commands[a], commands[b]) for a, b in sorted(pairs))
 
 

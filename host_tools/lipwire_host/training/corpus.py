@@ -1,5 +1,6 @@
 """All takes as one run of int8 frames: the originals first, then their distorted copies."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,20 +12,20 @@ from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.project import Projector, RunningMean
 from lipwire.model.manifest import Enrolment, Features, Stream
 from lipwire.model.tables import APPEARANCE_SIZE, FEATURE_UNIT, Linear
-from lipwire.names import name_key
 from lipwire_host.training.augment import WHOLE
 from lipwire_host.training.quantize import quantize_linear
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.spans import Span
 from lipwire_host.training.takes import Take
+from lipwire_host.training.vocabulary import Vocabulary
 
 PROJECTION_SAMPLE = 16_000
 
 
 class Example(NamedTuple):
-    """One utterance of command number `word`. `span` counts frames from `offset`, the start of its take."""
+    """One utterance of numbered `words`. `span` counts frames from `offset`, the start of its take."""
 
-    word: int
+    words: tuple[int, ...]
     take: Take
     span: Span
     offset: int
@@ -33,7 +34,7 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    commands: tuple[str, ...]
+    vocabulary: Vocabulary
     examples: list[Example]
     stretches: list[tuple[Take, int, range]]  # each with its take's offset
     layout: Features
@@ -46,6 +47,12 @@ class Corpus:
     role: Int8s
     decoy: Flags  # this and the next are for the original frames only
     novelty: Int32s
+
+    @property
+    def counts(self) -> list[int]:
+        """How many examples each word of the vocabulary has."""
+        said = Counter(word for example in self.examples for word in example.words)
+        return [said[word] for word in range(len(self.vocabulary.words))]
 
     def stacked(self, frames: Int64s | slice) -> Int8s:
         history = self.history[frames]
@@ -60,7 +67,7 @@ class Corpus:
         return [part.ravel() for part in np.split(columns, edges[:-1], axis=1)]
 
 
-def build_corpus(takes: list[Take], recipe: Recipe, rate_hz: int) -> Corpus:
+def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
     raw = np.vstack([take.raw for take in takes])
     mean = np.rint(raw.mean(0)).astype(np.int16)
     # The poorest picture that was enrolled must pass the picture check.
@@ -92,9 +99,9 @@ def build_corpus(takes: list[Take], recipe: Recipe, rate_hz: int) -> Corpus:
     history = np.maximum(np.arange(len(role))[:, None] - layout.context_frames, starts[:, None]).astype(
         np.int32
     )
-    commands, examples, stretches = _examples(takes, offsets)
+    examples, stretches = _examples(takes, offsets, vocabulary)
     return Corpus(
-        *(commands, examples, stretches, layout, enrolment, mean, projection),
+        *(vocabulary, examples, stretches, layout, enrolment, mean, projection),
         frames=np.vstack([projector.project(run) for run in runs]),
         history=history,
         source=np.concatenate(sources),
@@ -133,20 +140,14 @@ def _projection(sample: Floats, recipe: Recipe) -> Linear:
 
 
 def _examples(
-    takes: list[Take], offsets: list[int]
-) -> tuple[tuple[str, ...], list[Example], list[tuple[Take, int, range]]]:
-    """A command keeps the spelling that it first had. Commands are in alphabetical order."""
-    spellings: dict[str, str] = {}
-    for take in takes:
-        for span in take.layout.spans:
-            spellings.setdefault(name_key(span.label.text), span.label.text)
-    numbers = {key: number for number, key in enumerate(sorted(spellings))}
+    takes: list[Take], offsets: list[int], vocabulary: Vocabulary
+) -> tuple[list[Example], list[tuple[Take, int, range]]]:
     examples = []
     stretches: list[tuple[Take, int, range]] = []
     for take, offset in zip(takes, offsets, strict=False):
         starts = [stretch.start for stretch in take.layout.stretches]
         for span in take.layout.spans:
             stretch = len(stretches) + int(np.searchsorted(starts, span.core.start, "right")) - 1
-            examples.append(Example(numbers[name_key(span.label.text)], take, span, offset, stretch))
+            examples.append(Example(vocabulary.numbers(span.label.text), take, span, offset, stretch))
         stretches += [(take, offset, stretch) for stretch in take.layout.stretches]
-    return tuple(spellings[key] for key in numbers), examples, stretches
+    return examples, stretches

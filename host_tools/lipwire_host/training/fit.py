@@ -4,23 +4,28 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from lipwire.arrays import Doubles, Flags, Floats, Int64s
 from lipwire.model import Model
 from lipwire.model.manifest import Manifest
-from lipwire.model.tables import Tables
-from lipwire_host.training.augment import BROKEN, UNUSED
+from lipwire.model.tables import Graph, Tables
+from lipwire_host.language.automaton import word_graph
+from lipwire_host.training.augment import BROKEN, UNUSED, WHOLE
 from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.gaussians import FloatGaussians
-from lipwire_host.training.graphs import command_graph
-from lipwire_host.training.hmm import Alignment, fit_gaussians
+from lipwire_host.training.graphs import command_graph, sentence_graph
+from lipwire_host.training.hmm import BACKOFF_SHARE, Alignment, fit_gaussians
 from lipwire_host.training.network import FloatNetwork, train_network
 from lipwire_host.training.quantize import quantize_gaussians, quantize_network
+from lipwire_host.training.spans import MAX_PHRASE_SECONDS
+from lipwire_host.training.steps import grammar_steps
 from lipwire_host.training.takes import Lens
 
 # How often the network is shown each kind of frame, however much of it was recorded.
 WORD_SHARE, REST_SHARE, DECOY_SHARE, BROKEN_SHARE = 0.58, 0.24, 0.2, 0.18
 VARIATION = 0.5
+ALLOWANCE_FRAMES, ALLOWANCE_SHARE = 100, 1.0
 HORIZON_SECONDS_BEYOND = 1.5  # traceback reaches twice the longest example, and this
 
 
@@ -49,9 +54,13 @@ class Fitter:
             framing.geometry.rate_hz,
             max(len(example.span.reach) for example in corpus.examples),
         )
+        if recipe.grammar or recipe.spelled:  # what will be said may be longer than any example
+            longest = max(longest, MAX_PHRASE_SECONDS * rate_hz // 2)
         manifest = Manifest(
             method=recipe.method,
-            commands=corpus.commands,
+            commands=corpus.vocabulary.commands,
+            grammar=recipe.grammar,
+            visemes=self.alignment.visemes,
             camera=framing.camera,
             geometry=framing.geometry,
             motion=self.lens.motion,
@@ -67,18 +76,47 @@ class Fitter:
             mean=corpus.mean,
             projection=corpus.projection,
             gaussians=quantize_gaussians(gaussians, recipe.gaussian_weight),
-            graph=command_graph(self.alignment.word_states, recipe, rate_hz),
+            graph=self._graph(gaussians, network),
             mouths=framing.mouths,
             network=quantize_network(network, typical) if network else None,
         )
         return Fitted(Model(manifest, tables), gaussians, network)
 
+    def _graph(self, gaussians: FloatGaussians, network: FloatNetwork | None) -> Graph:
+        recipe, rate_hz, vocabulary = (
+            self.lens.recipe,
+            self.lens.framing.geometry.rate_hz,
+            self.corpus.vocabulary,
+        )
+        chains, rest = self.alignment.word_states, self.alignment.first_rest
+        allowances = (
+            self._allowances(network) if network and (vocabulary.sentences or recipe.lexicon) else None
+        )
+        if not recipe.grammar:
+            return command_graph(chains[: len(vocabulary.commands)], rest, recipe, rate_hz, allowances)
+        sentences = word_graph(recipe.grammar)
+        steps = grammar_steps(sentences, vocabulary, chains, gaussians.means)
+        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz, allowances)
+
+    def _allowances(self, network: FloatNetwork) -> Doubles:
+        """A state that looks like many others never gets much evidence. This lifts it toward the usual."""
+        corpus, rest = self.corpus, self.alignment.first_rest
+        frames = np.flatnonzero(corpus.role == WHOLE)
+        frames = frames[:: len(frames) // (ALLOWANCE_FRAMES * rest) + 1]
+        occupancy = self.alignment.occupancy[corpus.source[frames]][:, :rest]
+        evidence = log_softmax(network.logits(corpus.features(frames)), axis=1) - network.log_priors
+        totals = occupancy.multiply(evidence[:, :rest]).sum(0)
+        usual = totals.sum() / occupancy.sum()
+        return np.asarray(ALLOWANCE_SHARE * (usual - (totals + usual) / (occupancy.sum(0) + 1)), np.float64)
+
     def _network(self, allowed: Flags) -> FloatNetwork:
         corpus, recipe, states = self.corpus, self.lens.recipe, self.alignment.occupancy.shape[1]
         frames = np.flatnonzero((corpus.role != UNUSED) & allowed[corpus.source])
-        classes = np.where(
-            corpus.role[frames] == BROKEN, states, self.alignment.likeliest[corpus.source[frames]]
-        )
+        classes = self.alignment.likeliest[corpus.source[frames]]
+        luck = np.random.default_rng(recipe.seed).random(len(frames))
+        for share in (BACKOFF_SHARE, BACKOFF_SHARE**2):
+            classes = np.where(luck < share, self.alignment.backoff[classes], classes)
+        classes[corpus.role[frames] == BROKEN] = states
         random, counts, by_class = (
             np.random.default_rng(recipe.seed),
             np.bincount(classes),

@@ -1,11 +1,13 @@
-"""The decoder's graph for a list of commands."""
+"""The decoder's graph for a list of commands, and for a grammar."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Int64s
-from lipwire.model.tables import NAT, NO_WORD, START, Graph
+from lipwire.arrays import Doubles, Int64s
+from lipwire.model.tables import JUNCTION, NAT, NO_WORD, START, Graph
 from lipwire_host.training.recipe import Recipe
 
 # Closed lips at either end of a word look like rest. Staying there costs more, or they would hold a pause.
@@ -13,45 +15,114 @@ EDGE_STATES, EDGE_STAY = 2, 3
 FULL_WEIGHT = 12
 RAMP_STATES = 7  # a word's first states mostly see what came before it, so their evidence counts less
 
+Chain = Sequence[int] | Int64s
+
+
+class Step(NamedTuple):
+    """An arc of a grammar: its `chain` of states, and the `word` that the decoder reports for them."""
+
+    source: int
+    target: int
+    word: int
+    chain: Chain
+
 
 class GraphBuilder:
-    def __init__(self) -> None:
-        self._nodes: list[tuple[int, int, int]] = []
+    """`allowances` is the evidence that each state is given, in nats."""
+
+    def __init__(self, allowances: Doubles | None = None) -> None:
+        self._allowances = allowances
+        self._nodes: list[tuple[int, int, int, int]] = []
         self._arcs: list[tuple[int, int, int, int]] = []
 
     def node(self, emission: int, weight: int = 0, final: bool = False) -> int:
-        self._nodes.append((emission, weight, final))
+        allowance = round(NAT * self._allowances[emission]) if weight and self._allowances is not None else 0
+        self._nodes.append((emission, weight, allowance, final))
         return len(self._nodes) - 1
 
     def arc(self, source: int, target: int, cost: float = 0, word: int = NO_WORD) -> None:
         self._arcs.append((target, source, round(cost * NAT), word))
 
-    def build(self) -> Graph:
-        emission, weight, final = np.array(self._nodes, np.int32).T.copy()
-        target, source, cost, word = np.array(sorted(self._arcs), np.int32).T.copy()
-        first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
-        return Graph(emission, weight, final, first_arc, source, cost, word)
-
-
-def command_graph(states: Sequence[Sequence[int] | Int64s], recipe: Recipe, rate_hz: int) -> Graph:
-    """Rest, then any one command from left to right, then a moment of rest, and round again."""
-    rest, graph = max(max(own) for own in states) + 1, GraphBuilder()
-    graph.arc(graph.node(rest), START)
-    for word, own in enumerate(states):
-        ramp = min(RAMP_STATES, (len(own) + 3) // 3)
-        chain = [graph.node(state, FULL_WEIGHT * min(i, ramp) ** 2 // ramp**2) for i, state in enumerate(own)]
-        graph.arc(START, chain[0], recipe.entry_cost, word)
+    def word(self, states: Chain, recipe: Recipe) -> tuple[int, int]:
+        """A chain from left to right. Returns its first and last node."""
+        ramp = min(RAMP_STATES, (len(states) + 3) // 3)
+        weights = [FULL_WEIGHT * min(i, ramp) ** 2 // ramp**2 for i in range(len(states))]
+        chain = [self.node(state, weight) for state, weight in zip(states, weights, strict=True)]
         for i, node in enumerate(chain):
             at_edge = not EDGE_STATES <= i < len(chain) - EDGE_STATES
-            graph.arc(node, node, recipe.stay_cost * (EDGE_STAY if at_edge else 1))
+            self.arc(node, node, recipe.stay_cost * (EDGE_STAY if at_edge else 1))
             if i >= 1:
-                graph.arc(chain[i - 1], node)
+                self.arc(chain[i - 1], node)
             if i >= 2 and recipe.skip_cost is not None:
-                graph.arc(chain[i - 2], node, recipe.skip_cost)
-        last = chain[-1]
-        for remaining in range(max(round(recipe.hold_seconds * rate_hz), 1), 0, -1):
-            last, before = graph.node(rest, final=remaining == 1), last
-            graph.arc(before, last)
-        graph.arc(last, last)
-        graph.arc(last, START)
+                self.arc(chain[i - 2], node, recipe.skip_cost)
+        return chain[0], chain[-1]
+
+    def pause(self, after: int, rest: int, frames: int, final: bool) -> list[int]:
+        """So many frames of rest. A `final` pause then completes the phrase, and leads to the start."""
+        nodes = [self.node(rest, final=final and left == 1) for left in range(max(frames, 1), 0, -1)]
+        for before, node in zip([after, *nodes], nodes, strict=False):
+            self.arc(before, node)
+        if final:
+            self.arc(nodes[-1], nodes[-1])
+            self.arc(nodes[-1], START)
+        return nodes
+
+    def junction(self, sources: Sequence[int]) -> int:
+        joined = self.node(JUNCTION)
+        for source in sources:
+            self.arc(source, joined)
+        return joined
+
+    def build(self) -> Graph:
+        emission, weight, allowance, final = np.array(self._nodes, np.int32).T.copy()
+        target, source, cost, word = np.array(sorted(self._arcs), np.int32).T.copy()
+        first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
+        return Graph(emission, weight, allowance, final, first_arc, source, cost, word)
+
+
+def command_graph(
+    chains: Sequence[Chain], rest: int, recipe: Recipe, rate_hz: int, allowances: Doubles | None = None
+) -> Graph:
+    """Rest, then any one command from left to right, then a moment of rest, and round again."""
+    graph = GraphBuilder(allowances)
+    graph.arc(graph.node(rest), START)
+    for word, chain in enumerate(chains):
+        first, last = graph.word(chain, recipe)
+        graph.arc(START, first, recipe.entry_cost, word)
+        graph.pause(last, rest, round(recipe.hold_seconds * rate_hz), final=True)
+    return graph.build()
+
+
+def sentence_graph(
+    steps: Sequence[Step],
+    finals: frozenset[int],
+    rest: int,
+    recipe: Recipe,
+    rate_hz: int,
+    allowances: Doubles | None = None,
+) -> Graph:
+    """Rest, then a walk over `steps` from state 0 to a final one, with pauses between words at will."""
+    graph = GraphBuilder(allowances)
+    graph.arc(graph.node(rest), START)
+    # Steps with the same word into the same state share their nodes.
+    chains = {(step.target, step.word, tuple(step.chain)) for step in steps}
+    words = {key: graph.word(key[2], recipe) for key in sorted(chains)}
+    ends: Mapping[int, list[int]] = defaultdict(list)
+    for (target, _, _), (_, last) in words.items():
+        ends[target].append(last)
+    going_on, onward = {step.source for step in steps}, {}
+    for state, lasts in ends.items():
+        ended = graph.junction(lasts)
+        if state not in going_on:
+            graph.pause(ended, rest, round(recipe.hold_seconds * rate_hz), final=True)
+            continue
+        final = state in finals
+        frames = round((recipe.wait_seconds if final else recipe.pause_seconds) * rate_hz)
+        onward[state] = graph.junction([ended, *graph.pause(ended, rest, frames, final)[:-1]])
+    for step in steps:
+        first = words[step.target, step.word, tuple(step.chain)][0]
+        if step.source == 0:
+            graph.arc(START, first, recipe.entry_cost, step.word)
+        if step.source in onward:
+            graph.arc(onward[step.source], first, recipe.word_cost, step.word)
     return graph.build()

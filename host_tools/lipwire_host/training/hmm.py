@@ -1,35 +1,46 @@
 """The HMM's states, and which frames belong to each, by Baum-Welch EM."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from lipwire.arrays import Doubles, Flags, Int64s, exact_kernel
 from lipwire.errors import RecordingError
-from lipwire.model.manifest import States
+from lipwire.model.manifest import States, Viseme
 from lipwire_host.training.augment import WHOLE
 from lipwire_host.training.clusters import cluster
 from lipwire_host.training.corpus import Corpus, Example
+from lipwire_host.training.durations import guessed_bounds, usual_seconds
 from lipwire_host.training.gaussians import FloatGaussians, discriminant_gaussians, plain_gaussians
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.tying import tie_states
+from lipwire_host.training.units import Units, viseme_units, word_units
 
-MIN_STATES = 3
-MAX_STATES = 20_000
 GAUSSIAN_SAMPLE = 20_000
 FORBIDDEN = 1e4  # nats: finite, so that a word too short for its states still gets an alignment
 TRAINING_SKIP_COST = 20.0
+NEGLIGIBLE = 36.0  # nats: a term this much smaller does not change a sum of doubles
+PAUSE = -1  # in an utterance's chain of states
+PAUSE_COST = 3.0  # for each frame between two words, or a pause would take every closing of the lips
+TRANSCRIPT_PASSES = 3  # each finds better lengths for the words, and so better numbers of states
+BACKOFF_SHARE = 0.35  # of what a viseme's state learns from, its state in less context learns too
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """`occupancy[frame, state]` is the chance that an original frame is in a state."""
+    """`occupancy[frame, state]` is the chance that an original frame is in a state.
+
+    `backoff[state]` is a more general state, which learns from the same frames, or else the state itself.
+    """
 
     word_states: list[Int64s]
     background: States
     occupancy: csr_array
+    backoff: Int64s
+    visemes: tuple[Viseme, ...] = ()
 
     @property
     def first_rest(self) -> int:
@@ -42,27 +53,31 @@ class Alignment:
 
 def align(corpus: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Generator) -> Alignment:
     """Start from words cut into equal parts, and re-estimate."""
-    word_states = _word_states(corpus, recipe, rate_hz)
-    spoken = np.zeros(len(corpus.decoy), bool)
-    for example in corpus.examples:
+    examples, spoken = corpus.examples, np.zeros(len(corpus.decoy), bool)
+    for example in examples:
         spoken[example.offset :][example.span.guess.start : example.span.guess.stop] = True
-    background, resting = _background(corpus, spoken, recipe, random)
-    resting += sum(map(len, word_states))
-    states = sum(map(len, word_states)) + background.rest + background.decoy
-    posteriors = [_equal_parts(example, len(word_states[example.word])) for example in corpus.examples]
-    everything = np.ones(len(spoken), bool)
-    for _ in range(recipe.em_rounds):
-        alignment = Alignment(
-            word_states, background, _occupancy(corpus, word_states, posteriors, resting, states)
-        )
-        gaussians = fit_gaussians(corpus, alignment, everything, recipe)
-        posteriors = [_expect(corpus, example, alignment, gaussians, recipe) for example in corpus.examples]
-    tied = (
-        np.arange(states) if recipe.published else tie_states(corpus.commands, word_states, gaussians.means)
-    )
-    word_states = [tied[chain] for chain in word_states]
-    occupancy = _occupancy(corpus, word_states, posteriors, tied[resting], tied[-1] + 1)
-    return Alignment(word_states, background, occupancy)
+    background, kinds = _background(corpus, spoken, recipe, random)
+    bounds = [guessed_bounds(example, corpus, rate_hz) for example in examples]
+    untimed = any(len(example.words) > max(len(example.span.parts), 1) for example in examples)
+    for _ in range(TRANSCRIPT_PASSES if untimed else 1):
+        units = _units(corpus, usual_seconds(corpus, bounds, rate_hz), recipe)
+        chains = [_chain(example, units.chains) for example in examples]
+        posteriors = [_equal_parts(*each) for each in zip(examples, chains, bounds, strict=True)]
+        for _ in range(recipe.em_rounds):
+            alignment = _alignment(corpus, units, background, kinds, posteriors)
+            gaussians = fit_gaussians(corpus, alignment, np.ones(len(spoken), bool), recipe)
+            posteriors = [
+                _expect(corpus, example, chain, alignment, gaussians, recipe)
+                if len(example.span.reach) >= _fewest_frames(chain, recipe)
+                else posterior
+                for example, chain, posterior in zip(examples, chains, posteriors, strict=True)
+            ]
+        if untimed:
+            bounds = [_word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
+    if not (recipe.published or recipe.grammar or recipe.lexicon):
+        tied = tie_states(corpus.vocabulary.words, units.chains, gaussians.means)[: units.states]
+        units = Units([tied[chain] for chain in units.chains], np.arange(tied.max() + 1))
+    return _alignment(corpus, units, background, kinds, posteriors)
 
 
 def fit_gaussians(corpus: Corpus, alignment: Alignment, allowed: Flags, recipe: Recipe) -> FloatGaussians:
@@ -77,18 +92,10 @@ def fit_gaussians(corpus: Corpus, alignment: Alignment, allowed: Flags, recipe: 
     )
 
 
-def _word_states(corpus: Corpus, recipe: Recipe, rate_hz: int) -> list[Int64s]:
-    lengths: list[list[int]] = [[] for _ in corpus.commands]
-    for example in corpus.examples:
-        lengths[example.word].append(len(example.span.guess))
-    counts = [
-        recipe.fixed_states
-        or max(round(float(np.median(frames)) / rate_hz * recipe.states_a_second), MIN_STATES)
-        for frames in lengths
-    ]
-    if sum(counts) > MAX_STATES:
-        raise RecordingError(f"The commands need over {MAX_STATES} states in all. Use fewer or shorter ones.")
-    return np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
+def _units(corpus: Corpus, seconds: Doubles, recipe: Recipe) -> Units:
+    if recipe.lexicon:
+        return viseme_units(corpus.vocabulary.words, corpus.counts, seconds, recipe.lexicon, recipe)
+    return word_units(seconds, recipe)
 
 
 def _background(
@@ -108,37 +115,61 @@ def _background(
     return States(rest=len(centres), decoy=decoys), kinds
 
 
-def _equal_parts(example: Example, states: int) -> Doubles:
-    """Shape (frames of the reach, states): the share of each frame that each state covers."""
-    span = example.span
-    edges = np.linspace(span.guess.start, max(span.guess.stop, span.guess.start), states + 1)
-    frames = np.array(span.reach, float)[:, None]
+def _chain(example: Example, word_states: list[Int64s]) -> Int64s:
+    """The states of an utterance, with a pause around each word."""
+    return np.array([PAUSE, *(state for word in example.words for state in (*word_states[word], PAUSE))])
+
+
+def _fewest_frames(chain: Int64s, recipe: Recipe) -> int:
+    lengths = np.diff(np.flatnonzero(chain == PAUSE)) - 1
+    return int((lengths if recipe.skip_cost is None else lengths // 2 + 1).sum())
+
+
+def _equal_parts(example: Example, chain: Int64s, bounds: Doubles) -> Doubles:
+    """Shape (frames of the reach, chain): the share of each frame that each state covers."""
+    states = np.diff(np.flatnonzero(chain == PAUSE)) - 1
+    cuts = [np.linspace(start, stop, count + 1) for (start, stop), count in zip(bounds, states, strict=True)]
+    edges = np.concatenate([cuts[0][:1], *cuts, cuts[-1][-1:]])
+    frames = np.array(example.span.reach, float)[:, None]
     return np.asarray(
         np.clip(np.minimum(frames + 1, edges[1:]) - np.maximum(frames, edges[:-1]), 0, 1), np.float64
     )
 
 
+def _word_bounds(example: Example, chain: Int64s, posterior: Doubles) -> Doubles:
+    """Shape (words, 2): the frames at which each is expected to start and to stop."""
+    lengths, pauses = posterior.sum(0), np.flatnonzero(chain == PAUSE)
+    ends = example.span.reach.start + np.cumsum(lengths)
+    return np.column_stack([ends[pauses[:-1]], ends[pauses[1:] - 1]])
+
+
 def _expect(
-    corpus: Corpus, example: Example, alignment: Alignment, gaussians: FloatGaussians, recipe: Recipe
+    corpus: Corpus,
+    example: Example,
+    chain: Int64s,
+    alignment: Alignment,
+    gaussians: FloatGaussians,
+    recipe: Recipe,
 ) -> Doubles:
-    """The E step for one example: rest, the word's states, rest."""
-    span, own = example.span, alignment.word_states[example.word]
-    states = np.array([*own, *range(alignment.first_rest, alignment.first_rest + alignment.background.rest)])
-    if len(span.reach) < (len(own) if recipe.skip_cost is None else len(own) // 2 + 1):
-        return _equal_parts(example, len(own))
+    """The E step for one utterance."""
+    span, pauses = example.span, chain == PAUSE
+    resting = np.arange(alignment.background.rest) + alignment.first_rest
     frames = slice(example.offset + span.reach.start, example.offset + span.reach.stop)
-    costs = gaussians.costs(corpus.features(frames), states)
-    rest = costs[:, len(own) :].min(1)
-    rest[span.core.start - span.reach.start : span.core.stop - span.reach.start] += FORBIDDEN
-    chain = np.column_stack([rest, costs[:, : len(own)], rest])
-    return chain_posteriors(chain, np.inf if recipe.skip_cost is None else TRAINING_SKIP_COST)[:, 1:-1]
+    scored = gaussians.costs(corpus.features(frames), np.append(chain, resting))
+    costs = scored[:, : len(chain)].copy()
+    costs[:, pauses] = scored[:, len(chain) :].min(1, keepdims=True)
+    costs[:, np.flatnonzero(pauses)[1:-1]] += PAUSE_COST
+    costs[span.core.start - span.reach.start : span.core.stop - span.reach.start, [0, -1]] += FORBIDDEN
+    skip_costs = np.where(pauses, 0, np.inf if recipe.skip_cost is None else TRAINING_SKIP_COST)
+    skip_costs[np.roll(pauses, 1) | np.roll(pauses, -1)] = np.inf  # a word keeps its first and last state
+    return chain_posteriors(costs, skip_costs)
 
 
 @exact_kernel
-def chain_posteriors(costs: Doubles, skip_cost: float) -> Doubles:
+def chain_posteriors(costs: Doubles, skip_costs: Doubles) -> Doubles:
     """Forward-backward on a left-right chain whose first and last states may be left out.
 
-    Staying and stepping are free; a skip, between inner states only, costs `skip_cost`.
+    Staying and stepping are free; to skip state j costs `skip_costs[j]`.
     """
     frames, states = costs.shape
     forward, backward = np.full(costs.shape, -np.inf), np.full(costs.shape, -np.inf)
@@ -148,27 +179,38 @@ def chain_posteriors(costs: Doubles, skip_cost: float) -> Doubles:
         u = frames - 1 - t
         for j in range(states):
             for jump in range(min(3, j + 1)):
-                i = j - jump
-                if jump < 2 or (i > 0 and j < states - 1):
-                    toll = skip_cost if jump == 2 else 0.0
-                    forward[t, j] = np.logaddexp(forward[t, j], forward[t - 1, i] - toll - costs[t, j])
-                    backward[u, i] = np.logaddexp(backward[u, i], backward[u + 1, j] - toll - costs[u + 1, j])
-    return np.exp(forward + backward - np.logaddexp(forward[-1, -1], forward[-1, -2]))  # type: ignore[no-any-return]
+                i, toll = j - jump, skip_costs[j - 1] if jump == 2 else 0.0
+                forward[t, j] = _log_sum(forward[t, j], forward[t - 1, i] - toll - costs[t, j])
+                backward[u, i] = _log_sum(backward[u, i], backward[u + 1, j] - toll - costs[u + 1, j])
+    return np.exp(forward + backward - _log_sum(forward[-1, -1], forward[-1, -2]))  # type: ignore[no-any-return]
 
 
-def _occupancy(
-    corpus: Corpus, word_states: list[Int64s], posteriors: list[Doubles], resting: Int64s, states: int
-) -> csr_array:
+@exact_kernel
+def _log_sum(first: float, second: float) -> float:
+    high, low = max(first, second), min(first, second)
+    return high + math.log1p(math.exp(low - high)) if low > high - NEGLIGIBLE else high
+
+
+def _alignment(
+    corpus: Corpus, units: Units, background: States, kinds: Int64s, posteriors: list[Doubles]
+) -> Alignment:
     """Whatever share of a frame no word claims goes to its kind of rest."""
-    unclaimed = np.ones(len(resting))
+    unclaimed, states = np.ones(len(kinds)), units.states + background.rest + background.decoy
     rows, columns, shares = [], [], []
     for example, posterior in zip(corpus.examples, posteriors, strict=True):
-        first = example.offset + example.span.reach.start
-        frame, state = np.nonzero(posterior > 0.01)
+        first, chain = example.offset + example.span.reach.start, _chain(example, units.chains)
+        spoken = posterior[:, chain != PAUSE]
+        frame, state = np.nonzero(spoken > 0.01)
         rows.append(first + frame)
-        columns.append(word_states[example.word][state])
-        shares.append(posterior[frame, state])
-        unclaimed[first : first + len(posterior)] -= posterior.sum(1)
+        columns.append(chain[chain != PAUSE][state])
+        shares.append(spoken[frame, state])
+        unclaimed[first : first + len(spoken)] -= spoken.sum(1)
     values = np.concatenate([*shares, np.maximum(unclaimed, 0)]).astype(np.float32)
-    places = np.concatenate([*rows, np.arange(len(resting))]), np.concatenate([*columns, resting])
-    return csr_array((values, places), shape=(len(resting), states))
+    places = np.concatenate([*rows, np.arange(len(kinds))]), np.concatenate([*columns, units.states + kinds])
+    occupancy = csr_array((values, places), shape=(len(kinds), states))
+    backoff = np.append(units.backoff, np.arange(units.states, states))
+    if units.visemes:
+        general = eye_array(states, dtype=np.float32, format="csr")[backoff]
+        passed = occupancy @ general
+        occupancy += BACKOFF_SHARE * (passed + BACKOFF_SHARE * (passed @ general - passed) - occupancy)
+    return Alignment(units.chains, background, occupancy, backoff, units.visemes)

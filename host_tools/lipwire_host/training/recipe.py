@@ -1,8 +1,11 @@
 """The choices that training makes. One set serves every wearer; durations are in seconds."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Method
+from lipwire_host.language.lexicon import Lexicon
 
 Roi = tuple[int, int, int, int]  # x, y, width and height, in pixels of the first recording
 
@@ -12,6 +15,9 @@ class Recipe:
     method: Method = Method.DEFAULT
     seed: int = 0
     roi: Roi | None = None
+    grammar: Grammar | None = None
+    lexicon: Lexicon | None = None  # with one, words are chains of visemes
+    spelled: tuple[str, ...] = ()  # commands that have no recording
 
     # Features. `streams` gives the principal components kept of each.
     streams: dict[str, int] = field(default_factory=lambda: {"appearance": 40, "flow": 28, "moments": 28})
@@ -33,6 +39,9 @@ class Recipe:
     stay_cost: float = 1.0
     skip_cost: float | None = 2.0
     hold_seconds: float = 0.067  # of rest after a word, before it is complete
+    word_cost: float = 0.0  # of each word of a sentence after the first
+    pause_seconds: float = 1.2  # the longest between two words of a sentence
+    wait_seconds: float = 0.8  # of rest after a sentence that could go on
 
     # Scoring.
     discriminant_axes: int = 48
@@ -50,8 +59,8 @@ class Recipe:
         return self.method is not Method.DEFAULT
 
 
-def recipe_for(method: Method, seed: int = 0, roi: Roi | None = None) -> Recipe:
-    recipe = Recipe(method, seed, roi)
+def recipe_for(method: Method, seed: int = 0, roi: Roi | None = None, **choices: Any) -> Recipe:
+    recipe = Recipe(method, seed, roi, **choices)
     if not recipe.published:
         return recipe
     return replace(

@@ -1,5 +1,6 @@
 """Where each word lies in a recording, in frames, and how far alignment may move its edges."""
 
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from lipwire.errors import RecordingError
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import Label
 
-MAX_PHRASE_SECONDS = 8
+MAX_PHRASE_SECONDS = 12
 SHORTEST_CLIP_SECONDS = 0.35  # with the 0.2 s for which its ends are held
 # Labels follow the sound. The lips start earlier and stop later, but only into silence.
 WIDEN_SECONDS, EARLIEST_SECONDS, LATEST_SECONDS = 0.067, 0.17, 0.1
@@ -19,15 +20,20 @@ CLIP_REACH_SECONDS = 0.2
 PHRASE_PAUSE_SECONDS = 0.5  # the longest stillness inside one phrase
 MOVING_SHARE = 0.3  # of the way from a clip's rest to its peak
 PAUSE_SECONDS, STRETCH_SECONDS = 0.1, 3.0
+RUN_ON_SECONDS = 0.2  # labels closer than this are of words that run into each other
 
 
 class Span(NamedTuple):
-    """A word certainly covers `core`, probably `guess`, and at most `reach`."""
+    """A word certainly covers `core`, probably `guess`, and at most `reach`.
+
+    A sentence that was labelled word by word keeps those labels as its `parts`.
+    """
 
     label: Label
     core: range
     guess: range
     reach: range
+    parts: tuple[Label, ...] = ()
 
 
 class Layout(NamedTuple):
@@ -38,13 +44,17 @@ class Layout(NamedTuple):
     stretches: list[range]
 
 
-def layout_of(recording: Recording, activity: Doubles, rate_hz: int) -> Layout:
-    """`activity` is how much the lips move in each frame; only a clip needs it."""
+def layout_of(recording: Recording, activity: Doubles, rate_hz: int, sentences: bool = False) -> Layout:
+    """`activity` is how much the lips move in each frame; only a clip needs it.
+
+    With `sentences`, words that run into each other make one span.
+    """
     frames, decoy = len(activity), np.zeros(len(activity), bool)
     if not recording.is_clip:
-        spans = _labelled_spans(recording.labels, frames, rate_hz)
+        groups = runs_of(recording.labels, RUN_ON_SECONDS if sentences else -np.inf)
+        spans = _labelled_spans(groups, frames, rate_hz)
     elif is_decoy(recording.labels[0]):
-        spans = [Span(recording.labels[0], *[range(frames)] * 3)]
+        spans = [Span(recording.labels[0], range(frames), range(frames), range(frames))]
     else:
         spans = [_moving_span(recording.labels[0], activity, rate_hz)]
     words = []
@@ -58,20 +68,41 @@ def layout_of(recording: Recording, activity: Doubles, rate_hz: int) -> Layout:
     return Layout(words, decoy, [range(frames)] if whole_clip else _stretches(words, frames, rate_hz))
 
 
-def _labelled_spans(labels: tuple[Label, ...], frames: int, rate_hz: int) -> list[Span]:
+def runs_of(labels: Iterable[Label], gap_seconds: float = RUN_ON_SECONDS) -> list[tuple[Label, ...]]:
+    """The labels in groups with no longer gap inside. A decoy stands alone."""
+    runs: list[tuple[Label, ...]] = [()]
+    for label in labels:
+        run = runs[-1]
+        if run and (
+            label.start - run[-1].end > gap_seconds
+            or label.end - run[0].start > MAX_PHRASE_SECONDS - 1
+            or is_decoy(label)
+            or is_decoy(run[-1])
+        ):
+            runs.append(())
+        runs[-1] += (label,)
+    return [run for run in runs if run]
+
+
+def joined(run: Sequence[Label]) -> Label:
+    return run[0]._replace(end=run[-1].end, text=" ".join(label.text for label in run))
+
+
+def _labelled_spans(groups: list[tuple[Label, ...]], frames: int, rate_hz: int) -> list[Span]:
+    labels = [joined(group) for group in groups]
     middles = [round((first.end + second.start) / 2 * rate_hz) for first, second in pairwise(labels)]
     walls = [0, *np.minimum(middles, frames).astype(int).tolist(), frames]
     spans = []
-    for label, low, high in zip(labels, walls, walls[1:], strict=False):
+    for label, parts, low, high in zip(labels, groups, walls, walls[1:], strict=False):
         margins = ((0, 0), (WIDEN_SECONDS, WIDEN_SECONDS), (EARLIEST_SECONDS, LATEST_SECONDS))
-        ranges = (
+        core, guess, reach = (
             range(
                 max(round((label.start - before) * rate_hz), low),
                 min(round((label.end + after) * rate_hz), high),
             )
             for before, after in margins
         )
-        spans.append(Span(label, *ranges))
+        spans.append(Span(label, core, guess, reach, parts))
     return spans
 
 

@@ -65,7 +65,7 @@ class TakeMaker:
         self._recording.check_length(len(raw) / self._rate_hz)
         moving = raw[:, :1] if published else raw[:, RAW_STREAMS["flow"]]
         activity = np.linalg.norm(moving.astype(float), axis=1)
-        layout = layout_of(self._recording, activity, self._rate_hz)
+        layout = layout_of(self._recording, activity, self._rate_hz, self._lens.recipe.grammar is not None)
         if not published:
             self._check_seen(layout.spans, activity, stored["matches"])
         take = Take(self._recording, raw, layout, *stored["picture"].tolist())
@@ -131,5 +131,7 @@ class TakeMaker:
         shown = slice(None) if self._recording.is_clip else slice(span.reach.start, span.reach.stop)
         crops = self._pictures[shown].astype(np.float32)
         raw = whole_clip_magnitudes(crops, self._lens.motion.threshold, self._lens.zernike).repeat(5, axis=0)
-        layout = Layout([Span(span.label, *[range(1, 4)] * 3)], np.zeros(5, bool), [range(5)])
+        layout = Layout(
+            [Span(span.label, range(1, 4), range(1, 4), range(1, 4))], np.zeros(5, bool), [range(5)]
+        )
         return Take(self._recording, raw, layout, take.brightness, take.sharpness)

@@ -6,7 +6,6 @@ import numpy as np
 
 from lipwire.model import Model
 from lipwire.model.tables import NAT
-from lipwire.names import name_key
 from lipwire_host.training.fit import WORD_SHARE
 from lipwire_host.training.validation import Heard, peaks
 
@@ -30,8 +29,7 @@ def _own_evidence(model: Model, heard: list[Heard]) -> list[int]:
     for stretch in heard:
         guesses = peaks(model, stretch)
         for label in stretch.labels:
-            own = [
-                g.evidence for g in guesses if name_key(model.commands[g.words[0]]) == name_key(label.text)
-            ]
+            said = model.words_of(label.text)
+            own = [guess.evidence for guess in guesses if guess.words == said]
             found += [max(own)] if own else []
     return found

@@ -1,21 +1,19 @@
 """Recordings in, model out."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lipwire.errors import RecordingError, UnseenWordsError
+from lipwire.errors import UnseenWordsError
 from lipwire.model import Model
-from lipwire.model.manifest import MAX_COMMANDS, Motion, Training, Validation
+from lipwire.model.grammar import Grammar
+from lipwire.model.manifest import Motion, Training, Validation
 from lipwire.model.tables import CROP_SHAPE
-from lipwire.names import name_key
 from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.find import Recording
 from lipwire_host.training.advice import look_alikes, suspects
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.corpus import build_corpus
@@ -25,14 +23,16 @@ from lipwire_host.training.hmm import align
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.takes import Lens, TakeMaker
 from lipwire_host.training.threshold import choose_threshold
+from lipwire_host.training.units import check_spellings
 from lipwire_host.training.validation import (
     NEVER_HELD_OUT,
     as_trial,
     cross_validate,
+    enough_folds,
     recording_folds,
     spread_folds,
-    with_threshold,
 )
+from lipwire_host.training.vocabulary import recorded_words, vocabulary_of
 from lipwire_host.training.zernike import zernike_table
 from lipwire_host.trials import Outcome, Tally, Trial, tally
 
@@ -60,7 +60,9 @@ def train(
 ) -> Trained:
     """The same recordings and recipe give the same model, whatever is cached."""
     recipe, cache = recipe or Recipe(), cache or Cache()
-    _check_vocabulary(recordings)
+    vocabulary = vocabulary_of(recordings, recipe)
+    if recipe.lexicon:
+        check_spellings(vocabulary, list(recorded_words(recordings, recipe).values()), recipe.lexicon)
     # Matrices this small gain nothing from threads, whose number would also change the rounding.
     with threadpool_limits(1):
         progress("Finding the mouth", 0, 1)
@@ -76,7 +78,7 @@ def train(
         )
         results = [_finish(fitter, len(recordings), leave_one_out, progress) for fitter in fitters]
     cache.prune()
-    return max(results, key=lambda result: tally(result.trials, result.model.commands).nearest_right)
+    return max(results, key=lambda result: tally(result.trials, result.model.knows).nearest_right)
 
 
 def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Progress = quietly) -> Fitter:
@@ -95,53 +97,64 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
             takes += TakeMaker(recording, lens, cache).takes(copies)
         except UnseenWordsError as error:
             unseen[recording] = error
-    kept = _vocabulary(recording for recording in recordings if recording not in unseen)
+    kept = [recording for recording in recordings if recording not in unseen]
+    words = recorded_words(kept, recipe).keys()
     for recording, fault in unseen.items():
-        if len(unseen) > MOST_LEFT_OUT * len(recordings) or not _vocabulary([recording]) <= kept:
+        if (
+            len(unseen) > MOST_LEFT_OUT * len(recordings)
+            or not recorded_words([recording], recipe).keys() <= words
+        ):
             raise fault
     progress("Aligning", 0, 1)
-    corpus = build_corpus(takes, recipe, rate_hz)
+    corpus = build_corpus(takes, vocabulary_of(kept, recipe), recipe, rate_hz)
     for take in takes:
         take.copies.clear()  # the corpus has them, at a sixth of the size
     alignment = align(corpus, recipe, rate_hz, np.random.default_rng(recipe.seed))
     return Fitter(lens, corpus, alignment, tuple(map(str, unseen.values())))
 
 
-def _vocabulary(recordings: Iterable[Recording]) -> set[str]:
-    return {name_key(label.text) for one in recordings for label in one.labels if not is_decoy(label)}
-
-
-def _check_vocabulary(recordings: list[Recording]) -> None:
-    names = _vocabulary(recordings)
-    if not names:
-        raise RecordingError(f"{recordings[0].video.parent} holds no example of a command. Label some words.")
-    if len(names) > MAX_COMMANDS:
-        raise RecordingError(f"There are {len(names)} different labels. Use at most {MAX_COMMANDS} commands.")
-
-
 def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress) -> Trained:
     corpus, recipe = fitter.corpus, fitter.lens.recipe
     assigned = recording_folds(fitter) if leave_one_out else spread_folds(fitter, recipe.folds)
+    if recipe.grammar and not leave_one_out:
+        assigned = enough_folds(fitter, assigned)
     folds = len(set(assigned) - {NEVER_HELD_OUT})
-    heard = cross_validate(fitter, assigned, progress)
+    by_word = recipe.grammar is not None and not _has_sentences(fitter, recipe.grammar)
+    judged = (
+        replace(fitter, lens=replace(fitter.lens, recipe=replace(recipe, grammar=None)))
+        if by_word
+        else fitter
+    )
+    heard = cross_validate(judged, assigned, progress)
     progress("Training", 0, 1)
     fitted = fitter.fit()
-    model = with_threshold(fitted.model, choose_threshold(fitted.model, fitter.alignment.first_rest, heard))
-    trials = [as_trial(model, stretch) for stretch in heard]
-    counts, examples = tally(trials, model.commands), Counter(example.word for example in corpus.examples)
+    tried = _amended(fitted.model, grammar=None) if by_word else fitted.model
+    threshold = choose_threshold(tried, fitter.alignment.first_rest, heard)
+    tried = _amended(tried, threshold=threshold)
+    trials = [as_trial(tried, stretch) for stretch in heard]
+    counts = tally(trials, tried.knows)
     training = Training(
         lipwire_version=version("lipwire"),
         seed=recipe.seed,
         recordings=recordings,
-        examples=tuple(examples[word] for word in range(len(model.commands))),
-        decoy_seconds=round(float(corpus.decoy.sum()) / model.manifest.geometry.rate_hz, 1),
+        examples=tuple(corpus.counts[: len(tried.commands)]),
+        decoy_seconds=round(float(corpus.decoy.sum()) / tried.manifest.geometry.rate_hz, 1),
         validation=_validation(counts, folds) if counts.known else None,
     )
     alike = look_alikes(fitter, fitted, counts)
-    manifest = model.manifest.model_copy(update={"training": training, "look_alikes": alike})
-    return Trained(
-        replace(model, manifest=manifest), trials, suspects(counts, alike), fitted, fitter.left_out
-    )
+    model = _amended(fitted.model, threshold=threshold, training=training, look_alikes=alike)
+    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out)
+
+
+def _has_sentences(fitter: Fitter, grammar: Grammar) -> bool:
+    """Without enough recorded sentences of the grammar, its words are validated one by one."""
+    texts = [example.span.label.text.split() for example in fitter.corpus.examples]
+    sentences = sum(grammar.slots_of(words) is not None for words in texts)
+    return sentences >= sum(len(words) == 1 for words in texts) / 2
+
+
+def _amended(model: Model, **fields: object) -> Model:
+    return replace(model, manifest=model.manifest.model_copy(update=fields))
 
 
 def _validation(counts: Tally, folds: int) -> Validation:

@@ -1,24 +1,26 @@
 """Cross-validation on the enrolment. Folds share the features and the alignment, and refit the scorer."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.decoding.judge import Judge, confidence, thresholds
+from lipwire.decoding.judge import Judge, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.events import Command
 from lipwire.model import Model
 from lipwire.model.manifest import Method
+from lipwire.recognizer import as_command
 from lipwire.scoring.scorer import IntegerScorer
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
+from lipwire_host.training.corpus import Example
 from lipwire_host.training.fit import Fitter
 from lipwire_host.trials import Trial
 
 NEVER_HELD_OUT = -1
+ENOUGH_SENTENCES = 100
 LOOK_AHEAD_SECONDS = 0.5  # a stretch's last word may be decided in the next one
 
 
@@ -37,13 +39,17 @@ class Heard(NamedTuple):
 
 def spread_folds(fitter: Fitter, folds: int) -> list[int]:
     """A fold for each stretch, such that each command's examples go round the folds in turn."""
-    corpus, seen = fitter.corpus, Counter[int]()
+    corpus, counts, seen = fitter.corpus, fitter.corpus.counts, Counter[int]()
     assigned = [NEVER_HELD_OUT] * len(corpus.stretches)
     for example in corpus.examples:
         if assigned[example.stretch] == NEVER_HELD_OUT:
-            assigned[example.stretch] = seen[example.word] % folds
-        seen[example.word] += 1
+            assigned[example.stretch] = seen[_rarest(example, counts)] % folds
+        seen[_rarest(example, counts)] += 1
     return _sparing_last_examples(fitter, assigned)
+
+
+def _rarest(example: Example, counts: list[int]) -> int:
+    return min(example.words, key=counts.__getitem__)
 
 
 def recording_folds(fitter: Fitter) -> list[int]:
@@ -57,11 +63,22 @@ def _sparing_last_examples(fitter: Fitter, assigned: list[int]) -> list[int]:
     """No fold may hold all the examples of a command."""
     folds_of: dict[int, set[int]] = {}
     for example in fitter.corpus.examples:
-        folds_of.setdefault(example.word, set()).add(assigned[example.stretch])
+        for word in example.words:
+            folds_of.setdefault(word, set()).add(assigned[example.stretch])
     for example in fitter.corpus.examples:
-        if len(folds_of[example.word]) == 1:
+        if any(len(folds_of[word]) == 1 for word in example.words):
             assigned[example.stretch] = NEVER_HELD_OUT
     return assigned
+
+
+def enough_folds(fitter: Fitter, assigned: list[int]) -> list[int]:
+    """Many sentences take long to train on, and a part of them says as much as all."""
+    held = Counter(assigned[example.stretch] for example in fitter.corpus.examples)
+    kept: list[int] = []
+    for fold in sorted(set(held) - {NEVER_HELD_OUT}):
+        if sum(held[other] for other in kept) < ENOUGH_SENTENCES:
+            kept.append(fold)
+    return [fold if fold in kept else NEVER_HELD_OUT for fold in assigned]
 
 
 def cross_validate(fitter: Fitter, assigned: list[int], progress: Progress) -> list[Heard]:
@@ -85,7 +102,8 @@ def listen(fitter: Fitter, model: Model, stretches: list[int]) -> list[Heard]:
         take, offset, stretch = corpus.stretches[number]
         labels = tuple(span.label for span in take.layout.spans if span.core.start in stretch)
         whole = bool(labels) and (take.recording.is_clip or model.manifest.method is Method.STT_ZERNIKE_CLIP)
-        stop = min(stretch.stop + round(LOOK_AHEAD_SECONDS * rate_hz), len(take.raw))
+        ahead = LOOK_AHEAD_SECONDS + (fitter.lens.recipe.wait_seconds if model.grammar else 0)
+        stop = min(stretch.stop + round(ahead * rate_hz), len(take.raw))
         frames = slice(offset + stretch.start, offset + stop)
         scores, novelty = scorer.score(corpus.stacked(frames)), corpus.novelty[frames].tolist()
         spotter.reset()
@@ -98,14 +116,9 @@ def listen(fitter: Fitter, model: Model, stretches: list[int]) -> list[Heard]:
     return heard
 
 
-def with_threshold(model: Model, threshold: int) -> Model:
-    return replace(model, manifest=model.manifest.model_copy(update={"threshold": threshold}))
-
-
 def peaks(model: Model, heard: Heard) -> list[Hypothesis]:
     """The best hypothesis for each utterance, fired or not."""
-    rate_hz = model.manifest.geometry.rate_hz
-    judge, steps = Judge(thresholds(model, 0), rate_hz), [*heard.hypotheses, None]
+    judge, steps = Judge(thresholds(model, 0)), [*heard.hypotheses, None]
     # The last step is far in the future, so that the judge gives up on what it still doubts.
     ticks = [*range(1, len(steps)), 1 << 30]
     return [verdict.hypothesis for step in zip(steps, ticks, strict=True) for verdict in judge.step(*step)]
@@ -121,11 +134,9 @@ def as_trial(model: Model, heard: Heard) -> Trial:
         )
         if heard.whole:
             start, end = heard.labels[0][:2]
-        return Command(
-            model.commands[hypothesis.words[0]], start, end, emitted, confidence(model, hypothesis)
-        )
+        return as_command(model, hypothesis, start, end, emitted)
 
-    judge = Judge(thresholds(model), rate_hz)
+    judge = Judge(thresholds(model))
     verdicts = [
         (verdict, tick) for tick, one in enumerate(heard.hypotheses) for verdict in judge.step(one, tick + 1)
     ]

@@ -60,7 +60,7 @@ class Result:
     @cached_property
     def _tally(self) -> Tally:
         labels = self.expected.labels
-        return tally([Trial(self.video, labels, False, self._commands, [])], [label.text for label in labels])
+        return tally([Trial(self.video, labels, False, self._commands, [])], lambda _: True)
 
     def _replay(self) -> Finding:
         detail = f"{len(self._commands)} fired on the device, {len(self.expected.commands)} on the host"
