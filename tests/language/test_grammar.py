@@ -169,3 +169,14 @@ def test_mangled_grammars_are_read_or_refused():
 def test_a_damaged_automaton_is_refused(arc):
     with pytest.raises(ValidationError):
         Grammar(words=["go"], tags=[("slot", None)], arcs=[arc])
+
+
+def test_sentences_are_listed_once_each_and_shortest_first():
+    for grammar, _ in random_grammars(40, loops=True):
+        for wanted in ({}, *({slot: "*"} for slot in grammar.slot_names)):
+            listed = list(itertools.takewhile(lambda words: len(words) < 6, grammar.sentences_with(wanted)))
+            given = {words: slots for words in SHORT if (slots := grammar.slots_of(words)) is not None}
+            assert sorted(listed) == sorted(
+                words for words, slots in given.items() if wanted.keys() <= slots.keys()
+            )
+            assert listed == sorted(listed, key=len)

@@ -56,8 +56,8 @@ class RecordingPin(MockPin):
 class Wearer:
     """Both the camera and the recogniser, so that a test can say what happens next."""
 
-    def __init__(self, picture):
-        self.picture = picture
+    def __init__(self, picture, grammar=None):
+        self.picture, self._grammar = picture, grammar
         self.rejections = []
         self.camera = "working"
         self.resets = 0
@@ -76,7 +76,8 @@ class Wearer:
         except queue.Empty:
             return []
         name = step() if callable(step) else step
-        return [Command(name, frame.seconds - 0.02, frame.seconds, frame.seconds, 0.9)] if name else []
+        slots = self._grammar.slots_of(name.split()) if self._grammar and name else None
+        return [Command(name, frame.seconds - 0.02, frame.seconds, frame.seconds, 0.9, slots)] if name else []
 
     def reset(self):
         self.resets += 1
@@ -125,11 +126,23 @@ class Running:
 
 
 class HeadsetRig(Running):
-    def __init__(self, toml, folder, *, max_delay_seconds=5, picture=Picture.OK, commands=COMMANDS, **launch):
+    def __init__(
+        self,
+        toml,
+        folder,
+        *,
+        max_delay_seconds=5,
+        picture=Picture.OK,
+        commands=COMMANDS,
+        grammar=None,
+        **launch,
+    ):
         super().__init__(folder / "headset")
-        self.wearer, self._launch = Wearer(picture), launch
+        self.wearer, self._launch = Wearer(picture, grammar), launch
         config = config_of(f"camera.max_delay_seconds = {max_delay_seconds}\n{toml}", folder)
-        self._plan = HeadsetPlan(config, folder, commands, Mode(4, 2, 100), self.wearer, load_phrases(config))
+        self._plan = HeadsetPlan(
+            config, folder, commands, Mode(4, 2, 100), self.wearer, load_phrases(config), grammar
+        )
 
     def serve(self):
         run_headset(self._plan, self.options, **{"source": self.wearer.frames} | self._launch)

@@ -22,6 +22,8 @@ from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained
 from lipwire_host.trials import Trial, tally
 
+LIPWIRE = [sys.executable, "-c", "import lipwire_host.cli as cli; cli.main()"]
+
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
@@ -155,10 +157,84 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         assert set(until(lambda: watcher.on("command", "command", name="headset"))) == {"move up"}
 
 
+GRAMMAR = """public <stop> = stop;
+public <turn> = (pump | fan) {device}
+    (forward {way=ahead} | reverse {way=back});"""
+
+
+def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, puppet, tmp_path, monkeypatch):
+    monkeypatch.setattr(prompter, "SPELLS", ())
+    monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
+    project.change(camera="0", mouth={"x": 0.5, "y": 0.46, "width": 0.55})
+    puppet.pace = 6
+    with serving(project) as address:
+        page.goto(f"{address}/?key={KEY}")
+        page.get_by_text("write a grammar").press("Enter")
+        page.get_by_label("Grammar, in JSGF").fill(GRAMMAR.replace("{way=back})", "{way=back}"))
+        press(page, "Use this grammar")
+        expect(page.get_by_role("alert").filter(has_text="line 3: expected")).to_be_visible()
+        expect(page.get_by_label("Grammar, in JSGF")).to_be_focused()
+        audit(page, "grammar-refused")
+        page.get_by_label("Grammar, in JSGF").fill(GRAMMAR.replace("fan", "bump | Lüfter"))
+        press(page, "Use this grammar")
+        expect(page.get_by_text('"pump" and "bump" look the same')).to_be_visible()
+        expect(page.get_by_text('"Lüfter" is not in the dictionary')).to_be_visible()
+        audit(page, "grammar-warned")
+        page.get_by_label("Grammar, in JSGF").fill(GRAMMAR)
+        press(page, "Save the grammar")
+        expect(page.get_by_text("Your grammar: 5 words")).to_be_visible()
+
+        press(page, "Next: record", "link")
+        press(page, "Start recording")
+        expect(page.locator("#cue.mouth")).to_be_visible()
+        follow_prompts(page, puppet)
+        assert Counter(map(len, project.commands().values())) == {5: 5}
+        press(page, "Review the examples", "link")
+        page.locator("summary", has_text="Sentences").first.press("Enter")
+        audit(page, "grammar-enrol")
+        press(page, "Next: train", "link")
+        press(page, "Train now")
+        expect(page.get_by_role("row", name="reverse").first).to_contain_text(" of 5")
+        audit(page, "grammar-train")
+
+        press(page, "Next: try it", "link")
+        puppet.pace = 1.5
+        expect(page.get_by_text("Ready. Mouth a command.")).to_be_visible()
+        puppet.mouth("fan reverse")
+        expect(page.locator("#attempts li").first).to_contain_text("device=fan, way=back")
+        page.get_by_role("textbox", name="What you mouthed").fill("fan")
+        press(page, "That was “fan”")
+        expect(page.get_by_text('"fan" is no sentence')).to_be_visible()
+        audit(page, "grammar-try")
+
+        press(page, "Next: wire it up", "link")
+        page.get_by_label("Gate").select_option("always")
+        first, second = (page.get_by_role("group", name=f"New row {number}") for number in (1, 2))
+        first.get_by_label("Sentence or slots").fill("device=fan way=backward")
+        first.get_by_label("Pin", exact=True).fill("17")
+        second.get_by_label("Sentence or slots").fill("stop")
+        second.get_by_label("Purpose").select_option("stop")
+        press(page, "Save")
+        expect(page.get_by_role("alert").first).to_contain_text('Did you mean "back"?')
+        first.get_by_label("Sentence or slots").fill("device=fan way=back")
+        press(page, "Save")
+        expect(page.get_by_role("group", name="device=fan, way=back")).to_be_visible()
+        audit(page, "grammar-wire")
+
+    scene = film(tmp_path / "scene.mp4", ["pump reverse", "fan reverse"])
+    config = project.wiring.path
+    config.write_text(config.read_text() + "[feedback]\ntones = false\n[camera]\nmax_delay_seconds = 5\n")
+    live = [*LIPWIRE, "live", project.model_path, "--camera", scene, "--config", config]
+    lines = subprocess.check_output(live, text=True).splitlines()
+    told = [
+        line.split(maxsplit=1)[1].partition(";")[0] for line in lines if line.startswith(("command", "pin"))
+    ]
+    assert told[:3] == ["pump reverse (device=pump, way=back", "17 on", "fan reverse (device=fan, way=back"]
+
+
 def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, project):
-    command = [sys.executable, "-c", "import lipwire_host.cli as cli; cli.main()"]
     with subprocess.Popen(
-        [*command, "studio", project.folder, "--no-browser"], stdout=subprocess.PIPE
+        [*LIPWIRE, "studio", project.folder, "--no-browser"], stdout=subprocess.PIPE
     ) as studio:
         try:
             address = studio.stdout.readline().decode().split()[-1]
@@ -218,7 +294,11 @@ def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
     manifest = model.manifest.model_copy(update={"commands": tuple(heard), "look_alikes": (("pat", "bat"),)})
     suspects = [one for one in tally(trials, heard.__contains__).known if one.fired and not one.right]
     monkeypatch.setattr(
-        report, "train", lambda *_: Trained(replace(model, manifest=manifest), trials, suspects, None)
+        report,
+        "train",
+        lambda *_: Trained(
+            replace(model, manifest=manifest), trials, suspects, None, (f"{video} shows no word.",)
+        ),
     )
     with serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
@@ -227,6 +307,7 @@ def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
         grades = ["Strong", "Often missed", "Mistaken", "Looks alike", "Looks alike", "Too few to tell"]
         expect(page.locator("td .badge")).to_have_text(grades)
         expect(page.get_by_text('This example is labelled "rash" but looks like "sure"')).to_be_visible()
+        expect(page.get_by_text(f"{video.name} shows no word.", exact=True)).to_be_visible()
         audit(page, "train-advice")
         press(page, "Delete doubtful example")
         expect(page.get_by_text("The example is deleted")).to_be_visible()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lipwire.errors import SettingError
-from lipwire.names import ANY_VALUE, name_key
+from lipwire.names import ANY_VALUE, is_printable, name_key
 
 MAX_WORDS = 1000
 MAX_ARCS = 10_000
@@ -52,8 +52,10 @@ class Grammar(BaseModel):
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
-        if len(self._word_numbers) < len(self.words) or any(word.split() != [word] for word in self.words):
+        if len(self._word_numbers) < len(self.words) or not all(map(is_one_word, self.words)):
             raise ValueError("its words must be single words, all different")
+        if not all(is_printable(text) for tag in self.tags for text in tag if text):
+            raise ValueError("its tags must be printable")
         if len(self.slot_names) > MAX_SLOTS:
             raise ValueError(f"it has more than {MAX_SLOTS} slots")
         for arc in self.arcs:
@@ -190,6 +192,10 @@ class Grammar(BaseModel):
                     yield None, note
                 for arc in reversed(self.leaving.get(at, ())):
                     stack.append((arc.target if arc.word is None else arc, extend(note, arc)))
+
+
+def is_one_word(text: str) -> bool:
+    return is_printable(text) and text.split() == [text] and " " not in name_key(text)
 
 
 def steps_from(origins: Iterable[int], links: Iterable[tuple[int, int]]) -> dict[int, int]:

@@ -14,6 +14,7 @@ from lipwire.errors import LipwireError
 VERBS = (
     "demo",
     "studio",
+    "vocabulary",
     "record",
     "train",
     "replay",

@@ -41,7 +41,7 @@ class Lexicon:
         return [sum(choice, ()) for choice in islice(product(*words), MAX_PRONUNCIATIONS)]
 
     def _word(self, word: str) -> list[Phones]:
-        key = _key(word)
+        key = name_key(word)
         if found := self.own.get(key) or _english(key):
             return found
         parts = re.findall(r"[^-_.,!?:]+", key)  # "spindle_on", "stop!"
@@ -65,16 +65,12 @@ def read_lexicon(path: Path | None) -> Lexicon:
                 f'{where}: "{word[:40]}" must be followed by 1 to {MAX_PHONES} phones or visemes.'
             )
         phones = tuple(_phone(sound, where) for sound in sounds)
-        variants = own.setdefault(_key(re.sub(r"(?<=.)\([0-9]+\)$", "", word)), [])
+        variants = own.setdefault(name_key(re.sub(r"(?<=.)\([0-9]+\)$", "", word)), [])
         if phones not in variants and len(variants) < MAX_PRONUNCIATIONS:
             variants.append(phones)
     if not own:
         raise SettingError(f'{path} has no words. Write one a line, such as "lathe L EY DH".')
     return Lexicon(own)
-
-
-def _key(word: str) -> str:
-    return name_key(word).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 def _phone(sound: str, where: str) -> str:

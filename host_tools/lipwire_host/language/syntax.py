@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from lipwire.errors import SettingError
-from lipwire.model.grammar import MAX_TEXT_LENGTH, Tag
+from lipwire.model.grammar import MAX_TEXT_LENGTH, Tag, is_one_word
 from lipwire.names import DECOY, name_key
 
 MAX_NESTING = 40
@@ -143,7 +143,7 @@ class _Parser:
             return self._rules.references[-1]
         _, text, line = self._accept("quoted") or self._expect("word", "a word, a <rule> or a bracket")
         words = tuple(Node("word", line, text=self._plain(word, line)) for word in text.split())
-        if not words or any(name_key(word.text) == DECOY for word in words):
+        if not words or not all(is_one_word(word.text) and name_key(word.text) != DECOY for word in words):
             raise self._rules.error(line, f'"{text}" cannot be a word. Remove it')
         self._rules.words += words
         return Node("sequence", line, words)
@@ -152,7 +152,7 @@ class _Parser:
         slot, equals, value = (" ".join(part.split()) for part in text.partition("="))
         if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”"):
             value = value[1:-1].strip()
-        if not slot.replace("-", "_").isidentifier() or (equals and not value):
+        if not slot.replace("-", "_").isidentifier() or (equals and not name_key(value)):
             raise self._rules.error(
                 line,
                 "a tag is {slot} or {slot=value}, and a slot's name is one word that starts with a letter",

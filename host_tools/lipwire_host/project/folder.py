@@ -117,7 +117,7 @@ class Project:
         return labels
 
     def groups(self) -> dict[str | None, list[Recording]]:
-        """The recordings of one command alone, or of decoys alone. Mixed takes and sentences are under None."""
+        """The recordings of one command, or of decoys, alone. Mixed takes and sentences are under None."""
         names = [] if self.grammar() else list(self.commands())
         groups: dict[str | None, list[Recording]] = {name: [] for name in [*names, DECOY, None]}
         spellings = {frozenset([name_key(name)]): name for name in groups if name}
@@ -202,9 +202,9 @@ def _compiled(text: str, source: str) -> Grammar:
             if number == MAX_COMMANDS:
                 raise SettingError(f"a project holds up to {MAX_COMMANDS} different words. Use fewer.")
             command_name(word)
-    if word := word_beyond(word_graph(grammar), MOST_PROMPTED_WORDS):
+    if remote := word_beyond(word_graph(grammar), MOST_PROMPTED_WORDS):
         raise SettingError(
-            f'{source}, line {lines[word]}: every sentence with "{word}" has over '
+            f'{source}, line {lines[remote]}: every sentence with "{remote}" has over '
             f"{MOST_PROMPTED_WORDS} words, too many to mouth at a prompt. Shorten one."
         )
     return grammar

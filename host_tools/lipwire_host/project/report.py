@@ -108,10 +108,15 @@ def is_stale(project: Project) -> bool:
 
 
 def verdict_on(name: str, trained: Trained) -> Verdict:
+    """Under a grammar, `name` is a word, which is right whenever its sentence fired with it."""
     key, model = name_key(name), trained.model
-    outcomes = [one for one in tally(trained.trials, model.knows).known if name_key(one.label.text) == key]
-    right = sum(outcome.right for outcome in outcomes)
-    mistaken = Counter(one.fired.command for one in outcomes if one.fired and not one.right)
+
+    def holds(text: str) -> bool:
+        return key in name_key(text).split() if model.grammar else key == name_key(text)
+
+    outcomes = [one for one in tally(trained.trials, model.knows).known if holds(one.label.text)]
+    fired = [outcome.fired.command for outcome in outcomes if outcome.fired]
+    right, mistaken = sum(map(holds, fired)), Counter(text for text in fired if not holds(text))
     if pairs := tuple(pair for pair in model.look_alikes if key in map(name_key, pair)):
         grade, what_next = Grade.ALIKE, advice(pairs, [])[0]
     elif mistaken:

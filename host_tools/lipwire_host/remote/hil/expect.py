@@ -1,11 +1,11 @@
 """What a take should make a headset do, worked out on the host with the service's own gate and pins."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lipwire.agent.reports import Edge
 from lipwire.events import Command, Picture
-from lipwire.names import name_key
+from lipwire.model import Model
+from lipwire.model.grammar import Grammar
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.gate import Gate
 from lipwire.service.gpio.bank import Bank
@@ -14,6 +14,7 @@ from lipwire.service.notices import Kind, Notice
 from lipwire.video import naming, read_video
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
+from lipwire_host.sentences import utterances
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class _Dummy:
             self.edges.append(Edge.model_validate(notice.details))
 
 
-def expect(take: Recording, config: HeadsetConfig, recognizer: Recognizer, known: Sequence[str]) -> Expected:
+def expect(take: Recording, config: HeadsetConfig, recognizer: Recognizer, model: Model) -> Expected:
     dummy, good_at, seconds = _Dummy(config), 0.0, 0.0
     recognizer.reset()
     with naming(take.video):
@@ -73,17 +74,21 @@ def expect(take: Recording, config: HeadsetConfig, recognizer: Recognizer, known
             dummy.hear(commands, seconds, button=config.gate.button is not None)
     dummy.make_safe()
     take.check_length(seconds)
-    keys = set(map(name_key, known))
     labels = [
-        label._replace(end=min(label.end, seconds)) for label in take.labels if name_key(label.text) in keys
+        label._replace(end=min(label.end, seconds))
+        for label in utterances(take.labels, model)
+        if model.knows(label.text)
     ]
-    return Expected(dummy.commands, dummy.edges, _passing(labels, config))
+    return Expected(dummy.commands, dummy.edges, _passing(labels, config, model.grammar))
 
 
-def _passing(labels: list[Label], config: HeadsetConfig) -> tuple[Label, ...]:
+def _passing(labels: list[Label], config: HeadsetConfig, grammar: Grammar | None) -> tuple[Label, ...]:
     """The labels that would be carried out if every one were recognised."""
     dummy, button = _Dummy(config), config.gate.button is not None
-    heard = {Command(label.text, label.start, label.end, label.end, 1.0): label for label in labels}
+    heard = {}
+    for label in labels:
+        slots = grammar.slots_of(label.text.split()) if grammar else None
+        heard[Command(label.text, label.start, label.end, label.end, 1.0, slots)] = label
     dummy.hear([], 0.0, button=button)
     for command in sorted(heard, key=lambda command: command.end):
         dummy.hear([command], command.end, button=button)

@@ -31,7 +31,7 @@ def run_hil(
     script.looped_polarity(config)
     config = script.applied_to(config)
     recognizer = make_recognizer(config, model)
-    expectations = [expect(take, config, recognizer, model.commands) for take in takes]
+    expectations = [expect(take, config, recognizer, model) for take in takes]
     if not any(expected.labels or expected.commands for expected in expectations):
         raise SettingError(
             f"No command in these takes would pass the gate of {target}, so they would prove nothing. "

@@ -87,7 +87,7 @@ def _with_rows_changed(plan: Plan) -> Plan:
     actions = {name: action for name, action in plan.actions.items() if name not in removed}
     for text, action in _new_rows():
         name, slots = binding_from(text)
-        if name_key(name) in map(name_key, plan.actions | actions):
+        if name_key(name) in map(name_key, [*plan.actions, *actions]):
             raise SettingError(f'"{name}" has a row already. Change that one.')
         if name:
             actions[name] = replace(action, slots=slots)
