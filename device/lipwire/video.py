@@ -93,7 +93,7 @@ def opened(path: Path | str, **options: str) -> Iterator[av.container.InputConta
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
+def _picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
     """The moving picture, which cover art may come before."""
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.disposition & av.stream.Disposition.attached_pic:
@@ -105,14 +105,15 @@ def picture_stream(container: av.container.InputContainer, path: Path | str) -> 
             f"{path} has no timestamps, so its speed is unknown. "
             "Give it some: ffmpeg -r FRAMES_A_SECOND -i FILE -c copy FILE.mp4"
         )
-    if stream.width * stream.height > MAX_PIXELS:
-        raise VideoError(f"{path} is {stream.width}x{stream.height}, larger than 8K. Scale it down.")
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > MAX_PIXELS:
+        raise VideoError(f"{path} is {width}x{height}, larger than 8K. Scale it down.")
     return stream
 
 
 def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
-    stream = picture_stream(container, path)
-    stream.thread_count = 1
+    stream = _picture_stream(container, path)
+    stream.codec_context.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change in mid-file
     stretch = float(stream.sample_aspect_ratio or 1)
     if not 1 / MAX_STRETCH <= stretch <= MAX_STRETCH:

@@ -2,11 +2,14 @@
 
 import os
 import tempfile
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
 from lipwire.errors import SettingError
+
+BUSY_WAITS_SECONDS = (0.01, 0.05, 0.2, 0.5)
 
 
 def check_writable(path: Path) -> None:
@@ -32,12 +35,22 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     except OSError as error:
         raise _unwritable(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while either file is open, as it is to a reading thread or a virus scanner."""
+    for seconds in BUSY_WAITS_SECONDS:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)
 
 
 def _unwritable(path: Path, error: OSError) -> SettingError:

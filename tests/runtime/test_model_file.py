@@ -1,6 +1,10 @@
 import json
+import struct
+import subprocess
+import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,3 +72,42 @@ def test_an_index_out_of_range_is_refused_despite_good_checksums(model, tmp_path
     write_model(replace(model, tables=replace(model.tables, graph=graph)), tmp_path / "bad")
     with pytest.raises(ModelError, match=f"graph.{table}"):
         Recognizer(load_model(tmp_path / "bad"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on a process")
+def test_hostile_models_are_refused_or_harmless_under_a_cap_on_memory_and_time(model, demo_model, tmp_path):
+    with (tmp_path / "huge.lipwire").open("wb") as file:
+        file.truncate(1 << 32)
+    entries = (b"PK\1\2" + bytes(42)) * 1_200_000
+    end = struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 0xFFFF, 0xFFFF, len(entries), 0, 0)
+    (tmp_path / "many.lipwire").write_bytes(entries + end)
+    # Its directory says that a table of 500 MB has 100 bytes.
+    with zipfile.ZipFile(tmp_path / "bomb.lipwire", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new:
+        with new.open("mean.bin", "w") as member:
+            member.writelines([bytes(1 << 20)] * 500)
+        new.getinfo("mean.bin").file_size = 100
+        with zipfile.ZipFile(demo_model) as old:
+            for name in set(old.namelist()) - {"mean.bin"}:
+                new.writestr(name, old.read(name))
+    rezipped(demo_model, tmp_path / "deep.lipwire", lambda all_: all_ | {"manifest.json": '{"a":' * 200_000})
+    for name, fields in {
+        "wide": {"camera": model.camera.model_copy(update={"width": 1 << 30})},
+        "escape": {"commands": ("\x1b[2J", *model.commands[1:])},
+        "twins": {"commands": (model.commands[1].upper(), *model.commands[1:])},
+    }.items():
+        manifest = model.manifest.model_copy(update=fields | {"look_alikes": ()})
+        write_model(replace(model, manifest=manifest), tmp_path / f"{name}.lipwire")
+
+    script = Path(__file__).with_name("hostile_models.py")
+    done = subprocess.run(
+        [sys.executable, script, demo_model, tmp_path, "0", "120"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, (done.stdout[-300:], done.stderr)
+    outcomes = [line.split(" -> ") for line in done.stdout.splitlines()]
+    causes = {"bomb": "CRC", "deep": "recursion", "escape": "a name", "huge": "over 64 MB"}
+    causes |= {"many": "1000 parts", "twins": "commands", "wide": "camera"}
+    for (name, outcome), (expected, cause) in zip(outcomes, causes.items(), strict=False):
+        assert name.startswith(expected)
+        assert cause in outcome.partition("(")[2]
+    assert len(outcomes) == len(causes) + 120
+    assert 20 < sum("is damaged" in outcome for _, outcome in outcomes) < 110  # the rest reach the kernels

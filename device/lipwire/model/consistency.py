@@ -23,8 +23,10 @@ from lipwire.model.tables import (
     SelfTest,
     Tables,
 )
+from lipwire.names import is_printable, name_key
 
 MAX_ARC_COST = 1 << 16
+MAX_ASPECT_RATIO = 32
 MAX_BIAS = 1 << 28
 MAX_MOUTHS = 64
 MAX_TRELLIS_CELLS = 1 << 25
@@ -33,6 +35,7 @@ MAX_TRELLIS_CELLS = 1 << 25
 def check_consistency(manifest: Manifest, tables: Tables) -> None:
     """Raise `ValueError`, naming the part, unless the tables fit each other and the manifest."""
     _expect(manifest.format >= 1, "format")
+    _check_names(manifest)
     _check_front_end(manifest, tables)
     inputs = len(tables.projection.gains) * len(manifest.features.context_frames)
     gaussians = tables.gaussians
@@ -58,8 +61,18 @@ def check_consistency(manifest: Manifest, tables: Tables) -> None:
     _expect(not manifest.training or len(manifest.training.examples) == len(manifest.commands), "training")
 
 
+def _check_names(manifest: Manifest) -> None:
+    """They are printed, and looked up in any spelling."""
+    names = [*manifest.commands, *(stream.name for stream in manifest.features.streams)]
+    names += [text for tag in (manifest.grammar.tags if manifest.grammar else ()) for text in tag if text]
+    names += [manifest.training.lipwire_version] if manifest.training else []
+    _expect(all(map(is_printable, names)), "a name")
+    _expect(len(set(map(name_key, manifest.commands))) == len(manifest.commands), "commands")
+
+
 def _check_front_end(manifest: Manifest, tables: Tables) -> None:
-    view = manifest.geometry
+    view, sides = manifest.geometry, (manifest.camera.width, manifest.camera.height)
+    _expect(max(sides) <= min(MAX_ASPECT_RATIO * min(sides), 1 << 16), "camera")
     _expect(view.left < view.right and view.top < view.bottom, "geometry")
     if manifest.method is Method.DEFAULT:
         if tables.mouths is None or not 0 < len(tables.mouths) <= MAX_MOUTHS:

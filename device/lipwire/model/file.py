@@ -1,6 +1,7 @@
 """Reading a model file: a zip of a JSON manifest and raw little-endian tables."""
 
 import hashlib
+import io
 import json
 import zipfile
 import zlib
@@ -25,6 +26,8 @@ MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.sha256"
 MAX_MANIFEST_BYTES = 1 << 20
 MAX_MODEL_BYTES = 64 << 20
+MAX_MEMBERS = 1000
+MEMBER_MARK = b"PK\1\2"  # starts each entry of a zip's directory
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, OSError)
 
 
@@ -69,11 +72,15 @@ class Model:
 def load_model(path: Path | str) -> Model:
     """Read and verify a model file. Raises `ModelError` unless it is whole and of a known format."""
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_MODEL_BYTES + 1)
     except OSError as error:
         raise ModelError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     try:
-        with file, zipfile.ZipFile(file) as archive:
+        # zipfile reads a directory whole, however long, before anything can be asked of it.
+        if len(content) > MAX_MODEL_BYTES or content.count(MEMBER_MARK) > MAX_MEMBERS:
+            raise ValueError(f"it has over {MAX_MODEL_BYTES >> 20} MB or {MAX_MEMBERS} parts")
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return _unpack(archive, path)
     except ValidationError as error:
         problem = error.errors()[0]

@@ -27,6 +27,6 @@ def release_compiler() -> None:
     if sys.platform == "linux":
         # Code only: the library's data has been relocated, and would not come back the same.
         code = r"(?m)^(\w+)-(\w+) r-xp .*/libllvmlite\.so$"
-        for start, end in re.findall(code, Path("/proc/self/maps").read_text()):
+        for start, end in re.findall(code, Path("/proc/self/maps").read_text("latin-1")):
             length = ctypes.c_size_t(int(end, 16) - int(start, 16))
             ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), length, mmap.MADV_DONTNEED)

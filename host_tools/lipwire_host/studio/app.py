@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import mimetypes
 import os
 import secrets
 import socket
@@ -20,9 +21,13 @@ from lipwire_host.studio.pages import choose, enrol, fit, live, train, tryout, w
 from lipwire_host.studio.workbench import Workbench
 
 THREADS = 6
+# Windows' registry may call these text/plain, which a browser refuses to use.
+STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(workbench: Workbench, key: str, port: int) -> Flask:
+    for suffix, kind in STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app = Flask(__package__)
     app.extensions["workbench"] = workbench
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True

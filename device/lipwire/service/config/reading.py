@@ -23,6 +23,12 @@ EXPECTED = {
     "float_type": "must be a number, without quotes.",
     "string_type": "must be text in quotes.",
 }
+# What pasting from a web page, a word processor or Windows' Explorer leaves in a line.
+SLIPS = {
+    "\u201c\u201d\u201e": 'Replace its curly quotes with straight ones (").',
+    "\xa0\u202f\u3000\u200b": "It holds a no-break or invisible space. Type its spaces again.",
+    "\\": "Write a path with / in place of each backslash.",
+}
 
 T = TypeVar("T", bound=Table)
 
@@ -39,12 +45,20 @@ def key_path(*parts: str | int) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except ValueError as error:
-        raise SettingError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+        raise SettingError(f"{path} is not valid TOML: {error}. {_remedy(text, error)}") from error
     except RecursionError as error:
         raise SettingError(f"{path} nests its brackets too deeply. Is it the right file?") from error
+
+
+def _remedy(text: str, error: ValueError) -> str:
+    """The line itself is never shown: it may hold a password."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    return next((remedy for marks, remedy in SLIPS.items() if set(marks) & set(line)), "Correct that line.")
 
 
 def validate(table: type[T], given: dict[str, Any], folder: Path) -> T:

@@ -27,7 +27,8 @@ def webcam_frames(device: str | int, mode: Mode) -> Frames:
     with _lost_as(f"camera {device}"), _open_webcam(device, mode) as container:
         for packet in _packets(container):
             for picture in _decoded(packet):
-                yield Frame(luma_of(picture), picture.time)
+                if picture.time is not None:
+                    yield Frame(luma_of(picture), picture.time)
 
 
 def mjpeg_frames(url: str) -> Frames:
@@ -66,9 +67,9 @@ def _open_webcam(device: str | int, mode: Mode) -> InputContainer:
         return av.open(f"{device}:none", "r", format="avfoundation", options=options)
     if platform.system() == "Windows":
         names = [found.name for found in av.enumerate_input_devices("dshow") if "video" in found.media_types]
-        if int(device) >= len(names):
+        if not isinstance(device, int) or device >= len(names):
             raise FileNotFoundError(0, "No such camera")
-        return av.open(f"video={names[int(device)]}", "r", format="dshow", options=options)
+        return av.open(f"video={names[device]}", "r", format="dshow", options=options)
     path = f"/dev/video{device}" if isinstance(device, int) else device
     # USB 2 carries large pictures at the full rate only as MJPEG, which not every camera offers.
     with suppress(av.FFmpegError):
@@ -78,7 +79,7 @@ def _open_webcam(device: str | int, mode: Mode) -> InputContainer:
 
 def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
     stream = container.streams.video[0]
-    stream.thread_count = 1
+    stream.codec_context.thread_count = 1
     stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
     while True:
         try:
