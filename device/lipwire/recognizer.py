@@ -7,11 +7,12 @@ import numpy as np
 
 from lipwire.arrays import Bytes
 from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, Thresholds, confidence, thresholds
-from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
+from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting, best_guess
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Rejection
 from lipwire.frontend.check import PictureCheck
 from lipwire.frontend.clock import HOLD_SECONDS, Clock, all_pictures, held_at_ends
+from lipwire.frontend.eye import Eye
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
 from lipwire.model import Model
@@ -37,7 +38,9 @@ class Recognizer:
         sensitivities: Mapping[str, float] | None = None,
         stop_commands: Collection[str] = (),
         adapt: bool = True,
+        eye: Eye | None = None,
         scorer: Scorer | None = None,
+        spotter: Spotting | None = None,
     ) -> None:
         if model.manifest.method is Method.STT_ZERNIKE_CLIP:
             raise ModelError(
@@ -46,10 +49,10 @@ class Recognizer:
             )
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
-        self._view = View(model.camera, model.manifest.geometry)
-        self._front_end = FrontEnd(model, adapt)
+        self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
+        self._front_end = FrontEnd(model, adapt, eye)
         self._scorer = scorer or IntegerScorer(model)
-        self._spotter = Spotter(model)
+        self._spotter = spotter or Spotter(model)
         self.reset()
 
     @property
@@ -71,7 +74,7 @@ class Recognizer:
         """
         if not math.isfinite(frame.seconds):
             raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
-        picture, seconds = self._view.picture(frame.luma), float(frame.seconds)
+        picture, seconds = self._view.of(frame), float(frame.seconds)
         self.rejections = []
         if seconds < self._last_seconds - GAP_SECONDS:
             self.reset()
@@ -123,10 +126,10 @@ class Recognizer:
 class ClipRecognizer:
     """Takes each clip as one utterance and always answers: there is no rejection or picture check."""
 
-    def __init__(self, model: Model, *, adapt: bool = True) -> None:
+    def __init__(self, model: Model, *, adapt: bool = True, eye: Eye | None = None) -> None:
         self._model = model
-        self._view = View(model.camera, model.manifest.geometry)
-        self._front_end = FrontEnd(model, adapt)
+        self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
+        self._front_end = FrontEnd(model, adapt, eye)
         self._scorer = IntegerScorer(model)
 
     def recognize(self, frames: Iterable[Frame]) -> Command:

@@ -5,6 +5,7 @@ import numpy as np
 from lipwire.arrays import Int8s
 from lipwire.decoding.spotter import best_guess
 from lipwire.errors import ModelError
+from lipwire.frontend.eye import DeviceEye
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
 from lipwire.model import Model
@@ -24,6 +25,7 @@ def take_self_test(model: Model, frames: Int8s) -> SelfTest:
 
 def check_self_test(model: Model) -> float:
     """Raises `ModelError` on a failure. Returns how far the features were from the trainer's."""
+    DeviceEye(model)  # refuses a method that no device has
     expected = model.self_test
     if expected is None:
         raise ModelError("The model carries no self-test. Train it again.")

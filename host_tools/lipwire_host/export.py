@@ -47,8 +47,10 @@ def check_model_path(path: Path) -> None:
 
 
 def save_model(model: Model, path: Path) -> None:
-    """With a fresh self-test. On one computer, the same model always gives the same bytes."""
-    write_model(replace(model, self_test=take_self_test(model, _self_test_frames())), path)
+    """A device's model gets a fresh self-test. On one computer, the same model gives the same bytes."""
+    if not model.manifest.method.on_host:
+        model = replace(model, self_test=take_self_test(model, _self_test_frames()))
+    write_model(model, path)
 
 
 def _self_test_frames() -> Int8s:

@@ -1,6 +1,7 @@
 """Finds finished phrases in a stream of scores, and weighs the evidence for each."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -34,6 +35,19 @@ class Hypothesis:
     evidence: int
     decoy: bool
     deadline: int
+
+
+class Spotting(Protocol):
+    """A method with no HMM brings its own."""
+
+    @property
+    def ticks(self) -> int: ...
+
+    def reset(self) -> None: ...
+
+    def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None: ...
+
+    def best(self, novelty: int) -> Hypothesis | None: ...
 
 
 class Spotter:

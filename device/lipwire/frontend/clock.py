@@ -51,7 +51,7 @@ def all_pictures(frames: Iterable[Frame], view: View, rate_hz: int, limit_second
         first_seconds = frame.seconds if first_seconds is None else first_seconds
         if frame.seconds - first_seconds > limit_seconds:
             raise VideoError(f"It lasts over {limit_seconds:.0f} s. Cut it into shorter videos.")
-        picture = view.picture(frame.luma)
+        picture = view.of(frame)
         waited = frame.seconds - kept_seconds
         if waited > (REPEAT_SECONDS if picture.tobytes() == kept else 0):
             pictures += clock.push(picture, frame.seconds)

@@ -4,6 +4,7 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Floats, Int64s, image_kernel
 from lipwire.errors import VideoError
+from lipwire.events import Frame
 from lipwire.model.manifest import Camera, Geometry
 
 ASPECT_TOLERANCE = 0.04
@@ -13,9 +14,16 @@ MIN_SIDE = 16
 class View:
     """Accepts frames of any size that have the enrolment's aspect ratio."""
 
-    def __init__(self, camera: Camera, geometry: Geometry) -> None:
-        self._camera, self._geometry = camera, geometry
+    def __init__(self, camera: Camera, geometry: Geometry, colour: bool = False) -> None:
+        self._camera, self._geometry, self._colour = camera, geometry, colour
         self._shape: tuple[int, ...] | None = None
+
+    def of(self, frame: Frame) -> Bytes:
+        """The frame's picture. In colour, that is its red, green and blue pictures, one under another."""
+        if not self._colour:
+            return self.picture(frame.luma)
+        planes = frame.colour().transpose(2, 0, 1) if frame.colour else [frame.luma] * 3
+        return np.vstack([self.picture(plane) for plane in planes])
 
     def picture(self, luma: Bytes) -> Bytes:
         """Shape (frame height, frame width) to (geometry.height, geometry.width), by area averaging."""
@@ -40,6 +48,11 @@ class View:
         rows, self._rows = _taps(view.top * height, view.bottom * height, height, view.height)
         columns, self._columns = _taps(view.left * width, view.right * width, width, view.width)
         self._region, self._shape = (rows, columns), luma.shape
+
+
+def grey_of(coloured: Bytes) -> Bytes:
+    """The green planes of pictures in colour, which serve as their brightness."""
+    return np.ascontiguousarray(np.split(coloured, 3, axis=-2)[1])
 
 
 def _taps(start: float, stop: float, limit: int, count: int) -> tuple[slice, tuple[Int64s, Floats]]:

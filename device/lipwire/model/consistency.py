@@ -9,13 +9,22 @@ from lipwire.model.manifest import MAX_PICTURE_SIDE, Manifest, Method
 from lipwire.model.tables import (
     APPEARANCE_SIZE,
     CROP_SHAPE,
+    FLOW_CURVES,
+    FLOW_FRAMES,
     FLOW_SIZE,
+    GEOMETRY_SIZE,
+    INTENSITY_SIZE,
     JUNCTION,
+    LANDMARKS,
     MAX_GAUSSIAN_AXES,
     MAX_SELF_TEST_FRAMES,
     MOMENTS,
     NO_WORD,
+    PROFILE_TAPS,
     RAW_LIMIT,
+    RIGID_MODES,
+    SEARCH_STEPS,
+    SHAPE_MODES,
     START,
     TEMPLATE_SHAPE,
     Graph,
@@ -28,6 +37,14 @@ MAX_ARC_COST = 1 << 16
 MAX_BIAS = 1 << 28
 MAX_MOUTHS = 64
 MAX_TRELLIS_CELLS = 1 << 25
+RAW_SIZES = {
+    Method.DEFAULT: APPEARANCE_SIZE + FLOW_SIZE + MOMENTS,
+    Method.STT_ZERNIKE: MOMENTS,
+    Method.STT_ZERNIKE_CLIP: MOMENTS,
+    Method.LIP_GEOMETRY: GEOMETRY_SIZE,
+    Method.SHAPE_MODEL: SHAPE_MODES + INTENSITY_SIZE,
+    Method.FLOW_PCA: FLOW_FRAMES * FLOW_CURVES,
+}
 
 
 def check_consistency(manifest: Manifest, tables: Tables) -> None:
@@ -61,15 +78,25 @@ def check_consistency(manifest: Manifest, tables: Tables) -> None:
 def _check_front_end(manifest: Manifest, tables: Tables) -> None:
     view = manifest.geometry
     _expect(view.left < view.right and view.top < view.bottom, "geometry")
-    if manifest.method is Method.DEFAULT:
+    method, raw = manifest.method, RAW_SIZES[manifest.method]
+    if method is Method.DEFAULT or method.on_host:
         if tables.mouths is None or not 0 < len(tables.mouths) <= MAX_MOUTHS:
             raise ValueError("it has no mouth templates")
         _check(tables.mouths, np.int16, (len(tables.mouths), *TEMPLATE_SHAPE), "mouths")
-        raw, zernike = APPEARANCE_SIZE + FLOW_SIZE + MOMENTS, (MOMENTS, CROP_SHAPE[0] * CROP_SHAPE[1])
+        zernike = MOMENTS, CROP_SHAPE[0] * CROP_SHAPE[1]
     else:
         _expect(tables.mouths is None and view.height * view.width <= 1 << 16, "geometry")
-        raw, zernike = MOMENTS, (2 * MOMENTS, view.height * view.width)
-    _check(tables.zernike, np.int8, zernike, "zernike")
+        zernike = 2 * MOMENTS, view.height * view.width
+    _expect((tables.zernike is None) == method.on_host, "zernike")
+    if tables.zernike is not None:
+        _check(tables.zernike, np.int8, zernike, "zernike")
+    _expect((tables.contours is not None) == (method is Method.SHAPE_MODEL), "contours")
+    if contours := tables.contours:
+        modes = RIGID_MODES + SHAPE_MODES
+        cues = LANDMARKS * (2 * PROFILE_TAPS - 1) + modes + 1
+        _check(contours.mean, np.int16, (LANDMARKS, 2), "contours.mean")
+        _check(contours.modes, np.int16, (modes, 2 * LANDMARKS), "contours.modes")
+        _check(contours.search, np.int16, (SEARCH_STEPS, modes, cues), "contours.search")
     _check(tables.mean, np.int16, (raw,), "mean", -RAW_LIMIT, RAW_LIMIT)
     sizes = [stream.size for stream in manifest.features.streams]
     _expect(min(sizes) > 0, "features")

@@ -18,7 +18,7 @@ from lipwire.errors import ModelError
 from lipwire.model.consistency import check_consistency, check_self_test_shapes
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
-from lipwire.model.tables import Gaussians, Graph, Linear, Network, SelfTest, Tables
+from lipwire.model.tables import Contours, Gaussians, Graph, Linear, Network, SelfTest, Tables
 from lipwire.names import name_key
 
 MANIFEST = "manifest.json"
@@ -127,7 +127,7 @@ def _table(archive: zipfile.ZipFile, name: str, entry: TableEntry) -> NDArray[An
 
 
 def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
-    def parts(kind: type[Linear | Graph], prefix: str) -> list[NDArray[Any]]:
+    def parts(kind: type[Linear | Graph | Contours], prefix: str) -> list[NDArray[Any]]:
         return [arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 
     def linear(prefix: str) -> Linear:
@@ -137,7 +137,7 @@ def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
     if "network.log_priors" in arrays:
         network = Network(linear("network.hidden"), linear("network.output"), arrays["network.log_priors"])
     return Tables(
-        zernike=arrays["zernike"],
+        zernike=arrays.get("zernike"),
         mean=arrays["mean"],
         projection=linear("projection"),
         gaussians=Gaussians(
@@ -146,4 +146,5 @@ def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
         graph=Graph(*parts(Graph, "graph")),
         mouths=arrays.get("mouths"),
         network=network,
+        contours=Contours(*parts(Contours, "contours")) if "contours.mean" in arrays else None,
     )

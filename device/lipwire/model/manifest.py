@@ -22,6 +22,28 @@ class Method(StrEnum):
     DEFAULT = "default"
     STT_ZERNIKE = "stt-zernike"
     STT_ZERNIKE_CLIP = "stt-zernike-clip"
+    LIP_GEOMETRY = "lip-geometry"
+    SHAPE_MODEL = "shape-model"
+    FLOW_PCA = "flow-pca"
+
+    @property
+    def on_host(self) -> bool:
+        """Its eye is not part of the runtime."""
+        return self in (Method.LIP_GEOMETRY, Method.SHAPE_MODEL, Method.FLOW_PCA)
+
+    @property
+    def sees_colour(self) -> bool:
+        return self is Method.LIP_GEOMETRY
+
+    @property
+    def adapts(self) -> bool:
+        """Its features lose their running mean, and are levelled."""
+        return self in (Method.DEFAULT, Method.LIP_GEOMETRY, Method.SHAPE_MODEL)
+
+    @property
+    def takes_whole(self) -> bool:
+        """It makes one vector of a whole utterance."""
+        return self in (Method.STT_ZERNIKE_CLIP, Method.FLOW_PCA)
 
 
 class Section(BaseModel):

@@ -20,6 +20,13 @@ CELLS = (6, 8)
 APPEARANCE_SIZE = 8 * CELLS[0] * CELLS[1] // 2
 FLOW_SIZE = 2 * CELLS[0] * CELLS[1] // 2
 MOMENTS = 49
+# The host's methods.
+GEOMETRY_SIZE = 16
+FLOW_FRAMES, FLOW_CURVES = 12, 8
+LANDMARKS, PROFILE_TAPS, RIGID_MODES, SHAPE_MODES, SEARCH_STEPS = 32, 9, 3, 6, 3
+INTENSITY_SIZE = (LANDMARKS // 2 + 2) * PROFILE_TAPS  # of one side of the mouth
+CONTOUR_UNIT, SEARCH_UNIT = 256, 1 << 14  # for a pixel, and for a gain of one
+
 MAX_SELF_TEST_FRAMES = 64
 NO_WORD = -1  # and -2 - n is a decoy word, said in the place of word n
 JUNCTION = -1  # the emission of a node that takes no frame
@@ -73,14 +80,24 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class Contours:
+    """A shape model of the lips: landmarks, their modes, and the linear steps of the search for them."""
+
+    mean: Int16s
+    modes: Int16s
+    search: Int16s
+
+
+@dataclass(frozen=True)
 class Tables:
-    zernike: Int8s
+    zernike: Int8s | None
     mean: Int16s
     projection: Linear
     gaussians: Gaussians
     graph: Graph
     mouths: Int16s | None = None
     network: Network | None = None
+    contours: Contours | None = None
 
 
 @dataclass(frozen=True)

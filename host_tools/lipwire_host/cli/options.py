@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from lipwire_host.training.cache import Cache
     from lipwire_host.training.recipe import Recipe
 
-METHODS = ("default", "stt-zernike", "stt-zernike-clip")
+METHODS = ("default", "stt-zernike", "stt-zernike-clip", "lip-geometry", "shape-model", "flow-pca")
+FEATURES = ("both", "shape", "intensity")
 UNITS = ("words", "visemes")
 
 
 def add_training_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
-        "--method", choices=METHODS, default="default", help="the default, or the published one"
+        "--method", choices=METHODS, default="default", help="the default, or a published one"
     )
+    parser.add_argument("--features", choices=FEATURES, default=FEATURES[0], help="which of shape-model's")
     parser.add_argument(
         "--grammar", type=Path, metavar="FILE.jsgf", help="recognise this grammar's sentences"
     )
@@ -58,6 +60,7 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
         Method(args.method),
         args.seed,
         args.roi,
+        only=None if args.features == FEATURES[0] else args.features,
         grammar=compiled.grammar if compiled else None,
         lexicon=read_lexicon(args.lexicon) if args.units == "visemes" else None,
         spelled=tuple(args.add),

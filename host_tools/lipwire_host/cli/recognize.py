@@ -12,10 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lipwire import ClipRecognizer, load_model
+    from lipwire import load_model
     from lipwire.video import naming, read_video
+    from lipwire_host.recognizers import clip_recognizer
 
-    recognizer = ClipRecognizer(load_model(args.model))
+    recognizer = clip_recognizer(load_model(args.model))
     for clip in args.clips:
         with naming(clip):
             guess = recognizer.recognize(read_video(clip))

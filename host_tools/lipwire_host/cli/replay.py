@@ -19,10 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lipwire import Recognizer, load_model
+    from lipwire import load_model
+    from lipwire_host.recognizers import stream_recognizer
     from lipwire_host.replay import Replay
 
-    recognizer = Recognizer(load_model(args.model), **recognition_options(args))
+    recognizer = stream_recognizer(load_model(args.model), **recognition_options(args))
     for video in args.videos:
         replay = Replay(recognizer, Path(video))
         for command, refusal in replay:

@@ -7,9 +7,9 @@ from lipwire.decoding.judge import thresholds
 from lipwire.events import Command, Reason
 from lipwire.model import Model
 from lipwire.model.manifest import Method
-from lipwire.recognizer import ClipRecognizer, Recognizer
 from lipwire.video import naming, read_video
 from lipwire_host.progress import Progress
+from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.replay import Replay
 from lipwire_host.sentences import utterances
@@ -32,18 +32,20 @@ def held_out_trials(
 
 
 def _streamed(model: Model, recording: Recording, settings: dict[str, Any]) -> Trial:
-    replay = Replay(Recognizer(model, **settings), recording.video)
+    replay = Replay(stream_recognizer(model, **settings), recording.video)
     fired = [command for command, refusal in replay if not refusal]
     recording.check_length(replay.seconds)
     # A recogniser that never fires reports each utterance at its highest confidence.
-    silent = Replay(Recognizer(model, sensitivity=0, adapt=settings.get("adapt", True)), recording.video)
+    silent = Replay(
+        stream_recognizer(model, sensitivity=0, adapt=settings.get("adapt", True)), recording.video
+    )
     nearest = [command for command, refusal in silent if refusal is Reason.UNSURE]
     return Trial(recording.video, utterances(recording.labels, model), False, fired, nearest, replay.faults)
 
 
 def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Trial:
     needed = thresholds(model, **{name: value for name, value in settings.items() if name != "adapt"})
-    recognizer = ClipRecognizer(model, adapt=settings.get("adapt", True))
+    recognizer = clip_recognizer(model, adapt=settings.get("adapt", True))
     fired: list[Command] = []
     nearest: list[Command] = []
     labels = utterances(recording.labels, model)

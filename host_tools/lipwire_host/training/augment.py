@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Floats, Int8s
+from lipwire.arrays import Bytes, Doubles, Floats, Int8s, Int16s
 from lipwire.frontend.describe import Describer
 from lipwire.frontend.project import RunningMean
 from lipwire.frontend.steady import crop_mouths
@@ -25,12 +25,13 @@ LIGHT_PATCHES, LIGHT_SLOPE = 0.1, 0.25  # in log grey levels
 NOISE, NOISY_SHARE = 0.04, 0.3
 SLOW_CAMERA_SHARE, SOFT_SHARE, AFTER_LONG_REST_SHARE = 0.15, 0.15, 0.25
 
+# The raw features of some stretches, each shown at the given moments.
+Scenery = Callable[[list[range], list[Doubles], np.random.Generator], list[Int16s]]
+
 
 def distorted_copy(
-    pictures: Bytes,
-    poses: Doubles,
+    scenery: Scenery,
     layout: Layout,
-    new_describer: Callable[[], Describer],
     rate_hz: int,
     broken: bool,
     random: np.random.Generator,
@@ -41,11 +42,7 @@ def distorted_copy(
     for first in range(0, len(order), STRETCHES_A_SCENE):
         scene = order[first : first + STRETCHES_A_SCENE]
         timings = [_timing(stretch, layout, broken, random) for stretch in scene]
-        light = _light(random)
-        raws = [
-            new_describer().describe(_crops(pictures, poses, stretch, times, light, random))
-            for stretch, (times, _) in zip(scene, timings, strict=True)
-        ]
+        raws = scenery(scene, [times for times, _ in timings], random)
         mean = RunningMean(raws[0].shape[1], rate_hz)
         mean.settle(np.vstack(raws).mean(0).astype(np.int16))
         for raw, (times, roles) in zip(raws, timings, strict=True):
@@ -54,6 +51,19 @@ def distorted_copy(
             parts.append((mean.centre(raw), np.rint(times).astype(np.int32), roles))
     features, source, role = (np.concatenate(column) for column in zip(*parts, strict=True))
     return {"features": features, "source": source, "role": role}
+
+
+def described_anew(pictures: Bytes, poses: Doubles, new_describer: Callable[[], Describer]) -> Scenery:
+    """Distorts the steadied crops, and describes those."""
+
+    def scenery(scene: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
+        light = _light(random)
+        return [
+            new_describer().describe(_crops(pictures, poses, stretch, times, light, random))
+            for stretch, times in zip(scene, timings, strict=True)
+        ]
+
+    return scenery
 
 
 def _drift(frames: int, period: int, values: Callable[[int], Doubles]) -> Doubles:

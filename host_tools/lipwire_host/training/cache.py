@@ -43,6 +43,7 @@ def video_fingerprint(video: Path) -> str:
 def _code_fingerprint() -> str:
     runtime = Path(lipwire.__file__).parent
     sources = [runtime / "video.py", *runtime.glob("frontend/*.py"), *Path(__file__).parent.glob("*.py")]
+    sources += Path(__file__).parents[1].glob("methods/*.py")
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Flags, Floats, Int8s, Int16s, Int32s, Int64s
-from lipwire.frontend.describe import RAW_STREAMS
 from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.project import Projector, RunningMean
 from lipwire.model.manifest import Enrolment, Features, Stream
@@ -83,7 +82,7 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     roles = [np.full(len(raw), WHOLE, np.int8)]
     for take, offset in zip(takes, offsets, strict=False):
         for copy in take.copies:
-            runs.append(copy["features"])
+            runs.append(copy["features"] if recipe.method.adapts else copy["features"] - mean)
             sources.append(copy["source"] + offset)
             roles.append(copy["role"])
     role = np.concatenate(roles)
@@ -94,7 +93,7 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     )
     every = len(role) // PROJECTION_SAMPLE + 1
     projection = _projection(np.vstack([run[::every] for run in runs]).astype(np.float32), recipe)
-    projector = Projector(layout, projection, level=not recipe.published)
+    projector = Projector(layout, projection, level=recipe.method.adapts)
     starts = np.repeat(np.cumsum([0, *map(len, runs[:-1])]), [len(run) for run in runs])
     history = np.maximum(np.arange(len(role))[:, None] - layout.context_frames, starts[:, None]).astype(
         np.int32
@@ -108,13 +107,13 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
         role=role,
         decoy=np.concatenate([take.layout.decoy for take in takes]),
         novelty=np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])
-        * (not recipe.published),
+        * recipe.method.adapts,
     )
 
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
     """Centred as the runtime would centre it."""
-    if recipe.published:
+    if not recipe.method.adapts:
         return take.raw - mean
     running = RunningMean(len(mean), rate_hz)
     if take.recording.is_clip:
@@ -127,12 +126,12 @@ def _projection(sample: Floats, recipe: Recipe) -> Linear:
         return quantize_linear(np.diag(FEATURE_UNIT / (sample.std(0) + 1)))
     blocks = []
     for name, size in recipe.streams.items():
-        part = sample[:, RAW_STREAMS[name]]
+        part = sample[:, recipe.columns[name]]
         variances, directions = np.linalg.eigh((part.T @ part).astype(float) / len(part))
         variances, directions = np.maximum(variances[::-1][:size], 1), directions[:, ::-1][:, :size]
         gains = variances**-recipe.whitening
         block = np.zeros((size, sample.shape[1]))
-        block[:, RAW_STREAMS[name]] = (
+        block[:, recipe.columns[name]] = (
             (directions * gains).T * FEATURE_UNIT / np.sqrt((variances * gains**2).mean())
         )
         blocks.append(block)

@@ -49,7 +49,7 @@ class Fitter:
         corpus, recipe, framing = self.corpus, self.lens.recipe, self.lens.framing
         allowed = np.ones(len(corpus.decoy), bool) if allowed is None else allowed
         gaussians = fit_gaussians(corpus, self.alignment, allowed, recipe)
-        network = None if recipe.published else self._network(allowed)
+        network = self._network(allowed) if recipe.hidden_units else None
         rate_hz, longest = (
             framing.geometry.rate_hz,
             max(len(example.span.reach) for example in corpus.examples),
@@ -72,12 +72,13 @@ class Fitter:
         )
         typical = corpus.features(slice(None, None, len(corpus.frames) // 2000 + 1))
         tables = Tables(
-            zernike=self.lens.zernike,
+            zernike=None if recipe.method.on_host else self.lens.zernike,
             mean=corpus.mean,
             projection=corpus.projection,
             gaussians=quantize_gaussians(gaussians, recipe.gaussian_weight),
             graph=self._graph(gaussians, network),
             mouths=framing.mouths,
+            contours=self.lens.contours,
             network=quantize_network(network, typical) if network else None,
         )
         return Fitted(Model(manifest, tables), gaussians, network)

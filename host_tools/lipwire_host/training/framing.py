@@ -36,9 +36,10 @@ class Framing:
     camera: Camera
     geometry: Geometry
     mouths: Int16s | None
+    colour: bool = False
 
     def pictures(self, recording: Recording) -> Bytes:
-        view, rate_hz = View(self.camera, self.geometry), self.geometry.rate_hz
+        view, rate_hz = View(self.camera, self.geometry, self.colour), self.geometry.rate_hz
         with naming(recording.video):
             pictures = all_pictures(read_video(recording.video), view, rate_hz, MAX_RECORDING_SECONDS)
         recording.check_length(len(pictures) / rate_hz)
@@ -64,7 +65,10 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
     found = cache.fetch(fingerprint("framing", sources, recipe.published, recipe.roi, recipe.seed), make)
     camera, geometry = str(found["camera"]), str(found["geometry"])
     return Framing(
-        Camera.model_validate_json(camera), Geometry.model_validate_json(geometry), found.get("mouths")
+        Camera.model_validate_json(camera),
+        Geometry.model_validate_json(geometry),
+        found.get("mouths"),
+        recipe.method.sees_colour,
     )
 
 

@@ -74,7 +74,7 @@ def align(corpus: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Genera
             ]
         if untimed:
             bounds = [_word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
-    if not (recipe.published or recipe.grammar or recipe.lexicon):
+    if not (recipe.fixed_states or recipe.grammar or recipe.lexicon):
         tied = tie_states(corpus.vocabulary.words, units.chains, gaussians.means)[: units.states]
         units = Units([tied[chain] for chain in units.chains], np.arange(tied.max() + 1))
     return _alignment(corpus, units, background, kinds, posteriors)

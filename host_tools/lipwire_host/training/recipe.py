@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lipwire.errors import SettingError
+from lipwire.frontend.describe import RAW_STREAMS
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Method
+from lipwire.model.tables import GEOMETRY_SIZE, SHAPE_MODES
 from lipwire_host.language.lexicon import Lexicon
 
 Roi = tuple[int, int, int, int]  # x, y, width and height, in pixels of the first recording
@@ -21,6 +24,7 @@ class Recipe:
 
     # Features. `streams` gives the principal components kept of each.
     streams: dict[str, int] = field(default_factory=lambda: {"appearance": 40, "flow": 28, "moments": 28})
+    columns: dict[str, slice] = field(default_factory=RAW_STREAMS.copy)  # of the raw features
     change_thresholds: tuple[float, ...] = (0.4,)  # of the standardised crop; training keeps the best
     template_seconds: float = 0.167
     context_seconds: tuple[float, ...] = (0, 0.067, 0.133, 0.2)
@@ -47,7 +51,7 @@ class Recipe:
     discriminant_axes: int = 48
     shrinkage: float = 0.3
     gaussian_weight: float = 0.04
-    hidden_units: int = 288
+    hidden_units: int = 288  # with none, the Gaussians score alone
     network_steps: int = 320
     learning_rate: float = 0.007
     input_noise: float = 0.35
@@ -56,25 +60,58 @@ class Recipe:
 
     @property
     def published(self) -> bool:
-        return self.method is not Method.DEFAULT
+        """The plain recipe of `stt-zernike`: no steadying, no PCA, no discriminants."""
+        return self.method in (Method.STT_ZERNIKE, Method.STT_ZERNIKE_CLIP)
 
 
-def recipe_for(method: Method, seed: int = 0, roi: Roi | None = None, **choices: Any) -> Recipe:
-    recipe = Recipe(method, seed, roi, **choices)
-    if not recipe.published:
-        return recipe
-    return replace(
-        recipe,
-        streams={"magnitudes": 49},
-        change_thresholds=(4, 8, 16),  # grey levels
-        template_seconds=0.4,
+STT_ZERNIKE = Recipe(
+    streams={"magnitudes": 49},
+    change_thresholds=(4, 8, 16),  # grey levels
+    template_seconds=0.4,
+    context_seconds=(0,),
+    augmented_frames=0,
+    fixed_states=3,
+    rest_states=1,
+    decoy_states=3,
+    em_rounds=6,
+    stay_cost=0,
+    skip_cost=None,
+    gaussian_weight=1.0,
+    hidden_units=0,
+)
+RECIPES = {
+    Method.DEFAULT: Recipe(),
+    Method.STT_ZERNIKE: STT_ZERNIKE,
+    Method.STT_ZERNIKE_CLIP: STT_ZERNIKE,
+    Method.LIP_GEOMETRY: Recipe(
+        streams={"geometry": GEOMETRY_SIZE}, columns={"geometry": slice(None)}, whitening=0.3
+    ),
+    Method.SHAPE_MODEL: Recipe(
+        streams={"shape": SHAPE_MODES, "intensity": 40},
+        columns={"shape": slice(SHAPE_MODES), "intensity": slice(SHAPE_MODES, None)},
+    ),
+    Method.FLOW_PCA: Recipe(
+        streams={"flow": 16},
+        columns={"flow": slice(None)},
         context_seconds=(0,),
-        augmented_frames=0,
-        fixed_states=3,
+        whitening=0,
+        fixed_states=1,
         rest_states=1,
-        decoy_states=3,
-        em_rounds=6,
-        stay_cost=0,
-        skip_cost=None,
-        gaussian_weight=1.0,
-    )
+        em_rounds=1,
+        shrinkage=0.6,
+        gaussian_weight=0.1,
+        hidden_units=0,
+    ),
+}
+
+
+def recipe_for(
+    method: Method, seed: int = 0, roi: Roi | None = None, only: str | None = None, **choices: Any
+) -> Recipe:
+    """With `only`, that stream of the method's is used alone."""
+    recipe = replace(RECIPES[method], method=method, seed=seed, roi=roi, **choices)
+    if method is Method.FLOW_PCA and (recipe.grammar or recipe.lexicon):
+        raise SettingError(f"{method} matches whole utterances and cannot chain words. Use another --method.")
+    if only and only not in recipe.streams:
+        raise SettingError(f"--features {only} is a choice of --method {Method.SHAPE_MODEL}. Give that too.")
+    return replace(recipe, streams={only: recipe.streams[only]}) if only else recipe

@@ -11,9 +11,14 @@ from lipwire.frontend.check import LOST_MATCH, measure
 from lipwire.frontend.clock import held_at_ends
 from lipwire.frontend.describe import RAW_STREAMS, new_describer, whole_clip_magnitudes
 from lipwire.frontend.steady import Steadier, crop_mouths
+from lipwire.frontend.view import grey_of
 from lipwire.model.manifest import Method, Motion
+from lipwire.model.tables import Contours
+from lipwire.video import naming
+from lipwire_host.methods.eye import HostEye, Learnt
+from lipwire_host.methods.table import EYES
 from lipwire_host.recordings.find import Recording
-from lipwire_host.training.augment import distorted_copy
+from lipwire_host.training.augment import WHOLE, described_anew, distorted_copy
 from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
 from lipwire_host.training.framing import Framing
 from lipwire_host.training.recipe import Recipe
@@ -31,10 +36,19 @@ class Lens:
     framing: Framing
     motion: Motion
     zernike: Int8s
+    contours: Contours | None = None
 
     def fingerprint(self) -> str:
         framing = self.framing
-        return fingerprint(self.recipe.method, framing.camera, framing.geometry, framing.mouths, self.motion)
+        learnt = framing.mouths, self.contours.search if self.contours else None
+        return fingerprint(self.recipe.method, framing.camera, framing.geometry, *learnt, self.motion)
+
+    @cached_property
+    def host_eye(self) -> HostEye:
+        assert self.framing.mouths is not None
+        return EYES[self.recipe.method](
+            Learnt(self.framing.mouths, self.framing.geometry.rate_hz, self.contours)
+        )
 
 
 @dataclass
@@ -53,8 +67,14 @@ class TakeMaker:
     def __init__(self, recording: Recording, lens: Lens, cache: Cache) -> None:
         self._recording, self._lens, self._cache = recording, lens, cache
         self._rate_hz = lens.framing.geometry.rate_hz
+        self._method = lens.recipe.method
+        # Every method that follows the mouth finds the words in a recording as the default does.
         self._new_describer = partial(
-            new_describer, lens.recipe.method, lens.motion, lens.zernike, self._rate_hz
+            new_describer,
+            Method.DEFAULT if self._method.on_host else self._method,
+            lens.motion,
+            lens.zernike,
+            self._rate_hz,
         )
         self._video = video_fingerprint(recording.video)
         self._key = fingerprint(self._video, recording.is_clip, lens.fingerprint())
@@ -68,13 +88,13 @@ class TakeMaker:
         layout = layout_of(self._recording, activity, self._rate_hz, self._lens.recipe.grammar is not None)
         if not published:
             self._check_seen(layout.spans, activity, stored["matches"])
-        take = Take(self._recording, raw, layout, *stored["picture"].tolist())
-        if self._lens.recipe.method is Method.STT_ZERNIKE_CLIP:
-            return [self._one_template(take, span) for span in layout.spans]
+        take = Take(self._recording, stored.get("own", raw), layout, *stored["picture"].tolist())
+        if self._method.takes_whole:
+            return [self._one_template(take, span, copies) for span in layout.spans]
         shape = fingerprint([span.core for span in layout.spans], layout.stretches)
         for number in range(copies):
             key = fingerprint(self._key, shape, self._lens.recipe.seed, number)
-            take.copies.append(self._cache.fetch(key, partial(self._copy, layout, number)))
+            take.copies.append(self._cache.fetch(key, partial(self._copy, take, number)))
         return [take]
 
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
@@ -92,6 +112,10 @@ class TakeMaker:
 
     @cached_property
     def _pictures(self) -> Bytes:
+        return grey_of(self._footage) if self._method.sees_colour else self._footage
+
+    @cached_property
+    def _footage(self) -> Bytes:
         pictures = self._lens.framing.pictures(self._recording)
         return held_at_ends(pictures, self._rate_hz) if self._recording.is_clip else pictures
 
@@ -113,25 +137,50 @@ class TakeMaker:
                 raws.append(describer.describe(pictures[block].astype(np.float32)))
             else:
                 raws.append(describer.describe(crop_mouths(pictures[block], self._tracked[0][block])))
-        return {
+        described: Arrays = {
             "raw": np.vstack(raws),
             "matches": self._tracked[1],
-            "picture": np.median([measure(picture) for picture in pictures[::5]], axis=0),
+            "picture": np.median([measure(picture) for picture in self._footage[::5]], axis=0),
         }
+        if self._method.on_host and not self._method.takes_whole:
+            eye = self._lens.host_eye
+            eye.reset()
+            with naming(self._recording.video):
+                described["own"] = (eye.see_clip if self._recording.is_clip else eye.see)(self._footage).raw
+        return described
 
-    def _copy(self, layout: Layout, number: int) -> Arrays:
-        random = np.random.default_rng([int(self._video[:16], 16), self._lens.recipe.seed, number])
-        broken = number % (COPIES_FOR_EACH_BROKEN + 1) == 2
-        return distorted_copy(
-            self._pictures, self._tracked[0], layout, self._new_describer, self._rate_hz, broken, random
-        )
+    def _random(self, number: int) -> np.random.Generator:
+        return np.random.default_rng([int(self._video[:16], 16), self._lens.recipe.seed, number])
 
-    def _one_template(self, take: Take, span: Span) -> Take:
-        """The utterance's one vector, repeated so that each of the three states, and rest, sees it."""
-        shown = slice(None) if self._recording.is_clip else slice(span.reach.start, span.reach.stop)
-        crops = self._pictures[shown].astype(np.float32)
-        raw = whole_clip_magnitudes(crops, self._lens.motion.threshold, self._lens.zernike).repeat(5, axis=0)
+    def _copy(self, take: Take, number: int) -> Arrays:
+        def varied(_: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
+            return [self._lens.host_eye.vary(take.raw, times, random) for times in timings]
+
+        on_host, broken = self._method.on_host, number % (COPIES_FOR_EACH_BROKEN + 1) == 2
+        scenery = varied if on_host else described_anew(self._pictures, self._tracked[0], self._new_describer)
+        return distorted_copy(scenery, take.layout, self._rate_hz, broken, self._random(number))
+
+    def _one_template(self, take: Take, span: Span, copies: int) -> Take:
+        """The utterance's one vector, repeated so that each of up to three states, and rest, sees it."""
+        lens, frames = self._lens, np.arange(5)
+        shown = self._pictures[
+            slice(None) if self._recording.is_clip else slice(span.reach.start, span.reach.stop)
+        ]
+        if self._method.on_host:  # rest is no movement at all
+            raw = np.pad(lens.host_eye.see_clip(shown).raw.repeat(3, axis=0), [(1, 1), (0, 0)])
+        else:
+            raw = whole_clip_magnitudes(shown.astype(np.float32), lens.motion.threshold, lens.zernike)
+            raw = raw.repeat(len(frames), axis=0)
         layout = Layout(
             [Span(span.label, range(1, 4), range(1, 4), range(1, 4))], np.zeros(5, bool), [range(5)]
         )
-        return Take(self._recording, raw, layout, take.brightness, take.sharpness)
+        random, whole = self._random(span.core.start), np.full(len(frames), WHOLE, np.int8)
+        varied: list[Arrays] = [
+            {
+                "features": lens.host_eye.vary(raw, frames.astype(float), random),
+                "source": frames,
+                "role": whole,
+            }
+            for _ in range(copies)
+        ]
+        return Take(self._recording, raw, layout, take.brightness, take.sharpness, varied)

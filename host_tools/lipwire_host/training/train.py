@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 from lipwire.errors import UnseenWordsError
 from lipwire.model import Model
 from lipwire.model.grammar import Grammar
-from lipwire.model.manifest import Motion, Training, Validation
+from lipwire.model.manifest import Method, Motion, Training, Validation
 from lipwire.model.tables import CROP_SHAPE
 from lipwire.video import stated_seconds
+from lipwire_host.methods.shape_learning import learn_contours
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.advice import look_alikes, suspects
@@ -73,9 +74,10 @@ def train(
         motions = (
             Motion(threshold=threshold, window_frames=window) for threshold in recipe.change_thresholds
         )
-        fitters = (
-            prepare(recordings, Lens(recipe, framing, motion, zernike), cache, progress) for motion in motions
-        )
+        shaped = recipe.method is Method.SHAPE_MODEL
+        contours = learn_contours(recordings, framing, recipe.seed, cache) if shaped else None
+        lenses = (Lens(recipe, framing, motion, zernike, contours) for motion in motions)
+        fitters = (prepare(recordings, lens, cache, progress) for lens in lenses)
         results = [_finish(fitter, len(recordings), leave_one_out, progress) for fitter in fitters]
     cache.prune()
     return max(results, key=lambda result: tally(result.trials, result.model.knows).nearest_right)

@@ -9,7 +9,6 @@ from lipwire.decoding.judge import Judge, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.events import Command
 from lipwire.model import Model
-from lipwire.model.manifest import Method
 from lipwire.recognizer import as_command
 from lipwire.scoring.scorer import IntegerScorer
 from lipwire_host.progress import Progress
@@ -101,7 +100,7 @@ def listen(fitter: Fitter, model: Model, stretches: list[int]) -> list[Heard]:
     for number in stretches:
         take, offset, stretch = corpus.stretches[number]
         labels = tuple(span.label for span in take.layout.spans if span.core.start in stretch)
-        whole = bool(labels) and (take.recording.is_clip or model.manifest.method is Method.STT_ZERNIKE_CLIP)
+        whole = bool(labels) and (take.recording.is_clip or model.manifest.method.takes_whole)
         ahead = LOOK_AHEAD_SECONDS + (fitter.lens.recipe.wait_seconds if model.grammar else 0)
         stop = min(stretch.stop + round(ahead * rate_hz), len(take.raw))
         frames = slice(offset + stretch.start, offset + stop)

@@ -1,0 +1,1 @@
+"""The published methods that run on the host only."""

@@ -1,0 +1,140 @@
+"""`--method flow-pca`: the optical flow in four windows, cut into utterances and matched with templates.
+
+Its raw features are one whole utterance. The model's projection is the PCA, and its means are the templates.
+"""
+
+from collections import deque
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from lipwire.arrays import Bytes, Doubles, Int16s, Int32s
+from lipwire.decoding.spotter import Hypothesis, best_guess
+from lipwire.frontend.eye import Seen
+from lipwire.frontend.steady import Steadier
+from lipwire.model import Model
+from lipwire.model.tables import FLOW_CURVES, FLOW_FRAMES
+from lipwire.scoring.scorer import Scores
+from lipwire_host.methods.eye import Learnt, as_raw, at_times
+from lipwire_host.methods.window import cut_window
+
+# Above, below, left and right of the mouth: left, top, right and bottom in the tracked window.
+WINDOWS = np.array([(36, 12, 68, 28), (36, 32, 68, 56), (8, 20, 32, 40), (72, 20, 96, 40)])
+CURVE_GAINS = np.array([1.5, 1.0, 1.5, 0.7, 1.3, 1.3, 1.3, 1.3])  # or the jaw would drown the corners
+# The lips move while the flow is above both of these: pixels a second, and a share of the utterance's peak.
+LEAST_SPEED, PEAK_SHARE = 8.0, 0.12
+PAUSE_SECONDS = 0.3  # a vowel is held still for less than this
+SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 4.0
+DRIFT_SHARE = 0.5  # of the net movement over an utterance: the lips end about where they began
+PIXEL_UNIT = 1000
+LOG_EFFORT, FRAME_WOBBLE = 0.1, 0.5
+
+
+class Cutter:
+    """Cuts a stream of flow into utterances. `ended` is the one that the last frame showed to be over."""
+
+    def __init__(self, rate_hz: int) -> None:
+        self._rate_hz = rate_hz
+        self._curves: deque[Doubles] = deque(maxlen=round((LONGEST_SECONDS + PAUSE_SECONDS) * rate_hz) + 1)
+        self._speeds: deque[float] = deque(maxlen=3)
+        self._moving: range | None = None
+        self._peak = 0.0
+        self.ticks = 0
+        self.ended: range | None = None
+
+    def push(self, curves: Doubles) -> Doubles:
+        """The features of the utterance that has just ended, or else those of stillness."""
+        self._curves.append(curves)
+        self._speeds.append(float(np.linalg.norm(curves)) * self._rate_hz)
+        self.ticks, self.ended = self.ticks + 1, None
+        speed, moving = sum(self._speeds) / len(self._speeds), self._moving
+        if speed > max(LEAST_SPEED, PEAK_SHARE * self._peak):
+            self._moving = range(moving.start if moving else max(self.ticks - 2, 0), self.ticks)
+            self._peak = max(self._peak, speed)
+        elif moving and self.ticks - moving.stop >= PAUSE_SECONDS * self._rate_hz:
+            self._moving, self._peak = None, 0.0
+            if SHORTEST_SECONDS <= len(moving) / self._rate_hz <= LONGEST_SECONDS:
+                self.ended = moving
+                return utterance(np.array(self._curves)[moving.start - self.ticks :])
+        return np.zeros(FLOW_FRAMES * FLOW_CURVES)
+
+
+def utterance(curves: Doubles) -> Doubles:
+    """The moving part of `curves`, as the windows' places at FLOW_FRAMES evenly spaced moments."""
+    speeds = np.convolve(np.linalg.norm(curves, axis=1), np.ones(3))[1:-1]
+    moving = np.flatnonzero(speeds >= PEAK_SHARE * speeds.max())
+    places = np.vstack([np.zeros(FLOW_CURVES), curves[moving[0] : moving[-1] + 1].cumsum(0)])
+    path = at_times(places, np.linspace(0, len(places) - 1, FLOW_FRAMES))
+    path -= DRIFT_SHARE * np.linspace(0, path[-1], FLOW_FRAMES)
+    return np.asarray(PIXEL_UNIT * ((path - path.mean(0)) * CURVE_GAINS).ravel(), np.float64)
+
+
+class FlowEye:
+    """`curves` is the last picture's flow, across and down in each window, and `pose` places the windows."""
+
+    def __init__(self, learnt: Learnt) -> None:
+        self._steadier, self._rate_hz = Steadier(learnt.mouths), learnt.rate_hz
+        self._flow_finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow_finder.setFinestScale(1)
+        self._flow_finder.setPatchStride(3)
+        self.reset()
+
+    def reset(self) -> None:
+        self._steadier.reset()
+        self._before: Bytes | None = None
+        self.cutter = Cutter(self._rate_hz)
+        self.curves, self.pose = np.zeros(FLOW_CURVES), np.zeros(5)
+
+    def see(self, pictures: Bytes) -> Seen:
+        curves, matches = self._flow(pictures)
+        return Seen(as_raw([self.cutter.push(row) for row in curves]), matches)
+
+    def see_clip(self, pictures: Bytes) -> Seen:
+        """One row for the whole clip."""
+        self.reset()
+        self._steadier.settle(pictures)
+        curves, matches = self._flow(pictures)
+        return Seen(as_raw([utterance(curves)]), np.median(matches, keepdims=True))
+
+    def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
+        early, late = random.normal(0, FRAME_WOBBLE, 2)
+        moments = np.clip(np.linspace(early, FLOW_FRAMES - 1 + late, FLOW_FRAMES), 0, FLOW_FRAMES - 1)
+        paths = at_times(raw, times).reshape(-1, FLOW_FRAMES, FLOW_CURVES)
+        gains = np.exp(random.normal(0, LOG_EFFORT, FLOW_CURVES) + random.normal(0, LOG_EFFORT))
+        return as_raw([(at_times(path, moments) * gains).ravel() for path in paths])
+
+    def _flow(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
+        poses, matches = self._steadier.track(pictures)
+        return np.array([self._curves(*each) for each in zip(pictures, poses, strict=True)]), matches
+
+    def _curves(self, picture: Bytes, pose: Doubles) -> Doubles:
+        # Both pictures are cut at one pose, so that the tracker's own steps are no flow.
+        before, self._before = picture if self._before is None else self._before, picture
+        flow = self._flow_finder.calc(cut_window(before, pose), cut_window(picture, pose), np.zeros(0))
+        means = np.array([cv2.mean(flow[top:bottom, left:right])[:2] for left, top, right, bottom in WINDOWS])
+        self.curves, self.pose = (means - means.mean(0)).ravel(), pose  # less the head's movement
+        return np.asarray(self.curves, np.float64)
+
+
+class TemplateMatcher:
+    """Stands in for the decoder: when the eye's cutter ends an utterance, the nearest template names it."""
+
+    def __init__(self, model: Model, eye: FlowEye) -> None:
+        self._model, self._eye = model, eye
+
+    @property
+    def ticks(self) -> int:
+        return self._eye.cutter.ticks
+
+    def reset(self) -> None:
+        """The eye holds all the state."""
+
+    def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None:
+        if not (ended := self._eye.cutter.ended):
+            return None
+        guess = best_guess(self._model, Scores(costs[None], evidence[None]), novelty)
+        return replace(guess, start=ended.start, end=ended.stop, deadline=self.ticks)
+
+    def best(self, novelty: int) -> Hypothesis | None:
+        return None

@@ -1,0 +1,78 @@
+"""`--method shape-model`: an active shape model of both lip contours, and the grey levels along them.
+
+A shape is `mean + weights @ modes`. The first modes shift and turn it, and the rest are principal
+components. Each weight is in standard deviations.
+"""
+
+import numpy as np
+
+from lipwire.arrays import Bytes, Doubles, Floats, Int16s
+from lipwire.frontend.eye import Seen
+from lipwire.frontend.steady import Steadier
+from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT, SHAPE_MODES
+from lipwire_host.methods.contours import MIRRORED, profiles, smooth_logs
+from lipwire_host.methods.eye import Learnt, as_raw, at_times
+from lipwire_host.methods.window import cut_window, in_picture
+
+MEMORY = 0.5  # a search starts this share of the way from the mean to the last shape, so it cannot stick
+MOST_DEVIATIONS = 4.0
+WEIGHT_UNIT, LEVEL_UNIT = 1000, 1000
+ONE_SIDE = np.flatnonzero(np.arange(LANDMARKS) <= MIRRORED)
+LOG_EFFORT = 0.1
+
+
+def cues(levels: Floats, weights: Doubles) -> Doubles:
+    """What a step of the search is a linear function of: the profiles, their edges and the weights so far."""
+    return np.concatenate([levels.ravel(), 2 * abs(levels[:, 1:] - levels[:, :-1]).ravel(), weights, [1]])
+
+
+def shape_of(mean: Doubles, modes: Doubles, weights: Doubles) -> Doubles:
+    return mean + (weights @ modes).reshape(LANDMARKS, 2)
+
+
+def stepped(weights: Doubles, step: Doubles) -> Doubles:
+    return np.minimum(np.maximum(weights + step, -MOST_DEVIATIONS), MOST_DEVIATIONS)
+
+
+class ShapeEye:
+    def __init__(self, learnt: Learnt) -> None:
+        assert learnt.contours
+        self._steadier = Steadier(learnt.mouths)
+        self._mean, self._modes = learnt.contours.mean / CONTOUR_UNIT, learnt.contours.modes / CONTOUR_UNIT
+        self._search = learnt.contours.search / SEARCH_UNIT
+        self.reset()
+
+    @property
+    def landmarks(self) -> Doubles:
+        """In the last picture."""
+        return in_picture(shape_of(self._mean, self._modes, self._weights), self._pose)
+
+    def reset(self) -> None:
+        self._steadier.reset()
+        self._weights, self._pose = np.zeros(len(self._modes)), np.zeros(5)
+
+    def see(self, pictures: Bytes) -> Seen:
+        poses, matches = self._steadier.track(pictures)
+        return Seen(as_raw([self._follow(*each) for each in zip(pictures, poses, strict=True)]), matches)
+
+    def see_clip(self, pictures: Bytes) -> Seen:
+        self.reset()
+        self._steadier.settle(pictures)
+        return self.see(pictures)
+
+    def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
+        rows = at_times(raw, times)
+        usual = rows.mean(0)
+        gains = np.exp(random.normal(0, LOG_EFFORT, rows.shape[1]) + random.normal(0, LOG_EFFORT))
+        return as_raw(usual + (rows - usual) * gains)
+
+    def _follow(self, picture: Bytes, pose: Doubles) -> Doubles:
+        logs, weights = smooth_logs(cut_window(picture, pose)), MEMORY * self._weights
+        levels = profiles(logs, shape_of(self._mean, self._modes, weights))
+        for step in self._search:
+            weights = stepped(weights, step @ cues(levels, weights))
+            levels = profiles(logs, shape_of(self._mean, self._modes, weights))
+        self._weights, self._pose = weights, pose
+        # Each profile is added to its mirror image, which halves what a few examples must teach.
+        both_sides = (levels[ONE_SIDE] + levels[MIRRORED[ONE_SIDE]]).ravel()
+        return np.concatenate([WEIGHT_UNIT * weights[RIGID_MODES:][:SHAPE_MODES], LEVEL_UNIT * both_sides])

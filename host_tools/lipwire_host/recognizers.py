@@ -1,0 +1,26 @@
+"""The runtime's recognisers, with the host's own parts where a model's method needs them."""
+
+from typing import Any
+
+from lipwire.model import Model
+from lipwire.recognizer import ClipRecognizer, Recognizer
+
+
+def stream_recognizer(model: Model, **settings: Any) -> Recognizer:
+    if not model.manifest.method.on_host:
+        return Recognizer(model, **settings)
+    # Imported here, so that the device's methods do not wait for OpenCV.
+    from lipwire_host.methods.flow_pca import FlowEye, TemplateMatcher
+    from lipwire_host.methods.table import eye_of
+
+    eye = settings.pop("eye", None) or eye_of(model)
+    spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowEye) else None
+    return Recognizer(model, eye=eye, spotter=spotter, **settings)
+
+
+def clip_recognizer(model: Model, **settings: Any) -> ClipRecognizer:
+    if not model.manifest.method.on_host:
+        return ClipRecognizer(model, **settings)
+    from lipwire_host.methods.table import eye_of
+
+    return ClipRecognizer(model, eye=eye_of(model), **settings)
