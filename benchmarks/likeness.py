@@ -28,14 +28,14 @@ def run(bench: Bench) -> None:
     for sitting, other in zip(SITTINGS, SITTINGS[1:] + SITTINGS[:1], strict=True):
         trained = bench.trained(f"enrol-{sitting}")
         names += [
-            tally(trained.trials, trained.model.commands),
+            tally(trained.trials, trained.model.knows),
             tried(trained.model, bench.names(f"enrol-{other}")),
         ]
     letters = train(find_recordings([bench.corpora / "avletters" / "train"]))
     heading("words", "pairs warned of", "wrong best guesses that were such a pair")
     for title, counts in (
         ("20 names", pooled(names)),
-        ("26 letters", tally(letters.trials, letters.model.commands)),
+        ("26 letters", tally(letters.trials, letters.model.knows)),
     ):
         words = {outcome.label.text for outcome in counts.known}
         warned = [set(one.phrases) for one in check_phrases(words, lexicon) if one.kind is Kind.ALIKE]

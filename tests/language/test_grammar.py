@@ -180,3 +180,8 @@ def test_sentences_are_listed_once_each_and_shortest_first():
                 words for words, slots in given.items() if wanted.keys() <= slots.keys()
             )
             assert listed == sorted(listed, key=len)
+
+
+def test_tags_take_no_room_in_the_word_graph():
+    words = " | ".join(f"w{number} {{n={number}}}" for number in range(900))
+    assert len(word_graph(grammar_of(f"public <a> = <b> <b>; <b> = {words};")).arcs) == 1800

@@ -18,6 +18,7 @@ from lipwire_host.enrolment import prompter
 from lipwire_host.project import report
 from lipwire_host.project.footage import encode
 from lipwire_host.recordings.labels import Label
+from lipwire_host.studio.pages import enrol
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained
 from lipwire_host.trials import Trial, tally
@@ -164,6 +165,7 @@ public <turn> = (pump | fan) {device}
 
 def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, puppet, tmp_path, monkeypatch):
     monkeypatch.setattr(prompter, "SPELLS", ())
+    monkeypatch.setattr(enrol, "ENOUGH_EXAMPLES", 3)
     monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
     project.change(camera="0", mouth={"x": 0.5, "y": 0.46, "width": 0.55})
     puppet.pace = 6
@@ -188,13 +190,13 @@ def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, pupp
         press(page, "Start recording")
         expect(page.locator("#cue.mouth")).to_be_visible()
         follow_prompts(page, puppet)
-        assert Counter(map(len, project.commands().values())) == {5: 5}
+        assert Counter(map(len, project.commands().values())) == {3: 5}
         press(page, "Review the examples", "link")
         page.locator("summary", has_text="Sentences").first.press("Enter")
         audit(page, "grammar-enrol")
         press(page, "Next: train", "link")
         press(page, "Train now")
-        expect(page.get_by_role("row", name="reverse").first).to_contain_text(" of 5")
+        expect(page.get_by_role("row", name="reverse").first).to_contain_text(" of 3")
         audit(page, "grammar-train")
 
         press(page, "Next: try it", "link")

@@ -57,6 +57,10 @@ def word_graph(grammar: Grammar) -> WordGraph:
 def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
     """The subset construction. The start is never returned to, so that it alone can be made not final."""
     subsets = [frozenset([START])]
+    # A state that only passes on, as after each tagged word, would make a subset of its own.
+    passing = {
+        at: arcs[0].target for at, arcs in grammar.leaving.items() if [arc.word for arc in arcs] == [None]
+    }
     numbers: dict[frozenset[int], int] = {}
     moves: Moves = []
     finals, steps = set(), 0
@@ -67,7 +71,10 @@ def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
             for arc in grammar.leaving.get(stack.pop(), ()):
                 steps += 1
                 if arc.word is not None:
-                    targets.setdefault(arc.word, set()).add(arc.target)
+                    target = arc.target
+                    while target in passing and (steps := steps + 1) <= MAX_STEPS:
+                        target = passing[target]
+                    targets.setdefault(arc.word, set()).add(target)
                 elif arc.target not in reached:
                     reached.add(arc.target)
                     stack.append(arc.target)
@@ -78,10 +85,10 @@ def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
             finals.add(number)
         moves.append({})
         for word, states in targets.items():
-            if (target := frozenset(states)) not in numbers:
-                numbers[target] = len(subsets)
-                subsets.append(target)
-            moves[-1][word] = numbers[target]
+            if (onward := frozenset(states)) not in numbers:
+                numbers[onward] = len(subsets)
+                subsets.append(onward)
+            moves[-1][word] = numbers[onward]
     return moves, finals
 
 

@@ -44,7 +44,7 @@ def check_sentences(config: HeadsetConfig, roles: Mapping[str, str], grammar: "G
         _check_placeholders(key, rule, grammar)
     steering = {name_key(name) for key, name in roles.items() if not key.endswith(".stop")}
     for (key, first), (other_key, second) in combinations(tables.items(), 2):
-        if shared := _shared_sentence(first, second, grammar):
+        if (first[1].slots or second[1].slots) and (shared := _shared_sentence(first, second, grammar)):
             (_, stop), (name, other) = sorted((first, second), key=lambda table: not table[1].stop)
             always_loses = not other.slots or (stop.slots and gives(other.slots, stop.slots))
             if not (other.stop or (stop.stop and not always_loses and name_key(name) not in steering)):
@@ -111,7 +111,7 @@ def _shared_sentence(
 ) -> str | None:
     (name, rule), (_, other) = sorted((first, second), key=lambda table: bool(table[1].slots))
     if not rule.slots:
-        return name if other.slots and gives(grammar.slots_of(name.split()) or {}, other.slots) else None
+        return name if gives(grammar.slots_of(name.split()) or {}, other.slots) else None
     both = keyed(rule.slots)
     for slot, value in keyed(other.slots).items():
         if both.get(slot, ANY_VALUE) == ANY_VALUE:
