@@ -7,6 +7,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from lipwire.sound import Sound
+
 GAP_SECONDS = 0.5  # a longer gap between frames ends the stream
 
 
@@ -15,11 +17,13 @@ class Frame:
     """One picture: `luma` is uint8, shape (height, width); padded rows are fine.
 
     `colour`, where the source has any, makes the same picture in RGB. Few methods call it.
+    `sound`, for a model that hears, is what has come since the frame before.
     """
 
     luma: NDArray[np.uint8]
     seconds: float
     colour: Callable[[], NDArray[np.uint8]] | None = None
+    sound: Sound | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,7 +93,7 @@ def opened(path: Path | str, **options: str) -> Iterator[av.container.InputConta
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
+def picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
     """The moving picture, which cover art may come before."""
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.disposition & av.stream.Disposition.attached_pic:
@@ -112,7 +112,7 @@ def _picture_stream(container: av.container.InputContainer, path: Path | str) ->
 
 
 def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
-    stream = _picture_stream(container, path)
+    stream = picture_stream(container, path)
     stream.codec_context.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change in mid-file
     stretch = float(stream.sample_aspect_ratio or 1)

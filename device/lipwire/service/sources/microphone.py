@@ -1,0 +1,133 @@
+"""A microphone beside a camera. It is never needed: frames flow whether or not it works."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+import av
+import numpy as np
+
+from lipwire.service.portaudio import CHANGING, start_portaudio
+from lipwire.service.sources.source import Frames, Source
+from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
+
+DEFAULT = "default"
+BLOCK_SECONDS = 0.01
+KEPT_BLOCKS = 100
+RETRY_SECONDS = 3.0
+TIE_SECONDS = 1.0
+SILENT_SECONDS = 1.0
+
+Blocks = Generator[Sound, None, None]
+
+
+class ClockTie:
+    """Ties a device's clock to ours, by whatever came soonest after its timestamp in the last second.
+
+    So jitter is ignored, drift of either sign is followed, and lost samples are made up for.
+    """
+
+    def __init__(self) -> None:
+        self._arrivals: deque[tuple[float, float]] = deque()
+
+    def offset(self, stamp: float, arrival: float) -> float:
+        """What to add to the device's times, given that `stamp` has just come at `arrival`."""
+        self._arrivals.append((arrival - stamp, arrival))
+        while arrival - self._arrivals[0][1] > TIE_SECONDS:
+            self._arrivals.popleft()
+        return min(self._arrivals)[0]
+
+
+def microphone_blocks(name: str) -> Blocks:
+    """From the input whose name holds `name`, on its own clock. Raises `OSError` when it is lost."""
+    import pyaudio
+
+    with ExitStack() as stack:
+        with CHANGING:
+            audio = start_portaudio()
+            stack.callback(_terminate, audio)
+            device = _find(audio, name)
+            # Many microphones have one rate only.
+            rate_hz = round(device["defaultSampleRate"])
+            size = round(BLOCK_SECONDS * rate_hz)
+            stream = audio.open(
+                rate_hz, 1, pyaudio.paInt16, True, input_device_index=device["index"], frames_per_buffer=size
+            )
+        resampler, seconds = av.AudioResampler("s16", "mono", SAMPLE_RATE_HZ), 0.0
+        while True:
+            samples = np.frombuffer(stream.read(size, exception_on_overflow=False), np.int16)
+            taken = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+            taken.sample_rate = rate_hz
+            for block in resampler.resample(taken):
+                yield (sound := Sound(np.asarray(block.to_ndarray()[0], np.int16), seconds))
+                seconds = sound.end_seconds
+
+
+def _terminate(audio: Any) -> None:
+    with CHANGING:
+        audio.terminate()
+
+
+def _find(audio: Any, name: str) -> Any:
+    if name.casefold() == DEFAULT:
+        return audio.get_default_input_device_info()
+    devices = map(audio.get_device_info_by_index, range(audio.get_device_count()))
+    inputs = [device for device in devices if device["maxInputChannels"]]
+    for device in inputs:
+        if name.casefold() in device["name"].casefold():
+            return device
+    raise OSError(f"{name!r} is none of: {', '.join(device['name'] for device in inputs) or 'no inputs'}")
+
+
+class Microphone:
+    """`on_loss` is told why, once for each time that the microphone stops working."""
+
+    def __init__(self, blocks: Callable[[], Blocks], on_loss: Callable[[str], None]) -> None:
+        self._open, self._on_loss = blocks, on_loss
+        self._waiting: deque[Sound] = deque(maxlen=KEPT_BLOCKS)
+        self._heard_at, self._lost = -math.inf, False
+
+    @property
+    def works(self) -> bool:
+        return time.monotonic() - self._heard_at < SILENT_SECONDS
+
+    def beside(self, source: Source) -> Frames:
+        """The frames of `source`, each with the sound that has come since the last, on their clock."""
+        done, tie = threading.Event(), ClockTie()
+        thread = threading.Thread(target=self._listen, args=(done,), name="microphone", daemon=True)
+        thread.start()
+        try:
+            with closing(source()) as frames:
+                for frame in frames:
+                    offset = tie.offset(frame.seconds, time.monotonic())
+                    sound = joined([self._waiting.popleft() for _ in range(len(self._waiting))])
+                    yield replace(frame, sound=sound and Sound(sound.samples, sound.seconds - offset))
+        finally:
+            done.set()
+            thread.join(SILENT_SECONDS / 2)
+            self._waiting.clear()
+
+    def _listen(self, done: threading.Event) -> None:
+        while not done.is_set():
+            try:
+                self._read(done)
+            except (OSError, ImportError) as error:
+                if not self._lost:
+                    self._lost = True
+                    self._on_loss(str(error))
+                done.wait(RETRY_SECONDS)
+
+    def _read(self, done: threading.Event) -> None:
+        tie = ClockTie()
+        with closing(self._open()) as blocks:
+            for block in blocks:
+                if done.is_set():
+                    return
+                self._heard_at, self._lost = time.monotonic(), False
+                offset = tie.offset(block.end_seconds, self._heard_at)
+                self._waiting.append(Sound(block.samples, block.seconds + offset))
