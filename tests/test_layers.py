@@ -4,7 +4,17 @@ from pathlib import Path
 import lipwire
 
 RUNTIME = Path(lipwire.__file__).parent
-STAGES = ["model", "frontend", "scoring", "decoding", "recognizer", "self_test", "service", "agent"]
+STAGES = [
+    "model",
+    "frontend",
+    "hearing",
+    "scoring",
+    "decoding",
+    "recognizer",
+    "self_test",
+    "service",
+    "agent",
+]
 
 
 def imports_of(source):

@@ -15,9 +15,11 @@ from lipwire.frontend.clock import HOLD_SECONDS, Clock, all_pictures, held_at_en
 from lipwire.frontend.eye import Eye
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
+from lipwire.hearing.ear import Ear, Track
 from lipwire.model import Model
 from lipwire.model.manifest import Method
-from lipwire.scoring.scorer import IntegerScorer, Scorer
+from lipwire.scoring.fusion import new_scorer
+from lipwire.scoring.scorer import Scorer
 
 MAX_CLIP_SECONDS = 60
 
@@ -51,7 +53,7 @@ class Recognizer:
         self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
         self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
         self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = scorer or IntegerScorer(model)
+        self._scorer = scorer or new_scorer(model)
         self._spotter = spotter or Spotter(model)
         self.reset()
 
@@ -59,6 +61,11 @@ class Recognizer:
     def picture(self) -> Picture:
         """The state of the picture check, as of the last frame."""
         return self._check.state if self._check else Picture.SETTLING
+
+    @property
+    def hears(self) -> bool:
+        """Whether the frames' sound is used."""
+        return self._model.hears
 
     def reset(self) -> None:
         """Start a new stream: a word under way is dropped, and so is all adaptation."""
@@ -80,6 +87,8 @@ class Recognizer:
             self.reset()
         check = self._check = self._check or PictureCheck(self._model.manifest.enrolment, seconds)
         content = picture.tobytes()
+        if self._ear and frame.sound:
+            self._ear.push(frame.sound)
         if content == self._last_picture or seconds <= self._last_seconds:
             # Left out, a repeated picture cannot pass for a mouth that has come to rest.
             check.repeated(seconds)
@@ -88,7 +97,9 @@ class Recognizer:
             self._restart()
         self._last_picture, self._last_seconds = content, seconds
         check.saw(picture, seconds)
-        return [command for due in self._clock.push(picture, seconds) for command in self._tick(due, check)]
+        pictures = self._clock.push(picture, seconds)
+        ticks = enumerate(pictures, self._clock.ticks - len(pictures))
+        return [command for tick, due in ticks for command in self._tick(tick, due, check)]
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no frame waits for that. Starts a new stream."""
@@ -103,12 +114,17 @@ class Recognizer:
     def _restart(self) -> None:
         self._clock = Clock(self._rate_hz)
         self._judge = Judge(self._needed)
+        self._ear = Ear(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
 
-    def _tick(self, picture: Bytes, check: PictureCheck) -> list[Command]:
+    def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
         seen = self._front_end.push(picture[None])
         check.matched(seen.matches[0])
+        if self._ear:
+            if (joined := self._ear.tick(seen, self._clock.seconds(tick))) is None:
+                return []
+            seen = joined
         costs, evidence = self._scorer.score(seen.features)
         hypothesis = self._spotter.step(costs[0], evidence[0], int(seen.novelty[0]))
         trusted_from = (check.bad_until - self._clock.seconds(0)) * self._rate_hz
@@ -130,7 +146,7 @@ class ClipRecognizer:
         self._model = model
         self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
         self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = IntegerScorer(model)
+        self._scorer = new_scorer(model)
 
     def recognize(self, frames: Iterable[Frame]) -> Command:
         """The best guess. Its times count from the clip's first frame."""
@@ -139,8 +155,12 @@ class ClipRecognizer:
     def judge(self, frames: Iterable[Frame], needed: Thresholds) -> tuple[Command, bool]:
         """The best guess, and whether it has the evidence `needed` to fire."""
         rate_hz = self._model.manifest.geometry.rate_hz
-        pictures = all_pictures(frames, self._view, rate_hz, MAX_CLIP_SECONDS)
+        track = Track()
+        pictures = all_pictures(track.noting(frames), self._view, rate_hz, MAX_CLIP_SECONDS)
         seen = self._front_end.whole_clip(held_at_ends(pictures, rate_hz))
+        if self._model.hears:
+            first_seconds = track.first_seconds - round(HOLD_SECONDS * rate_hz) / rate_hz
+            seen = Ear(self._model).whole_clip(seen, track.sounds, first_seconds)
         guess = best_guess(self._model, self._scorer.score(seen.features), int(seen.novelty[-1]))
         length = len(pictures) / rate_hz
         start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))

@@ -8,10 +8,12 @@ from lipwire.errors import ModelError
 from lipwire.frontend.eye import DeviceEye
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
+from lipwire.hearing.ear import Ear, check_fit_for_device
 from lipwire.model import Model
 from lipwire.model.manifest import Camera
 from lipwire.model.tables import SelfTest
-from lipwire.scoring.scorer import IntegerScorer
+from lipwire.scoring.fusion import new_scorer
+from lipwire.sound import SAMPLE_RATE_HZ, Sound
 
 # The image stages use floating point. This is their mean difference, in steps of an int8 feature.
 FEATURE_TOLERANCE = 0.5
@@ -26,6 +28,7 @@ def take_self_test(model: Model, frames: Int8s) -> SelfTest:
 def check_self_test(model: Model) -> float:
     """Raises `ModelError` on a failure. Returns how far the features were from the trainer's."""
     DeviceEye(model)  # refuses a method that no device has
+    check_fit_for_device(model)
     expected = model.self_test
     if expected is None:
         raise ModelError("The model carries no self-test. Train it again.")
@@ -49,11 +52,19 @@ def _features(model: Model, frames: Int8s) -> Int8s:
     camera = Camera(width=frames.shape[2], height=frames.shape[1], fps=model.camera.fps)
     view = View(camera, model.manifest.geometry.model_copy(update=WHOLE_FRAME))
     pictures = np.stack([view.picture(frame) for frame in frames.view(np.uint8)])
-    return FrontEnd(model).whole_clip(pictures).features
+    seen = FrontEnd(model).whole_clip(pictures)
+    return (Ear(model).whole_clip(seen, [_buzz()], 0) if model.hears else seen).features
+
+
+def _buzz() -> Sound:
+    """A second of faint noise, over which a rising buzz sets in. Integers make it the same everywhere."""
+    count = np.arange(SAMPLE_RATE_HZ, dtype=np.int64)
+    noise, saw = count**3 % 1_000_003 % 257 - 128, (count * (count + 30_000) // 100) % 32768 - 16384
+    return Sound((noise + saw * (count > SAMPLE_RATE_HZ // 4)).astype(np.int16), 0)
 
 
 def _scored(model: Model, frames: Int8s, features: Int8s) -> SelfTest:
-    scores = IntegerScorer(model).score(features)
+    scores = new_scorer(model).score(features)
     guess = best_guess(model, scores, novelty=0)
     summary = np.array([guess.start, guess.end, guess.evidence, *guess.words], np.int32)
     return SelfTest(frames, features, scores.costs, scores.evidence, summary)

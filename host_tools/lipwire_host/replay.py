@@ -6,7 +6,8 @@ from pathlib import Path
 
 from lipwire.events import Command, Picture, Reason
 from lipwire.recognizer import Recognizer
-from lipwire.video import naming, read_video
+from lipwire.soundtrack import read_frames
+from lipwire.video import naming
 
 
 class Replay:
@@ -24,7 +25,7 @@ class Replay:
         recognizer = self._recognizer
         recognizer.reset()
         with naming(self._video):
-            for frame in read_video(self._video):
+            for frame in read_frames(self._video, recognizer.hears):
                 fired = recognizer.push(frame)
                 for rejection in recognizer.rejections:
                     yield rejection.nearest, rejection.reason

@@ -53,7 +53,7 @@ class Spotting(Protocol):
 class Spotter:
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:
         manifest, self._graph = model.manifest, model.tables.graph
-        states = len(model.tables.gaussians.means)
+        states = model.columns
         self._first_decoy = states - manifest.states.decoy
         self._rate_hz = manifest.geometry.rate_hz
         self._latest_frames = round(LATEST_SECONDS * self._rate_hz)

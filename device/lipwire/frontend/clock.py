@@ -19,7 +19,7 @@ class Clock:
 
     def __init__(self, rate_hz: int) -> None:
         self._rate_hz = rate_hz
-        self._ticks = 0
+        self.ticks = 0
         self._origin = self._seconds = 0.0
         self._previous: Bytes | None = None
 
@@ -31,8 +31,8 @@ class Clock:
         if self._previous is None:
             self._previous, self._origin, self._seconds = picture, seconds, seconds
         due = []
-        while (tick_seconds := self.seconds(self._ticks)) <= seconds + JITTER_SECONDS:
-            self._ticks += 1
+        while (tick_seconds := self.seconds(self.ticks)) <= seconds + JITTER_SECONDS:
+            self.ticks += 1
             if tick_seconds >= seconds - JITTER_SECONDS:
                 due.append(picture)
             else:

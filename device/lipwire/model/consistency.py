@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lipwire.model.manifest import MAX_PICTURE_SIDE, Manifest, Method
+from lipwire.model.manifest import MAX_PICTURE_SIDE, Audio, Manifest, Method
 from lipwire.model.tables import (
     APPEARANCE_SIZE,
+    CEPSTRA,
     CROP_SHAPE,
     FLOW_CURVES,
     FLOW_FRAMES,
@@ -27,8 +28,11 @@ from lipwire.model.tables import (
     SHAPE_MODES,
     START,
     TEMPLATE_SHAPE,
+    WINDOWS_A_TICK,
+    Gaussians,
     Graph,
     Linear,
+    Network,
     SelfTest,
     Tables,
 )
@@ -55,27 +59,52 @@ def check_consistency(manifest: Manifest, tables: Tables) -> None:
     _check_names(manifest)
     _check_front_end(manifest, tables)
     inputs = len(tables.projection.gains) * len(manifest.features.context_frames)
-    gaussians = tables.gaussians
-    states, axes = len(gaussians.means), len(gaussians.axes.gains)
+    states = len(tables.gaussians.means)
+    word_states = states - manifest.states.rest - manifest.states.decoy
+    _expect(word_states > 0, "states")
+    inputs, columns = _check_hearing(manifest, tables, inputs, word_states)
+    _check_scorer(tables.gaussians, tables.network, inputs, states)
+    _check_graph(tables.graph, columns, len(manifest.commands))
+    _expect(
+        manifest.horizon_frames * max(states, columns, len(tables.graph.emission)) <= MAX_TRELLIS_CELLS,
+        "horizon",
+    )
+    _expect(all(set(pair) <= set(manifest.commands) for pair in manifest.look_alikes), "look_alikes")
+    _expect(not manifest.grammar or manifest.grammar.words == manifest.commands, "grammar")
+    _expect(all(max(unit.states) < word_states for unit in manifest.visemes), "visemes")
+    _expect(not manifest.training or len(manifest.training.examples) == len(manifest.commands), "training")
+
+
+def _check_scorer(gaussians: Gaussians, network: Network | None, inputs: int, states: int) -> None:
+    axes = len(gaussians.axes.gains)
     _expect(0 < axes <= MAX_GAUSSIAN_AXES, "gaussians.axes")
     _check_linear(gaussians.axes, axes, inputs, "gaussians.axes")
     _check(gaussians.means, np.int8, (states, axes), "gaussians.means")
     _check_linear(gaussians.precisions, states, axes, "gaussians.precisions")
-    if network := tables.network:
+    if network:
         hidden = len(network.hidden.gains)
         _check_linear(network.hidden, hidden, inputs, "network.hidden")
         _check_linear(network.output, states + 1, hidden, "network.output")
         _check(network.log_priors, np.int32, (states + 1,), "network.log_priors", -MAX_ARC_COST, 0)
         for layer in (network.hidden, network.output):
             _expect(layer.gains.size > 0 and layer.gains.min() > 0, "network")
-    word_states = states - manifest.states.rest - manifest.states.decoy
-    _expect(word_states > 0, "states")
-    _check_graph(tables.graph, word_states, len(manifest.commands))
-    _expect(manifest.horizon_frames * max(states, len(tables.graph.emission)) <= MAX_TRELLIS_CELLS, "horizon")
-    _expect(all(set(pair) <= set(manifest.commands) for pair in manifest.look_alikes), "look_alikes")
-    _expect(not manifest.grammar or manifest.grammar.words == manifest.commands, "grammar")
-    _expect(all(max(unit.states) < word_states for unit in manifest.visemes), "visemes")
-    _expect(not manifest.training or len(manifest.training.examples) == len(manifest.commands), "training")
+
+
+def _check_hearing(manifest: Manifest, tables: Tables, seen: int, word_states: int) -> tuple[int, int]:
+    """Returns how many inputs the first scorer has, and how many columns the words have."""
+    if not (manifest.hearing and tables.hearing):
+        _expect(not (manifest.hearing or tables.hearing), "hearing")
+        return seen, word_states
+    mode, features, fusion = manifest.hearing.mode, manifest.hearing.features, tables.hearing.fusion
+    size = sum(stream.size for stream in features.streams)
+    _check_linear(tables.hearing.projection, size, WINDOWS_A_TICK * CEPSTRA, "hearing.projection")
+    heard = size * len(features.context_frames)
+    _expect(heard and mode.has_two_scorers == bool(fusion), "hearing")
+    if not fusion:
+        return heard + seen * (mode is Audio.EARLY), word_states
+    _check_scorer(fusion.gaussians, fusion.network, heard, len(tables.gaussians.means))
+    _check(fusion.pairs, np.int32, (len(fusion.pairs), 2), "hearing.fusion.pairs", 0, word_states - 1)
+    return seen, len(fusion.pairs)
 
 
 def _check_names(manifest: Manifest) -> None:

@@ -19,7 +19,17 @@ from lipwire.errors import ModelError
 from lipwire.model.consistency import check_consistency, check_self_test_shapes
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
-from lipwire.model.tables import Contours, Gaussians, Graph, Linear, Network, SelfTest, Tables
+from lipwire.model.tables import (
+    Contours,
+    Fusion,
+    Gaussians,
+    Graph,
+    HearingTables,
+    Linear,
+    Network,
+    SelfTest,
+    Tables,
+)
 from lipwire.names import name_key
 
 MANIFEST = "manifest.json"
@@ -58,6 +68,18 @@ class Model:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {name_key(command): number for number, command in enumerate(self.commands)}
+
+    @property
+    def hears(self) -> bool:
+        return self.manifest.hearing is not None
+
+    @property
+    def columns(self) -> int:
+        """How many scores a frame gets: one for each state, or pair of states."""
+        hearing, states = self.tables.hearing, self.manifest.states
+        if hearing and hearing.fusion:
+            return len(hearing.fusion.pairs) + states.rest + states.decoy
+        return len(self.tables.gaussians.means)
 
     @property
     def look_alikes(self) -> tuple[tuple[str, str], ...]:
@@ -140,18 +162,25 @@ def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
     def linear(prefix: str) -> Linear:
         return Linear(*parts(Linear, prefix))
 
-    network = None
-    if "network.log_priors" in arrays:
-        network = Network(linear("network.hidden"), linear("network.output"), arrays["network.log_priors"])
+    def gaussians(prefix: str) -> Gaussians:
+        return Gaussians(linear(f"{prefix}.axes"), arrays[f"{prefix}.means"], linear(f"{prefix}.precisions"))
+
+    def network(prefix: str) -> Network:
+        return Network(linear(f"{prefix}.hidden"), linear(f"{prefix}.output"), arrays[f"{prefix}.log_priors"])
+
+    fusion = hearing = None
+    if (pairs := arrays.get("hearing.fusion.pairs")) is not None:
+        fusion = Fusion(gaussians("hearing.fusion.gaussians"), network("hearing.fusion.network"), pairs)
+    if "hearing.projection.gains" in arrays:
+        hearing = HearingTables(linear("hearing.projection"), fusion)
     return Tables(
         zernike=arrays.get("zernike"),
         mean=arrays["mean"],
         projection=linear("projection"),
-        gaussians=Gaussians(
-            linear("gaussians.axes"), arrays["gaussians.means"], linear("gaussians.precisions")
-        ),
+        gaussians=gaussians("gaussians"),
         graph=Graph(*parts(Graph, "graph")),
         mouths=arrays.get("mouths"),
-        network=network,
+        network=network("network") if "network.log_priors" in arrays else None,
+        hearing=hearing,
         contours=Contours(*parts(Contours, "contours")) if "contours.mean" in arrays else None,
     )

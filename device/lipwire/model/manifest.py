@@ -46,6 +46,18 @@ class Method(StrEnum):
         return self in (Method.STT_ZERNIKE_CLIP, Method.FLOW_PCA)
 
 
+class Audio(StrEnum):
+    ONLY = "only"
+    EARLY = "early"
+    LATE = "late"
+    MULTISTREAM = "multistream"
+    COUPLED = "coupled"
+
+    @property
+    def has_two_scorers(self) -> bool:
+        return self not in (Audio.ONLY, Audio.EARLY)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -87,6 +99,15 @@ class Stream(Section):
 class Features(Section):
     streams: tuple[Stream, ...] = Field(min_length=1, max_length=8)
     context_frames: tuple[Annotated[int, Field(ge=0, le=64)], ...] = Field(min_length=1, max_length=16)
+
+
+class Hearing(Section):
+    """The lips wait `lag_frames` for the sound. Without a `fixed_weight`, that counts by its reliability."""
+
+    mode: Audio
+    features: Features
+    lag_frames: int = Field(ge=0, le=16)
+    fixed_weight: Fraction | None = None
 
 
 class States(Section):
@@ -147,6 +168,7 @@ class Manifest(Section):
     geometry: Geometry
     motion: Motion
     features: Features
+    hearing: Hearing | None = None
     states: States
     horizon_frames: int = Field(ge=8, le=2400)
     threshold: int = Field(ge=-(1 << 20), le=1 << 20)

@@ -20,6 +20,9 @@ CELLS = (6, 8)
 APPEARANCE_SIZE = 8 * CELLS[0] * CELLS[1] // 2
 FLOW_SIZE = 2 * CELLS[0] * CELLS[1] // 2
 MOMENTS = 49
+WINDOWS_A_TICK = 3  # of sound: 11 ms apart, at 30 Hz
+CEPSTRA = 13  # the energy and 12 MFCCs
+WHOLE_WEIGHT = 64  # the sound's weight and the lips' add up to this
 # The host's methods.
 GEOMETRY_SIZE = 16
 FLOW_FRAMES, FLOW_CURVES = 12, 8
@@ -80,6 +83,23 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class Fusion:
+    """The sound's own scorer. The graph's column c stands for the (sound, lips) states `pairs[c]`."""
+
+    gaussians: Gaussians
+    network: Network
+    pairs: Int32s
+
+
+@dataclass(frozen=True)
+class HearingTables:
+    """Without `fusion`, the model's one scorer takes the sound's features."""
+
+    projection: Linear
+    fusion: Fusion | None = None
+
+
+@dataclass(frozen=True)
 class Contours:
     """A shape model of the lips: landmarks, their modes, and the linear steps of the search for them."""
 
@@ -97,6 +117,7 @@ class Tables:
     graph: Graph
     mouths: Int16s | None = None
     network: Network | None = None
+    hearing: HearingTables | None = None
     contours: Contours | None = None
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 METHODS = ("default", "stt-zernike", "stt-zernike-clip", "lip-geometry", "shape-model", "flow-pca")
 FEATURES = ("both", "shape", "intensity")
+AUDIO_MODES = ("only", "early", "late", "multistream", "coupled")
 UNITS = ("words", "visemes")
 
 
@@ -32,6 +33,12 @@ def add_training_options(parser: argparse._ActionsContainer) -> None:
         "--add", action="append", default=[], metavar="PHRASE", help="a command with no recording, by visemes"
     )
     parser.add_argument(
+        "--audio", choices=AUDIO_MODES, help="use the voice too; the last two run on the device"
+    )
+    parser.add_argument(
+        "--audio-weight", type=float, metavar="W", help="fix the sound's weight, as published at 0.7"
+    )
+    parser.add_argument(
         "--roi", type=_roi, metavar="X,Y,W,H", help="the mouth's region in pixels; found if not given"
     )
     parser.add_argument("--seed", type=_seed, default=0, help="the same seed gives the same model")
@@ -45,7 +52,7 @@ def chosen_training_options(args: argparse.Namespace) -> list[str]:
 
 
 def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
-    from lipwire.model.manifest import Method
+    from lipwire.model.manifest import Audio, Method
     from lipwire_host.language.jsgf import compile_file
     from lipwire_host.language.lexicon import read_lexicon
     from lipwire_host.training.cache import Cache, default_folder
@@ -64,6 +71,8 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
         grammar=compiled.grammar if compiled else None,
         lexicon=read_lexicon(args.lexicon) if args.units == "visemes" else None,
         spelled=tuple(args.add),
+        audio=Audio(args.audio) if args.audio else None,
+        audio_weight=args.audio_weight,
     )
     return recipe, Cache(None if args.no_cache else default_folder())
 

@@ -13,13 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lipwire import load_model
-    from lipwire.video import naming, read_video
+    from lipwire.soundtrack import read_frames
+    from lipwire.video import naming
     from lipwire_host.recognizers import clip_recognizer
 
-    recognizer = clip_recognizer(load_model(args.model))
+    recognizer = clip_recognizer(model := load_model(args.model))
     for clip in args.clips:
         with naming(clip):
-            guess = recognizer.recognize(read_video(clip))
+            guess = recognizer.recognize(read_frames(clip, model.hears))
         fields = {"file": clip, "command": guess.command, "confidence": guess.as_json()["confidence"]}
         print(
             json.dumps(fields) if args.json else f"{clip}  {guess.command}  ({guess.confidence:.2f})",

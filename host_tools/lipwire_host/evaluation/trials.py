@@ -7,7 +7,8 @@ from lipwire.decoding.judge import thresholds
 from lipwire.events import Command, Reason
 from lipwire.model import Model
 from lipwire.model.manifest import Method
-from lipwire.video import naming, read_video
+from lipwire.soundtrack import read_frames
+from lipwire.video import naming
 from lipwire_host.progress import Progress
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
@@ -52,7 +53,9 @@ def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Tria
     for label in labels:
         with naming(recording.video):
             frames = (
-                frame for frame in read_video(recording.video) if label.start <= frame.seconds <= label.end
+                frame
+                for frame in read_frames(recording.video, model.hears)
+                if label.start <= frame.seconds <= label.end
             )
             guess, sure = recognizer.judge(frames, needed)
         nearest.append(replace(guess, start=label.start, end=label.end))

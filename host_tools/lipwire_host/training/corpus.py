@@ -53,6 +53,10 @@ class Corpus:
         said = Counter(word for example in self.examples for word in example.words)
         return [said[word] for word in range(len(self.vocabulary.words))]
 
+    def shows(self, example: Example) -> bool:
+        """A corpus of sound lacks the words that were mouthed in silence."""
+        return bool((self.role[example.offset :][example.span.reach] == WHOLE).any())
+
     def stacked(self, frames: Int64s | slice) -> Int8s:
         history = self.history[frames]
         return self.frames[history].reshape(len(history), -1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from lipwire.arrays import Doubles, Flags, Floats, Int64s
+from lipwire.arrays import Doubles, Flags, Floats, Int8s, Int64s
 from lipwire.model import Model
 from lipwire.model.manifest import Manifest
 from lipwire.model.tables import Graph, Tables
@@ -43,6 +43,14 @@ class Fitter:
     corpus: Corpus
     alignment: Alignment
     left_out: tuple[str, ...] = ()  # why, for each recording that was
+
+    def stacked(self, frames: slice) -> Int8s:
+        """What the scorer of a fitted model takes."""
+        return self.corpus.stacked(frames)
+
+    def muted(self) -> "Fitter":
+        """As for a wearer who mouths in silence, whom the threshold must suit."""
+        return self
 
     def fit(self, allowed: Flags | None = None) -> Fitted:
         """`allowed` marks the original frames that may be learnt from, with their copies."""

@@ -51,12 +51,14 @@ class Alignment:
         return np.asarray(self.occupancy.argmax(axis=1), np.int64)
 
 
-def align(corpus: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Generator) -> Alignment:
-    """Start from words cut into equal parts, and re-estimate."""
+def align(
+    corpus: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Generator, lips: Corpus | None = None
+) -> Alignment:
+    """Start from words cut into equal parts, and re-estimate. A `corpus` of sound comes with its `lips`."""
     examples, spoken = corpus.examples, np.zeros(len(corpus.decoy), bool)
     for example in examples:
         spoken[example.offset :][example.span.guess.start : example.span.guess.stop] = True
-    background, kinds = _background(corpus, spoken, recipe, random)
+    background, kinds = _background(lips or corpus, spoken, recipe, random)
     bounds = [guessed_bounds(example, corpus, rate_hz) for example in examples]
     untimed = any(len(example.words) > max(len(example.span.parts), 1) for example in examples)
     for _ in range(TRANSCRIPT_PASSES if untimed else 1):
@@ -68,7 +70,7 @@ def align(corpus: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Genera
             gaussians = fit_gaussians(corpus, alignment, np.ones(len(spoken), bool), recipe)
             posteriors = [
                 _expect(corpus, example, chain, alignment, gaussians, recipe)
-                if len(example.span.reach) >= _fewest_frames(chain, recipe)
+                if len(example.span.reach) >= _fewest_frames(chain, recipe) and corpus.shows(example)
                 else posterior
                 for example, chain, posterior in zip(examples, chains, posteriors, strict=True)
             ]
@@ -90,6 +92,21 @@ def fit_gaussians(corpus: Corpus, alignment: Alignment, allowed: Flags, recipe: 
     return discriminant_gaussians(
         features, occupancy, corpus.stream_columns(), recipe.discriminant_axes, recipe.shrinkage
     )
+
+
+def word_frames(
+    corpus: Corpus, alignment: Alignment, gaussians: FloatGaussians, recipe: Recipe
+) -> list[tuple[Int64s, slice]]:
+    """The states of each word that was said, and the original frames that it is likeliest to cover."""
+    found = []
+    for example in corpus.examples:
+        chain = _chain(example, alignment.word_states)
+        if len(example.span.reach) >= _fewest_frames(chain, recipe) and corpus.shows(example):
+            posterior = _expect(corpus, example, chain, alignment, gaussians, recipe)
+            bounds = np.rint(_word_bounds(example, chain, posterior)).astype(int) + example.offset
+            for word, (start, stop) in zip(example.words, bounds.tolist(), strict=True):
+                found.append((alignment.word_states[word], slice(start, stop)))
+    return found
 
 
 def _units(corpus: Corpus, seconds: Doubles, recipe: Recipe) -> Units:

@@ -6,7 +6,7 @@ from typing import Any
 from lipwire.errors import SettingError
 from lipwire.frontend.describe import RAW_STREAMS
 from lipwire.model.grammar import Grammar
-from lipwire.model.manifest import Method
+from lipwire.model.manifest import Audio, Method
 from lipwire.model.tables import GEOMETRY_SIZE, SHAPE_MODES
 from lipwire_host.language.lexicon import Lexicon
 
@@ -21,6 +21,8 @@ class Recipe:
     grammar: Grammar | None = None
     lexicon: Lexicon | None = None  # with one, words are chains of visemes
     spelled: tuple[str, ...] = ()  # commands that have no recording
+    audio: Audio | None = None
+    audio_weight: float | None = None  # in place of one that follows the noise
 
     # Features. `streams` gives the principal components kept of each.
     streams: dict[str, int] = field(default_factory=lambda: {"appearance": 40, "flow": 28, "moments": 28})

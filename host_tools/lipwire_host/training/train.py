@@ -12,6 +12,7 @@ from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Method, Motion, Training, Validation
 from lipwire.model.tables import CROP_SHAPE
 from lipwire.video import stated_seconds
+from lipwire_host.fusion.fit import check_hearing, with_hearing
 from lipwire_host.methods.shape_learning import learn_contours
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
@@ -62,6 +63,7 @@ def train(
     """The same recordings and recipe give the same model, whatever is cached."""
     recipe, cache = recipe or Recipe(), cache or Cache()
     vocabulary = vocabulary_of(recordings, recipe)
+    check_hearing(recordings, recipe)
     if recipe.lexicon:
         check_spellings(vocabulary, list(recorded_words(recordings, recipe).values()), recipe.lexicon)
     # Matrices this small gain nothing from threads, whose number would also change the rounding.
@@ -117,6 +119,8 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
 
 def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress) -> Trained:
     corpus, recipe = fitter.corpus, fitter.lens.recipe
+    if recipe.audio:
+        fitter = with_hearing(fitter, recipe.audio, progress)
     assigned = recording_folds(fitter) if leave_one_out else spread_folds(fitter, recipe.folds)
     if recipe.grammar and not leave_one_out:
         assigned = enough_folds(fitter, assigned)
@@ -128,10 +132,11 @@ def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Prog
         else fitter
     )
     heard = cross_validate(judged, assigned, progress)
+    seen = heard if (muted := judged.muted()) is judged else cross_validate(muted, assigned, progress)
     progress("Training", 0, 1)
     fitted = fitter.fit()
     tried = _amended(fitted.model, grammar=None) if by_word else fitted.model
-    threshold = choose_threshold(tried, fitter.alignment.first_rest, heard)
+    threshold = choose_threshold(tried, fitter.alignment.first_rest, seen)
     tried = _amended(tried, threshold=threshold)
     trials = [as_trial(tried, stretch) for stretch in heard]
     counts = tally(trials, tried.knows)

@@ -10,7 +10,7 @@ from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.events import Command
 from lipwire.model import Model
 from lipwire.recognizer import as_command
-from lipwire.scoring.scorer import IntegerScorer
+from lipwire.scoring.fusion import new_scorer
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
@@ -95,7 +95,7 @@ def cross_validate(fitter: Fitter, assigned: list[int], progress: Progress) -> l
 
 
 def listen(fitter: Fitter, model: Model, stretches: list[int]) -> list[Heard]:
-    corpus, scorer, spotter = fitter.corpus, IntegerScorer(model), Spotter(model)
+    corpus, scorer, spotter = fitter.corpus, new_scorer(model), Spotter(model)
     rate_hz, heard = model.manifest.geometry.rate_hz, []
     for number in stretches:
         take, offset, stretch = corpus.stretches[number]
@@ -104,7 +104,7 @@ def listen(fitter: Fitter, model: Model, stretches: list[int]) -> list[Heard]:
         ahead = LOOK_AHEAD_SECONDS + (fitter.lens.recipe.wait_seconds if model.grammar else 0)
         stop = min(stretch.stop + round(ahead * rate_hz), len(take.raw))
         frames = slice(offset + stretch.start, offset + stop)
-        scores, novelty = scorer.score(corpus.stacked(frames)), corpus.novelty[frames].tolist()
+        scores, novelty = scorer.score(fitter.stacked(frames)), corpus.novelty[frames].tolist()
         spotter.reset()
         if whole:
             found: list[Hypothesis | None] = [best_guess(model, scores, novelty[-1])]

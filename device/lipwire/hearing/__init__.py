@@ -1,0 +1,1 @@
+"""From sound to features, and how far to trust them."""

@@ -1,0 +1,1 @@
+"""Training a model that hears as well as sees."""
