@@ -136,6 +136,17 @@ def test_a_stretched_picture_is_named(model, clip, tmp_path, options, message):
         fired(model, read_video(ffmpeg(clip, f"{options} {H264}", tmp_path / "stretched.mp4")))
 
 
+def test_a_video_past_a_limit_is_refused(model, clip, tmp_path):
+    huge = ffmpeg(clip, f"-frames:v 1 -vf scale=8200:4400:flags=neighbor {H264}", tmp_path / "huge.mp4")
+    with pytest.raises(VideoError, match="larger than 8K"):
+        next(read_video(huge))
+    endless = ffmpeg(clip, "-vf \"setpts='PTS+gt(N,70)*1e6/TB'\" -vsync vfr -c:v ffv1", tmp_path / "long.mkv")
+    with pytest.raises(VideoError, match="lasts over 60 s"):
+        ClipRecognizer(model).recognize(read_video(endless))
+    with pytest.raises(VideoError, match="lasts over 3600 s"):
+        train(find_recordings([endless]))
+
+
 @pytest.mark.parametrize("name", ["program.mpg", "vp9.webm"])
 def test_half_a_file_is_named(kinds, tmp_path, name):
     content = kinds[name].read_bytes()
