@@ -1,4 +1,5 @@
 import itertools
+import json
 import random
 import re
 
@@ -185,3 +186,11 @@ def test_sentences_are_listed_once_each_and_shortest_first():
 def test_tags_take_no_room_in_the_word_graph():
     words = " | ".join(f"w{number} {{n={number}}}" for number in range(900))
     assert len(word_graph(grammar_of(f"public <a> = <b> <b>; <b> = {words};")).arcs) == 1800
+
+
+def test_the_manuals_grammar_gives_the_slots_that_it_shows():
+    manual = (LATHE.parents[1] / "docs" / "grammars.md").read_text()
+    grammar = grammar_of(re.search(r"```jsgf\n(.*?)```", manual, re.DOTALL)[1])
+    shown = re.findall(r"^\| ([a-z ]+) \| `(\{.*\})` \|$", manual, re.MULTILINE)
+    assert len(shown) == 2
+    assert all(grammar.slots_of(sentence.split()) == json.loads(slots) for sentence, slots in shown)
