@@ -1,5 +1,6 @@
 """The scores of the lips and of the sound, mixed by how reliable the sound is."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,13 @@ from lipwire.model.tables import NAT, WHOLE_WEIGHT, Fusion
 from lipwire.scoring.scorer import IntegerScorer, Scorer, Scores
 
 # A bang or a stranger's voice speaks against every state. No frame of sound may cost more than this.
-MOST_COST = 5 * NAT
+MOST_COST = 4 * NAT
 # Sound adds its evidence beyond NEUTRAL to the lips', by its weight and within these bounds. So the lips
 # keep a veto: whatever is heard, they alone must come within MOST_HELP of the threshold.
 NEUTRAL, MOST_HARM, MOST_HELP = 1 * NAT, round(0.5 * NAT), round(1.5 * NAT)
+# Sound that fits no state which the lips also fit is not the wearer's. By chance, the best sum of both
+# streams' evidence is about log(states). The weight falls to nothing as it falls this far below that.
+DISAGREEMENT = 4 * NAT
 
 
 def new_scorer(model: Model) -> Scorer:
@@ -29,6 +33,7 @@ class FusedScorer:
         self._lips, self._sound = IntegerScorer(model), IntegerScorer(replace(model, tables=sound_tables))
         self._lip_features = model.tables.gaussians.axes.weights.shape[1]
         self._pairs, self._columns = fusion.pairs, model.columns
+        self._agreeing = round(NAT * math.log(len(fusion.gaussians.means)))
 
     def score(self, features: Int8s) -> Scores:
         lips = self._lips.score(np.ascontiguousarray(features[:, : self._lip_features]))
@@ -38,7 +43,7 @@ class FusedScorer:
             if weights.any()
             else lips
         )
-        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns))
+        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns, self._agreeing))
 
 
 @exact_kernel
@@ -50,21 +55,25 @@ def _mix(
     weights: Int8s,
     pairs: Int32s,
     columns: int,
+    agreeing: int,
 ) -> tuple[Int32s, Int32s]:
     costs, evidence = np.empty((len(weights), columns), np.int32), np.empty((len(weights), columns), np.int32)
     first_rest = lip_costs.shape[1] - (columns - len(pairs))
+    heard, seen = np.empty(columns, np.int32), np.empty(columns, np.int32)
+    heard[: len(pairs)], seen[: len(pairs)] = pairs[:, 0], pairs[:, 1]
+    seen[len(pairs) :] = np.arange(first_rest, lip_costs.shape[1])
     for t in range(len(weights)):
-        weight, least = weights[t], sound_costs[t].min()
         # How the mouth rests says nothing of how that sounds.
-        background = first_rest + sound_costs[t, first_rest:].argmin()
+        heard[len(pairs) :] = first_rest + sound_costs[t, first_rest:].argmin()
+        agreement, least = agreeing - DISAGREEMENT, sound_costs[t].min()
         for column in range(columns):
-            heard, seen = background, first_rest + column - len(pairs)
-            if column < len(pairs):
-                heard, seen = pairs[column, 0], pairs[column, 1]
-            sound_cost = min(sound_costs[t, heard] - least, MOST_COST)
-            costs[t, column] = (
-                weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen]
-            ) // WHOLE_WEIGHT
-            support = weight * (sound_evidence[t, heard] - NEUTRAL) // WHOLE_WEIGHT
-            evidence[t, column] = lip_evidence[t, seen] + min(max(support, -MOST_HARM), MOST_HELP)
+            both = sound_evidence[t, heard[column]] + lip_evidence[t, seen[column]]
+            agreement = max(agreement, min(both, agreeing))
+        weight = weights[t] * (agreement - agreeing + DISAGREEMENT) // DISAGREEMENT
+        for column in range(columns):
+            sound_cost = min(sound_costs[t, heard[column]] - least, MOST_COST)
+            mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen[column]]
+            support = weight * (sound_evidence[t, heard[column]] - NEUTRAL) // WHOLE_WEIGHT
+            costs[t, column] = mixed // WHOLE_WEIGHT
+            evidence[t, column] = lip_evidence[t, seen[column]] + min(max(support, -MOST_HARM), MOST_HELP)
     return costs, evidence
