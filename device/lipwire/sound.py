@@ -20,6 +20,9 @@ class Sound:
     def end_seconds(self) -> float:
         return self.seconds + len(self.samples) / SAMPLE_RATE_HZ
 
+    def later(self, seconds: float) -> "Sound":
+        return Sound(self.samples, self.seconds + seconds)
+
 
 def joined(blocks: Sequence[Sound]) -> Sound | None:
     """Consecutive blocks as one, timed by the last."""

@@ -16,6 +16,9 @@ def summary(model: Model, path: Path) -> Iterator[str]:
     x, y = round(view.left * camera.width), round(view.top * camera.height)
     width, height = round(view.right * camera.width) - x, round(view.bottom * camera.height) - y
     yield f"Camera: {camera.width}x{camera.height} at {camera.fps:g} fps; ROI {x},{y},{width},{height}"
+    if hearing := manifest.hearing:
+        fixed = "" if hearing.fixed_weight is None else f", at a fixed weight of {hearing.fixed_weight:g}"
+        yield f"Sound: {hearing.mode}{fixed}. Cross-validation uses the sound as it was recorded."
     if manifest.training and (held := manifest.training.validation):
         right, wrong, nearest = (
             100 * n / held.examples for n in (held.right, held.wrong, held.nearest_right)

@@ -67,9 +67,13 @@ def _preview(host: Host, request: Fields, _payload: bytes) -> Fields:
     from lipwire.agent.camera import camera_frames
 
     host.exit_when_gone()
-    with units.locked() as lock, units.borrowed(lock), closing(camera_frames(request["camera"])) as frames:
+    frames = camera_frames(request["camera"], request["microphone"])
+    with units.locked() as lock, units.borrowed(lock), closing(frames):
         for frame in frames:
-            host.send({"seconds": frame.seconds, "shape": frame.luma.shape}, frame.luma.tobytes())
+            fields, samples = {"seconds": frame.seconds, "shape": frame.luma.shape}, b""
+            if frame.sound:
+                fields["sound_seconds"], samples = frame.sound.seconds, frame.sound.samples.tobytes()
+            host.send(fields, frame.luma.tobytes() + samples)
     return {}
 
 

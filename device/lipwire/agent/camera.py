@@ -11,6 +11,7 @@ from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import Feed
+from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Mode
 
 # Before there is a model. Small enough to cross a Zero 2 W's Wi-Fi uncompressed.
@@ -18,8 +19,13 @@ FIRST_MODE = Mode(320, 240, 30)
 WAIT_SECONDS = 0.5
 
 
-def camera_frames(wanted: Mapping[str, object] | None = None) -> Generator[Frame, None, None]:
-    """From the current release's camera, or the `[camera]` table `wanted`. Late frames are dropped."""
+def camera_frames(
+    wanted: Mapping[str, object] | None = None, microphone: str = ""
+) -> Generator[Frame, None, None]:
+    """From the current release's camera, or the `[camera]` table `wanted`. Late frames are dropped.
+
+    They carry sound only if a `microphone` is named.
+    """
     camera, mode = Camera(), FIRST_MODE
     if (release := releases.at(layout.CURRENT)) and release.is_headset:
         config = release.headset_config()
@@ -28,7 +34,8 @@ def camera_frames(wanted: Mapping[str, object] | None = None) -> Generator[Frame
         camera = validate(Camera, dict(wanted), layout.STATE)
         mode = Mode.chosen(camera, mode)
     exposure = Exposure(mouth_seen=True)
-    feed = Feed(choose_source(camera.source, mode, exposure), camera.max_delay_seconds, wait_for_camera=False)
+    source = choose_source(camera.source, mode, exposure, Microphone(microphone) if microphone else None)
+    feed = Feed(source, camera.max_delay_seconds, wait_for_camera=False)
     with closing(feed), suppress(EOFError):
         feed.start()
         while not feed.problem:

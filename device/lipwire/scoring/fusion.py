@@ -34,6 +34,8 @@ class FusedScorer:
         self._lip_features = model.tables.gaussians.axes.weights.shape[1]
         self._pairs, self._columns = fusion.pairs, model.columns
         self._agreeing = round(NAT * math.log(len(fusion.gaussians.means)))
+        # Or the first voice would wait for a kernel that lips without a network never load.
+        self._sound.score(np.zeros((1, fusion.gaussians.axes.weights.shape[1]), np.int8))
 
     def score(self, features: Int8s) -> Scores:
         lips = self._lips.score(np.ascontiguousarray(features[:, : self._lip_features]))

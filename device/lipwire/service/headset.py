@@ -1,5 +1,6 @@
 """The main loop: frames in, commands out, and everything safe on any fault."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -75,6 +76,7 @@ class Headset:
         self._fault: Fault | Picture | None = None
         self._last: Shot | None = None
         self._frame_due_at = 0.0
+        self._heard_at = -math.inf
         self._bad_since: float | None = None
         # Why the picture is bad. It settles after every flaw, which says nothing of the cause.
         self._worst = Picture.SETTLING
@@ -152,6 +154,8 @@ class Headset:
         self._last = shot
         self._frame_due_at = time.monotonic() + self._timeout_seconds
         self._frame_times.append(seconds)
+        if shot.frame.sound:
+            self._heard_at = time.monotonic()
         commands = self._recognizer.push(shot.frame)
         self._judge_picture(seconds)
         if self._ready:
@@ -217,6 +221,7 @@ class Headset:
             "context": self._gate.context,
             "permit": self._permitted,
             "sound": self._panel.speaker.works,
+            "microphone": time.monotonic() - self._heard_at < self._timeout_seconds,
             "broker": publisher.is_up if publisher else None,
             "receivers": publisher.receivers if publisher else {},
         }

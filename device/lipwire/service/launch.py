@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from lipwire.errors import SettingError
@@ -13,7 +14,7 @@ from lipwire.service.gpio.header import Header
 from lipwire.service.headset import Headset
 from lipwire.service.mqtt.home_assistant import ANY_SENTENCE
 from lipwire.service.mqtt.publisher import Publisher
-from lipwire.service.notices import Notice, Tell
+from lipwire.service.notices import Notice, Tell, warning
 from lipwire.service.outputs.keyboard import Keyboard
 from lipwire.service.outputs.output import Isolated, Output, make_plugin
 from lipwire.service.outputs.speaker import Speaker
@@ -22,6 +23,7 @@ from lipwire.service.plan import HeadsetPlan
 from lipwire.service.receiver import Receiver
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import Feed
+from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Source
 from lipwire.service.station import Station
 
@@ -92,7 +94,8 @@ def run_headset(
         others = [stack.enter_context(closing(Isolated(output, tell))) for output in outputs]
         publisher = Publisher(config.mqtt, config.name, _triggers(plan), tell) if config.mqtt else None
         exposure = Exposure()
-        source = source or choose_source(config.camera.source, plan.mode, exposure)
+        microphone = Microphone(config.microphone.source, partial(_warn_deaf, tell)) if plan.hears else None
+        source = source or choose_source(config.camera.source, plan.mode, exposure, microphone)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
         panel = Panel(station.bank, publisher, others, speaker, tell)
         headset = Headset(config, plan.vocabulary, plan.recognizer, feed, exposure, station, panel)
@@ -100,6 +103,14 @@ def run_headset(
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
         headset.run(options.stopping)
+
+
+def _warn_deaf(tell: Tell, cause: str) -> None:
+    tell(
+        warning(
+            f"No microphone ({cause}), so the lips are read alone. Connect it, or check microphone.source."
+        )
+    )
 
 
 def run_receiver(config: ReceiverConfig, options: Options) -> None:

@@ -41,6 +41,7 @@ class HeadsetPlan:
     recognizer: Recognizer
     phrases: dict[str, Phrase]
     grammar: "Grammar | None" = None
+    hears: bool = False
 
     @property
     def vocabulary(self) -> dict[str, object]:
@@ -118,7 +119,8 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     with blaming("camera.source" if isinstance(camera.source, Path) else "camera.width and camera.height"):
         recognizer.push(_sample_frame(camera.source, mode))
     recognizer.reset()
-    return HeadsetPlan(config, folder, model.commands, mode, recognizer, phrases, model.grammar)
+    hears = model.hears and config.microphone.use
+    return HeadsetPlan(config, folder, model.commands, mode, recognizer, phrases, model.grammar, hears)
 
 
 def _check_shared(config: Config) -> None:
@@ -128,7 +130,9 @@ def _check_shared(config: Config) -> None:
 
 def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
     from lipwire import recognizer
+    from lipwire.hearing.ear import check_fit_for_device
 
+    check_fit_for_device(model)
     # Stops come last, and so win a sentence that another table matches too.
     rules = {
         name_key(sentence): rule

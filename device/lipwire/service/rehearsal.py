@@ -72,6 +72,6 @@ def rehearse(plan: HeadsetPlan, folder: Path, options: Options) -> None:
             replace(plan, config=script.applied_to(plan.config)),
             replace(options, tell=tell, real_pins=frozenset(script.loops)),
             dry_run=not script.drive,
-            source=partial(file_frames, folder / CLIP_FILE, on_start),
+            source=partial(file_frames, folder / CLIP_FILE, plan.hears, on_start),
         )
         send(ENDED, cpu_seconds=time.process_time())

@@ -28,6 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = prompted.add_mutually_exclusive_group()
     source.add_argument("--device", metavar="USER@HOST", help="use the headset's camera, over SSH")
     source.add_argument("--camera", help="use a webcam's number, a V4L2 device or an MJPEG URL")
+    prompted.add_argument(
+        "--microphone",
+        nargs="?",
+        const="default",
+        metavar="NAME",
+        help='record the voice too, from now on; "" stops that',
+    )
     parser.add_argument_group("for takes that exist").add_argument(
         "--label",
         nargs="?",
@@ -38,9 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.label and (args.set or args.grammar or args.device or args.camera):
+    if args.label and (args.set or args.grammar or args.device or args.camera or args.microphone):
         raise SettingError(
-            "--label works on takes that exist. Leave out --set, --grammar, --device and --camera."
+            "--label works on takes that exist. "
+            "Leave out --set, --grammar, --device, --camera and --microphone."
         )
     if args.grammar and (args.set or args.words):
         raise SettingError("--grammar gives all the commands. Leave out --set and --words.")
@@ -80,6 +88,10 @@ def _prompt(args: argparse.Namespace) -> None:
     if args.grammar:
         read_grammar(args.grammar)  # to an empty file, a project would answer by dropping its grammar
         project.set_grammar(read_text(args.grammar), str(args.grammar))
+    if args.microphone is not None:
+        project.change(microphone=args.microphone.strip())
+    if project.settings().microphone:
+        print("Your voice is recorded too: say each phrase aloud.", flush=True)
     if args.set:
         start_from(project, args.set)
     for name in args.words:
@@ -99,4 +111,5 @@ def _prompt(args: argparse.Namespace) -> None:
         elif not cue.remark:
             print(f"{cue.text}.", flush=True)
     grammar = f' --grammar "{folder / GRAMMAR}"' if project.grammar() else ""
-    print(f'Next: lipwire train "{folder}"{grammar} -o "{folder / MODEL}"')
+    audio = " --audio multistream" if project.settings().microphone else ""
+    print(f'Next: lipwire train "{folder}"{grammar}{audio} -o "{folder / MODEL}"')

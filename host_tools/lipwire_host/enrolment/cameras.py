@@ -12,6 +12,7 @@ from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import STUCK_SECONDS, Feed
+from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Frames, Mode, Source
 from lipwire_host.project.folder import Project
 from lipwire_host.project.settings import HEADSET
@@ -60,13 +61,21 @@ def source_for(project: Project) -> Source:
     if settings.camera == HEADSET:
         wanted = project.wiring.config().camera.model_dump(include=set(asdict(mode)), exclude_none=True)
         known = asdict(mode) if project.camera() else wanted
-        return partial(_headset_frames, settings.device, {"source": project.wiring.source(), **known})
-    source = choose_source(_parsed(settings.camera, project.folder), mode, Exposure(mouth_seen=True))
+        return partial(
+            _headset_frames,
+            settings.device,
+            {"source": project.wiring.source(), **known},
+            settings.microphone,
+        )
+    microphone = Microphone(settings.microphone) if settings.microphone else None
+    source = choose_source(
+        _parsed(settings.camera, project.folder), mode, Exposure(mouth_seen=True), microphone
+    )
     return partial(_looped, source) if is_video_file(project) else source
 
 
-def _headset_frames(device: str, camera: dict[str, object]) -> Frames:
-    with preview(device, camera) as frames:
+def _headset_frames(device: str, camera: dict[str, object], microphone: str) -> Frames:
+    with preview(device, camera, microphone) as frames:
         yield from frames
 
 
@@ -74,7 +83,7 @@ def _looped(source: Source) -> Frames:
     offset = 0.0
     while True:
         for frame in source():
-            yield Frame(frame.luma, frame.seconds + offset)
+            yield Frame(frame.luma, frame.seconds + offset, sound=frame.sound and frame.sound.later(offset))
         offset += frame.seconds + WAIT_SECONDS / 4
 
 
@@ -102,7 +111,8 @@ class LiveCamera:
             if shot.opening != opening:
                 opening, offset = shot.opening, seconds + 2 * GAP_SECONDS - shot.frame.seconds
             seconds = shot.frame.seconds + offset
-            yield Frame(shot.frame.luma.copy(), seconds)
+            sound = shot.frame.sound
+            yield Frame(shot.frame.luma.copy(), seconds, sound=sound and sound.later(offset))
 
     def close(self) -> None:
         """Waits for the camera to be free, which on the headset gives it back to the service."""

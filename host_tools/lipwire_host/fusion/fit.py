@@ -87,7 +87,8 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
         raise SettingError(f"--method {recipe.method} has no frames to join sound to. Choose another.")
     if recipe.audio and not any(next(read_sound(recording.video), None) for recording in recordings):
         raise RecordingError(
-            f"{recordings[0].video} has no sound, nor has any other recording. Train without --audio."
+            f"{recordings[0].video} has no sound, nor has any other recording. "
+            "Record them aloud, or train without the voice."
         )
 
 

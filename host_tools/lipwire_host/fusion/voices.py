@@ -121,7 +121,7 @@ def _spoken_and_usable(lips: Corpus, audible_db: Doubles) -> tuple[Flags, Flags]
     for word in sorted(unheard.keys() - heard):
         raise RecordingError(
             f'No voice says "{lips.vocabulary.words[word]}" in {unheard[word]} or any other recording. '
-            "Record it aloud with sound, or train without --audio."
+            "Record it aloud, or train without the voice."
         )
     return spoken, usable
 

@@ -180,6 +180,8 @@ class Project:
 
     def add_example(self, frames: Sequence[Frame], label: Label) -> Recording:
         """`label` is on the clock of `frames`."""
+        if self.settings().microphone and not any(frame.sound for frame in frames):
+            raise SettingError("The microphone gave no sound. Connect it, or stop recording the voice.")
         origin = frames[0].seconds
         start, end = max(label.start, origin) - origin, min(label.end, frames[-1].seconds) - origin
         return self.examples.add(encode(frames), [Label(start, end, label.text)])

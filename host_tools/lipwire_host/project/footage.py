@@ -7,15 +7,18 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from lipwire.arrays import Int16s
 from lipwire.events import Frame
+from lipwire.sound import SAMPLE_RATE_HZ
 
 TIME_BASE = Fraction(1, 10_000)
+JITTER_SAMPLES = SAMPLE_RATE_HZ // 40
 # Close to lossless, in a profile that every browser plays.
 QUALITY = {"crf": "10", "preset": "ultrafast", "threads": "1"}
 
 
 def encode(frames: Sequence[Frame]) -> bytes:
-    """An MP4 file with the frames' own grey levels and timing."""
+    """An MP4 file with the frames' own grey levels and timing, and their sound if they have any."""
     content = io.BytesIO()
     height, width = frames[0].luma.shape
     with av.open(content, "w", format="mp4") as container:
@@ -23,6 +26,8 @@ def encode(frames: Sequence[Frame]) -> bytes:
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = height + height % 2, width + width % 2
         stream.codec_context.time_base = TIME_BASE
+        track = _track(frames)
+        voice = container.add_stream("aac", SAMPLE_RATE_HZ, layout="mono") if track.size else None
         no_colour = np.full((stream.height // 2, stream.width), 128, np.uint8)
         last_tick = -1
         for frame in frames:
@@ -33,4 +38,19 @@ def encode(frames: Sequence[Frame]) -> bytes:
             picture.pts, picture.time_base = last_tick, TIME_BASE
             container.mux(stream.encode(picture))
         container.mux(stream.encode(None))
+        if isinstance(voice, av.AudioStream):
+            block = av.AudioFrame.from_ndarray(track[None], "s16", "mono")
+            block.sample_rate, block.pts, block.time_base = SAMPLE_RATE_HZ, 0, Fraction(1, SAMPLE_RATE_HZ)
+            container.mux([*voice.encode(block), *voice.encode(None)])
     return content.getvalue()
+
+
+def _track(frames: Sequence[Frame]) -> Int16s:
+    """From the first frame on. A gap is filled with silence; the jitter of timestamps makes none."""
+    parts, length = [np.zeros(0, np.int16)], 0
+    for sound in (frame.sound for frame in frames if frame.sound):
+        gap = round((sound.seconds - frames[0].seconds) * SAMPLE_RATE_HZ) - length
+        gap = 0 if length and abs(gap) < JITTER_SAMPLES else gap
+        parts.append(np.pad(sound.samples[max(-gap, 0) :], (max(gap, 0), 0)))
+        length += len(parts[-1])
+    return np.concatenate(parts)

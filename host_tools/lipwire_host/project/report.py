@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from lipwire.errors import LipwireError, RecordingError
 from lipwire.model import load_model
+from lipwire.model.manifest import Audio
 from lipwire.names import name_key
 from lipwire_host.enrolment.meter import region_around
 from lipwire_host.export import save_model
@@ -66,7 +67,11 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
         if not labels:
             raise RecordingError(f'"{name}" has no example. Record some, or remove the command.')
     mouth, camera = project.settings().placed_mouth, project.camera()
-    recipe = Recipe(roi=region_around(mouth, camera) if mouth and camera else None, grammar=project.grammar())
+    recipe = Recipe(
+        roi=region_around(mouth, camera) if mouth and camera else None,
+        grammar=project.grammar(),
+        audio=Audio.MULTISTREAM if project.settings().microphone else None,
+    )
     trained = train(project.examples.recordings(), recipe, Cache(default_folder()), progress)
     save_model(trained.model, project.model_path)
     report = Report(
@@ -133,5 +138,9 @@ def verdict_on(name: str, trained: Trained) -> Verdict:
 def _inputs(project: Project) -> str:
     examples = [(project.examples.name_of(one), one.labels) for one in project.examples.recordings()]
     return fingerprint(
-        examples, sorted(project.commands()), project.settings().mouth, repr(project.grammar())
+        examples,
+        sorted(project.commands()),
+        project.settings().mouth,
+        repr(project.grammar()),
+        bool(project.settings().microphone),
     )

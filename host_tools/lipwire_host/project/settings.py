@@ -27,6 +27,7 @@ class Settings(Table):
     commands: Annotated[list[Name], OneOrMore, Field(max_length=MAX_COMMANDS)] = Field(default_factory=list)
     device: str = ""
     camera: str | int = ""
+    microphone: str = ""  # beside that camera; without one, no sound is recorded
     mouth: Guide | None = None
 
     @property

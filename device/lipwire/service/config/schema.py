@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from lipwire.service.config.values import (
+    DEFAULT_MICROPHONE,
     PICAMERA,
     AnyCase,
     BrokerUrl,
@@ -124,6 +125,11 @@ class Camera(Table):
         return self.max_delay_seconds + SILENCE_MARGIN_SECONDS
 
 
+class Microphone(Table):
+    use: bool = True
+    source: Text = DEFAULT_MICROPHONE
+
+
 class Recognition(Table):
     sensitivity: Fraction = 0.5
     adapt: bool = True
@@ -179,6 +185,7 @@ class HeadsetConfig(Table):
     name: Name = "headset"
     model: File
     camera: Camera = Camera()
+    microphone: Microphone = Microphone()
     recognition: Recognition = Recognition()
     gate: Gate = Gate()
     mqtt: Mqtt | None = None

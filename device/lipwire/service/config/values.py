@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+DEFAULT_MICROPHONE = "default"
 PICAMERA = "picamera"
 KEY_NAMES = frozenset(
     {"alt", "cmd", "ctrl", "shift", "backspace", "caps_lock", "delete", "enter", "esc", "space", "tab"}

@@ -1,10 +1,8 @@
 """Plays tones and phrases. A tone is mixed over speech, so that it never waits for a sentence."""
 
-import ctypes
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,6 +13,7 @@ from lipwire.service.notices import Notice, Tell, warning
 from lipwire.service.outputs.phrases import Phrase
 from lipwire.service.outputs.tones import MELODIES, RATE_HZ, Samples, tone
 from lipwire.service.outputs.worker import Worker
+from lipwire.service.portaudio import CHANGING, start_portaudio
 
 if TYPE_CHECKING:
     from pyaudio import PyAudio
@@ -24,9 +23,6 @@ BLOCK_SAMPLES = RATE_HZ // 50
 MAX_TONE_SAMPLES, MAX_SPEECH_SAMPLES = RATE_HZ, 30 * RATE_HZ
 SILENCE: Samples = np.zeros(0, np.int16)
 RETRY_SECONDS = 10.0
-# PortAudio's search for devices makes these libraries print a screenful, unless they are given a handler.
-ERROR_HOOKS = {"libasound.so.2": "snd_lib_error_set_handler", "libjack.so.0": "jack_set_error_function"}
-_IGNORE_MESSAGE = ctypes.CFUNCTYPE(None)(lambda: None)
 
 
 class Speaker:
@@ -76,17 +72,15 @@ class Speaker:
 
         if not (block := self._next_block()):
             return
-        if self._audio is None:
-            for library, hook in ERROR_HOOKS.items():
-                with suppress(OSError):
-                    getattr(ctypes.CDLL(library), hook)(_IGNORE_MESSAGE)
-            self._audio = pyaudio.PyAudio()
-        stream = self._audio.open(rate=RATE_HZ, channels=1, format=pyaudio.paInt16, output=True)
+        with CHANGING:
+            self._audio = self._audio or start_portaudio()
+            stream = self._audio.open(rate=RATE_HZ, channels=1, format=pyaudio.paInt16, output=True)
         while block:
             stream.write(block)
             block = self._next_block()
         stream.stop_stream()
-        stream.close()
+        with CHANGING:
+            stream.close()
         self.works = True
 
     def _next_block(self) -> bytes:
@@ -103,7 +97,8 @@ class Speaker:
         with self._lock:
             self._waiting_tones = self._waiting_speech = SILENCE
         if self._audio:  # PortAudio sees a speaker that is plugged in later only after a new start
-            self._audio.terminate()
+            with CHANGING:
+                self._audio.terminate()
             self._audio = None
         if self.works:
             self.works = False

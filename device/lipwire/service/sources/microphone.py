@@ -1,6 +1,5 @@
 """A microphone beside a camera. It is never needed: frames flow whether or not it works."""
 
-import math
 import threading
 import time
 from collections import deque
@@ -12,16 +11,16 @@ from typing import Any
 import av
 import numpy as np
 
+from lipwire.service.config.values import DEFAULT_MICROPHONE
 from lipwire.service.portaudio import CHANGING, start_portaudio
 from lipwire.service.sources.source import Frames, Source
 from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
 
-DEFAULT = "default"
 BLOCK_SECONDS = 0.01
 KEPT_BLOCKS = 100
 RETRY_SECONDS = 3.0
 TIE_SECONDS = 1.0
-SILENT_SECONDS = 1.0
+CLOSE_SECONDS = 0.5
 
 Blocks = Generator[Sound, None, None]
 
@@ -74,7 +73,7 @@ def _terminate(audio: Any) -> None:
 
 
 def _find(audio: Any, name: str) -> Any:
-    if name.casefold() == DEFAULT:
+    if name.casefold() == DEFAULT_MICROPHONE:
         return audio.get_default_input_device_info()
     devices = map(audio.get_device_info_by_index, range(audio.get_device_count()))
     inputs = [device for device in devices if device["maxInputChannels"]]
@@ -85,16 +84,12 @@ def _find(audio: Any, name: str) -> Any:
 
 
 class Microphone:
-    """`on_loss` is told why, once for each time that the microphone stops working."""
+    """`on_loss` is told why, once for each time that it stops working. It is opened again and again."""
 
-    def __init__(self, blocks: Callable[[], Blocks], on_loss: Callable[[str], None]) -> None:
-        self._open, self._on_loss = blocks, on_loss
+    def __init__(self, name: str, on_loss: Callable[[str], None] = lambda _: None) -> None:
+        self._name, self._on_loss = name, on_loss
         self._waiting: deque[Sound] = deque(maxlen=KEPT_BLOCKS)
-        self._heard_at, self._lost = -math.inf, False
-
-    @property
-    def works(self) -> bool:
-        return time.monotonic() - self._heard_at < SILENT_SECONDS
+        self._lost = False
 
     def beside(self, source: Source) -> Frames:
         """The frames of `source`, each with the sound that has come since the last, on their clock."""
@@ -106,10 +101,10 @@ class Microphone:
                 for frame in frames:
                     offset = tie.offset(frame.seconds, time.monotonic())
                     sound = joined([self._waiting.popleft() for _ in range(len(self._waiting))])
-                    yield replace(frame, sound=sound and Sound(sound.samples, sound.seconds - offset))
+                    yield replace(frame, sound=sound and sound.later(-offset))
         finally:
             done.set()
-            thread.join(SILENT_SECONDS / 2)
+            thread.join(CLOSE_SECONDS)
             self._waiting.clear()
 
     def _listen(self, done: threading.Event) -> None:
@@ -124,10 +119,10 @@ class Microphone:
 
     def _read(self, done: threading.Event) -> None:
         tie = ClockTie()
-        with closing(self._open()) as blocks:
+        with closing(microphone_blocks(self._name)) as blocks:
             for block in blocks:
                 if done.is_set():
                     return
-                self._heard_at, self._lost = time.monotonic(), False
-                offset = tie.offset(block.end_seconds, self._heard_at)
-                self._waiting.append(Sound(block.samples, block.seconds + offset))
+                self._lost = False
+                offset = tie.offset(block.end_seconds, time.monotonic())
+                self._waiting.append(block.later(offset))

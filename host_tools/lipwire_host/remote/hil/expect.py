@@ -11,7 +11,8 @@ from lipwire.service.gate import Gate
 from lipwire.service.gpio.bank import Bank
 from lipwire.service.headset import GLITCH_SECONDS, Recognizer
 from lipwire.service.notices import Kind, Notice
-from lipwire.video import naming, read_video
+from lipwire.soundtrack import read_frames
+from lipwire.video import naming
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
 from lipwire_host.sentences import utterances
@@ -65,7 +66,7 @@ def expect(take: Recording, config: HeadsetConfig, recognizer: Recognizer, model
     dummy, good_at, seconds = _Dummy(config), 0.0, 0.0
     recognizer.reset()
     with naming(take.video):
-        for frame in read_video(take.video):
+        for frame in read_frames(take.video, model.hears and config.microphone.use):
             commands, seconds = recognizer.push(frame), frame.seconds
             if recognizer.picture is Picture.OK:
                 good_at = seconds

@@ -4,6 +4,7 @@ from flask import Blueprint, abort, request
 from werkzeug import Response
 
 from lipwire.errors import VideoError
+from lipwire.service.config.values import DEFAULT_MICROPHONE
 from lipwire_host.enrolment.cameras import choose_camera, is_video_file
 from lipwire_host.enrolment.meter import mouth_in
 from lipwire_host.enrolment.watch import CENTRE
@@ -45,6 +46,15 @@ def camera() -> Response:
 
         workbench.start("fit", "Setting up", install)
     return back()
+
+
+@pages.post("/microphone")
+def microphone() -> Response:
+    workbench = bench()
+    workbench.check_idle()
+    name = (request.form["microphone"].strip() or DEFAULT_MICROPHONE) if "record" in request.form else ""
+    workbench.without_camera(lambda: workbench.project.change(microphone=name))
+    return back("Your voice is recorded from now on." if name else "No sound is recorded from now on.")
 
 
 @pages.post("/reopen")

@@ -1,0 +1,129 @@
+"""The microphone: its clock, its loss, real pyaudio over an ALSA file, and recording on request."""
+
+import itertools
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from voice_rig import WORDS
+
+from lipwire.errors import SettingError
+from lipwire.events import Frame
+from lipwire.service.launch import Options, run_headset
+from lipwire.service.notices import Kind
+from lipwire.service.plan import plan_headset
+from lipwire.service.sources import choice, microphone
+from lipwire.service.sources.microphone import ClockTie, Microphone
+from lipwire.sound import Sound
+from lipwire.soundtrack import read_sound
+from lipwire_host import synthetic
+from lipwire_host.enrolment.cameras import LiveCamera, source_for
+from lipwire_host.project.folder import Project
+from lipwire_host.recordings.labels import Label
+
+ALSA_FROM_FILE = (
+    'pcm.!default {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{}"; format "raw" }}'
+)
+LISTEN = """
+import itertools, sys
+from lipwire.service.sources.microphone import microphone_blocks
+for block in itertools.islice(microphone_blocks(sys.argv[1]), 50):
+    sys.stdout.buffer.write(block.samples.tobytes())
+"""
+
+
+def camera():
+    while True:
+        time.sleep(0.01)
+        yield Frame(np.zeros((16, 16), np.uint8), time.monotonic() - 5000)
+
+
+def hiss(_name):
+    for number in itertools.count():
+        time.sleep(0.01)
+        yield Sound(np.full(160, 99, np.int16), number / 100)
+
+
+@pytest.mark.parametrize("drift", [-1e-3, 1e-3])
+def test_a_clock_is_followed_through_jitter_drift_and_lost_samples(drift):
+    tie, random = ClockTie(), np.random.default_rng(0)
+    for taken in np.arange(0, 100, 0.01):
+        stamp = taken * (1 + drift) - 777 - 0.3 * (taken > 50)
+        offset = tie.offset(stamp, taken + random.exponential(0.01))
+        assert stamp + offset == pytest.approx(taken, abs=0.003) or taken < 1 or 50 < taken < 51.1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ALSA")
+def test_pyaudio_gives_a_tone_at_sixteen_kilohertz(tmp_path):
+    (tmp_path / "in.raw").write_bytes(
+        (8000 * np.sin(np.arange(96000) * 2 * np.pi * 1000 / 44100)).astype(np.int16)
+    )
+    (tmp_path / "alsa.conf").write_text(ALSA_FROM_FILE.format(tmp_path / "in.raw"))
+
+    def listen(name):
+        environment = os.environ | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
+        return subprocess.run([sys.executable, "-c", LISTEN, name], env=environment, capture_output=True)
+
+    samples = np.frombuffer(listen("default").stdout, np.int16)[-4000:]
+    assert abs(np.fft.rfft(samples)).argmax() * 4 == 1000
+    assert b"'Jabra' is none of: default" in listen("Jabra").stderr
+
+
+def test_frames_go_on_while_a_microphone_is_lost_and_found(monkeypatch):
+    plugged, losses = threading.Event(), []
+
+    def blocks(name):
+        yield from itertools.takewhile(lambda _: plugged.is_set(), hiss(name))
+        raise OSError("unplugged")
+
+    monkeypatch.setattr(microphone, "microphone_blocks", blocks)
+    monkeypatch.setattr(microphone, "RETRY_SECONDS", 0.01)
+    with closing(Microphone("default", losses.append).beside(camera)) as frames:
+        assert not any(frame.sound for frame in itertools.islice(frames, 20))
+        plugged.set()
+        heard = next(frame for frame in itertools.islice(frames, 3000) if frame.sound)
+    assert heard.sound.end_seconds == pytest.approx(heard.seconds, abs=2)
+    assert losses == ["unplugged"]
+
+
+@pytest.mark.parametrize("use", [True, False])
+def test_the_service_warns_and_reads_the_lips_without_its_microphone(use, model_file, tmp_path, monkeypatch):
+    def absent(_name):
+        raise OSError("no such device")
+
+    def webcam(*_):
+        for frame in synthetic.talk(WORDS[:2], 11)[0]:
+            time.sleep(0.003)
+            yield frame
+
+    monkeypatch.setattr(microphone, "microphone_blocks", absent)
+    monkeypatch.setattr(choice, "webcam_frames", webcam)
+    settings = {
+        "model": str(model_file("coupled")),
+        "camera": {"source": 0, "width": 200, "height": 100, "max_delay_seconds": 5},
+        "microphone": {"use": use},
+        "gate": {"mode": "always"},
+    }
+    notices = []
+    run_headset(plan_headset(settings, tmp_path), Options(notices.append), dry_run=True)
+    assert [notice.details["command"] for notice in notices if notice.kind is Kind.COMMAND] == WORDS[:2]
+    assert sum("lips are read alone" in str(notice.details) for notice in notices) == use
+
+
+def test_a_project_records_a_voice_only_when_asked(tmp_path, monkeypatch):
+    monkeypatch.setattr(microphone, "microphone_blocks", hiss)
+    monkeypatch.setattr(choice, "webcam_frames", lambda *_: camera())
+    project = Project.open(tmp_path / "p")
+    for name in ("", "default"):
+        project.change(camera="0", microphone=name)
+        with closing(LiveCamera(source_for(project))) as live:
+            frames = list(itertools.islice(filter(None, live.frames()), 40))
+        example = project.add_example(frames, Label(frames[5].seconds, frames[30].seconds, "lift"))
+        assert bool(list(read_sound(example.video))) == bool(name)
+    with pytest.raises(SettingError, match="microphone gave no sound"):
+        project.add_example(synthetic.talk(["lift"])[0], Label(1, 2, "lift"))
