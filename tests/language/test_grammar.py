@@ -125,6 +125,7 @@ DOUBLING = "".join(f"<r{n}> = <r{n + 1}> <r{n + 1}>;" for n in range(40))
         ("public <a> = x \uff5c y;", "U.FF5C"),
         ("public <a> =\n<Digit>; <digit> = x;", "line 2: there is no rule <Digit>. Correct it to <digit>"),
         ("public <a> = x;\n<a> = y;", "line 2: <a> is defined already"),
+        ("public <\x1b> = x;", "U.001B"),
         ("import <b.*>;", "imports are not read"),
         ("public <a> = x |\n<a> y;", "line 2: <a> contains itself"),
         ("public <a> = x <a>;", "no sentence"),

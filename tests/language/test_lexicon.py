@@ -36,7 +36,7 @@ def test_the_users_entries_win(tmp_path):
     assert visemes_of(say("KÜHLUNG")[0]) == (5, 14, 8, 14, 5)
 
 
-@pytest.mark.parametrize("line", ["word", "word 15", "word 0", "word XX", "two words T UW"])
+@pytest.mark.parametrize("line", ["word", "word 15", "word 0", "word XX", "two words T UW", "\x1b G"])
 def test_a_bad_entry_is_named_by_its_line(tmp_path, line):
     with pytest.raises(SettingError, match=r"own\.dict, line 2: "):
         lexicon_of(tmp_path, "go G OW\n" + line)

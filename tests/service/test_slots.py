@@ -17,6 +17,8 @@ from lipwire.service.config.command_checks import check_commands
 from lipwire.service.gate import Gate
 from lipwire.service.outputs import phrases
 from lipwire_host.language.jsgf import compile_text, read_grammar
+from lipwire_host.recordings.labels import Label
+from lipwire_host.remote.hil.expect import _passing
 
 ROOT = Path(__file__).parents[2]
 GRAMMAR = compile_text("""
@@ -185,3 +187,11 @@ def test_the_example_fits_the_demo_grammar():
     check_commands(config, lathe.words, (), lathe)
     said = "switch spindle on"
     assert Gate(config, print).rule(Command(said, 0, 1, 1, 1, lathe.slots_of(said.split()))).gpio[0].pin == 17
+
+
+def test_hil_expects_of_labelled_sentences_what_their_slots_allow():
+    config = checked('gate.wake = "hi"\n[commands]\nhi.slots.greeting = "*"')
+    labels = [
+        Label(second, second + 0.5, text) for second, text in enumerate(("pump on", "listen", "pump off"))
+    ]
+    assert _passing(labels, config, GRAMMAR) == (labels[2],)

@@ -10,7 +10,7 @@ from itertools import islice, product, takewhile
 from pathlib import Path
 
 from lipwire.errors import SettingError
-from lipwire.names import name_key
+from lipwire.names import is_printable, name_key
 from lipwire.text import read_text
 from lipwire_host.language.visemes import PHONE_VISEMES, TYPICAL_PHONES
 
@@ -60,6 +60,8 @@ def read_lexicon(path: Path | None) -> Lexicon:
             continue
         where = f"{path}, line {number}"
         word, *sounds = fields
+        if not all(map(is_printable, fields)):
+            raise SettingError(f"{where} holds an invisible character. Retype it.")
         if not 0 < len(sounds) <= MAX_PHONES:
             raise SettingError(
                 f'{where}: "{word[:40]}" must be followed by 1 to {MAX_PHONES} phones or visemes.'

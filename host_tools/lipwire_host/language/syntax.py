@@ -142,7 +142,7 @@ class _Parser:
             self._rules.references.append(Node("rule", reference.line, text=name))
             return self._rules.references[-1]
         _, text, line = self._accept("quoted") or self._expect("word", "a word, a <rule> or a bracket")
-        words = tuple(Node("word", line, text=self._plain(word, line)) for word in text.split())
+        words = tuple(Node("word", line, text=word) for word in text.split())
         if not words or not all(is_one_word(word.text) and name_key(word.text) != DECOY for word in words):
             raise self._rules.error(line, f'"{text}" cannot be a word. Remove it')
         self._rules.words += words
@@ -182,6 +182,8 @@ class _Parser:
             if kind in ("tag", "quoted"):
                 content = re.sub(r"\\(.)", r"\1", content)
             if kind != "blank":
+                for part in content.split():  # now, so that no message repeats what cannot be shown
+                    self._plain(part, line)
                 yield Lexeme(content if kind == "mark" else kind, content, last_line := line)
             at, line = found.end(), line + found[0].count("\n")
         yield Lexeme("end", "", last_line)

@@ -8,7 +8,7 @@ from itertools import combinations, product
 from lipwire.errors import SettingError
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import MAX_COMMANDS, MAX_NAME_LENGTH
-from lipwire.names import name_key
+from lipwire.names import is_printable, name_key
 from lipwire_host.language.automaton import WordGraph, word_graph
 from lipwire_host.language.lexicon import Lexicon, UnknownWordError
 from lipwire_host.language.likeness import Shapes, distances, shapes_of, visibility
@@ -58,8 +58,12 @@ def by_kind(concerns: Iterable[Concern]) -> dict[Kind, list[Concern]]:
 
 def check_phrases(phrases: Iterable[str], lexicon: Lexicon) -> list[Concern]:
     names = list({name_key(phrase): " ".join(phrase.split()) for phrase in phrases}.values())
-    if len(names) > MAX_COMMANDS or not all(0 < len(name) <= MAX_NAME_LENGTH for name in names):
-        raise SettingError(f"Give at most {MAX_COMMANDS} phrases, each of 1 to {MAX_NAME_LENGTH} characters.")
+    if len(names) > MAX_COMMANDS or not all(
+        is_printable(name) and len(name) <= MAX_NAME_LENGTH for name in names
+    ):
+        raise SettingError(
+            f"Give at most {MAX_COMMANDS} phrases, each of 1 to {MAX_NAME_LENGTH} printable characters."
+        )
     looks = _Looks(names, lexicon)
     concerns = [*looks.unchecked, *looks.faint(names)]
     for pair in combinations(names, 2):
