@@ -61,7 +61,7 @@ def read_lexicon(path: Path | None) -> Lexicon:
         where = f"{path}, line {number}"
         word, *sounds = fields
         if not all(map(is_printable, fields)):
-            raise SettingError(f"{where} holds an invisible character. Retype it.")
+            raise SettingError(f"{where}: there is an invisible character. Retype it.")
         if not 0 < len(sounds) <= MAX_PHONES:
             raise SettingError(
                 f'{where}: "{word[:40]}" must be followed by 1 to {MAX_PHONES} phones or visemes.'
