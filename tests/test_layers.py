@@ -10,6 +10,7 @@ STAGES = [
     "hearing",
     "scoring",
     "decoding",
+    "dozing",
     "recognizer",
     "self_test",
     "service",

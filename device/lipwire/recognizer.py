@@ -8,11 +8,12 @@ import numpy as np
 from lipwire.arrays import Bytes
 from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, Thresholds, confidence, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting, best_guess
+from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Rejection
 from lipwire.frontend.check import PictureCheck
 from lipwire.frontend.clock import HOLD_SECONDS, Clock, all_pictures, held_at_ends
-from lipwire.frontend.eye import Eye
+from lipwire.frontend.eye import DeviceEye, Eye
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
 from lipwire.hearing.ear import Ear, Track
@@ -20,6 +21,7 @@ from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer
+from lipwire.sound import Sound
 
 MAX_CLIP_SECONDS = 60
 
@@ -29,7 +31,8 @@ class Recognizer:
 
     `sensitivity` runs from 0 to 1, and higher fires more readily. `sensitivities` sets it for single
     commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
-    with the enrolment's light and pose rather than with the last second's.
+    with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
+    hard on a resting mouth as on a talking one.
     """
 
     def __init__(
@@ -40,6 +43,7 @@ class Recognizer:
         sensitivities: Mapping[str, float] | None = None,
         stop_commands: Collection[str] = (),
         adapt: bool = True,
+        doze: bool = True,
         eye: Eye | None = None,
         scorer: Scorer | None = None,
         spotter: Spotting | None = None,
@@ -52,6 +56,10 @@ class Recognizer:
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
         self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
+        self._dozer = None
+        if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
+            eye, spotter = DeviceEye(model), Spotter(model)
+            self._dozer = Dozer(eye, spotter)
         self._front_end = FrontEnd(model, adapt, eye)
         self._scorer = scorer or new_scorer(model)
         self._spotter = spotter or Spotter(model)
@@ -81,14 +89,23 @@ class Recognizer:
         """
         if not math.isfinite(frame.seconds):
             raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
-        picture, seconds = self._view.of(frame), float(frame.seconds)
-        self.rejections = []
+        self.rejections, self._newest_seconds = [], float(frame.seconds)
+        if not (self._dozer and self._dozer.dozing and self._check):
+            return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
+        skipped, frames = self._dozer.hold(Held(self._view.later(frame.luma), self._newest_seconds))
+        if skipped:
+            for seconds in skipped:
+                self._check.arrived(seconds)
+            self._clock.skip_to(self._newest_seconds)
+        return [command for picture, seconds in frames for command in self._take(picture, seconds)]
+
+    def _take(self, picture: Bytes, seconds: float, sound: Sound | None = None) -> list[Command]:
         if seconds < self._last_seconds - GAP_SECONDS:
             self.reset()
         check = self._check = self._check or PictureCheck(self._model.manifest.enrolment, seconds)
         content = picture.tobytes()
-        if self._ear and frame.sound:
-            self._ear.push(frame.sound)
+        if self._ear and sound:
+            self._ear.push(sound)
         if content == self._last_picture or seconds <= self._last_seconds:
             # Left out, a repeated picture cannot pass for a mouth that has come to rest.
             check.repeated(seconds)
@@ -99,7 +116,10 @@ class Recognizer:
         check.saw(picture, seconds)
         pictures = self._clock.push(picture, seconds)
         ticks = enumerate(pictures, self._clock.ticks - len(pictures))
-        return [command for tick, due in ticks for command in self._tick(tick, due, check)]
+        commands = [command for tick, due in ticks for command in self._tick(tick, due, check)]
+        if self._dozer:
+            self._dozer.took(content, seconds, check.state is Picture.OK)
+        return commands
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no frame waits for that. Starts a new stream."""
@@ -109,6 +129,8 @@ class Recognizer:
         for number in range(self._model.manifest.horizon_frames // 2):
             self.push(Frame(random.integers(0, 256, shape, np.uint8), number * 1.5 / self._rate_hz))
         self._spotter.best(0)
+        if self._dozer:
+            self._dozer.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
         self.reset()
 
     def _restart(self) -> None:
@@ -117,6 +139,8 @@ class Recognizer:
         self._ear = Ear(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
+        if self._dozer:
+            self._dozer.reset()
 
     def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
         seen = self._front_end.push(picture[None])
@@ -131,7 +155,7 @@ class Recognizer:
         commands = []
         for judged, refusal in self._judge.step(hypothesis, self._spotter.ticks, trusted_from):
             start, end = self._clock.seconds(judged.start), self._clock.seconds(judged.end)
-            command = as_command(self._model, judged, start, end, self._last_seconds)
+            command = as_command(self._model, judged, start, end, self._newest_seconds)
             if refusal:
                 self.rejections.append(Rejection(command, refusal))
             else:

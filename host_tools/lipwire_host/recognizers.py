@@ -2,25 +2,29 @@
 
 from typing import Any
 
+from lipwire.frontend.eye import Eye
 from lipwire.model import Model
 from lipwire.recognizer import ClipRecognizer, Recognizer
+
+
+def host_eye(model: Model) -> Eye | None:
+    if not model.manifest.method.on_host:
+        return None
+    # Imported here, so that the device's methods do not wait for OpenCV.
+    from lipwire_host.methods.table import eye_of
+
+    return eye_of(model)
 
 
 def stream_recognizer(model: Model, **settings: Any) -> Recognizer:
     if not model.manifest.method.on_host:
         return Recognizer(model, **settings)
-    # Imported here, so that the device's methods do not wait for OpenCV.
     from lipwire_host.methods.flow_pca import FlowEye, TemplateMatcher
-    from lipwire_host.methods.table import eye_of
 
-    eye = settings.pop("eye", None) or eye_of(model)
+    eye = settings.pop("eye", None) or host_eye(model)
     spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowEye) else None
     return Recognizer(model, eye=eye, spotter=spotter, **settings)
 
 
 def clip_recognizer(model: Model, **settings: Any) -> ClipRecognizer:
-    if not model.manifest.method.on_host:
-        return ClipRecognizer(model, **settings)
-    from lipwire_host.methods.table import eye_of
-
-    return ClipRecognizer(model, eye=eye_of(model), **settings)
+    return ClipRecognizer(model, eye=host_eye(model), **settings)

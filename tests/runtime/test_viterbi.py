@@ -77,4 +77,4 @@ def test_costs_stay_bounded_on_an_endless_extreme_stream():
     builder.arc(0, 1, 0, NO_WORD)
     # Unchecked, the loser's cost would pass 2**31 after 2**14 of these frames.
     decoder = decode(builder.build(), np.tile([-MAX_COST, MAX_COST], (40_000, 1)), 1)
-    assert decoder._tokens[0, :, COST].tolist() == [UNREACHABLE, 0]
+    assert decoder._tokens[0, COST].tolist() == [UNREACHABLE, 0]

@@ -65,6 +65,10 @@ class Spotter:
     def ticks(self) -> int:
         return self._decoder.ticks
 
+    @property
+    def idle(self) -> bool:
+        return self._decoder.at_start
+
     def reset(self) -> None:
         self._decoder.reset()
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Int32s, Int64s, exact_kernel
+from lipwire.arrays import Int32s, exact_kernel
 from lipwire.model.tables import JUNCTION, NO_WORD, START, Graph
 
 # Costs are relative to the best node's and never above this, so an endless stream cannot overflow them.
@@ -12,6 +12,7 @@ UNREACHABLE = 1 << 28
 # A token: its cost, the tick of its first word, a hash of its words, and its lead over the best other words.
 COST, BEGAN, PHRASE, LEAD = range(4)
 NOWHERE = -1
+TICK_SPAN = 1 << 31  # ticks are stored modulo this, which is over two years
 
 
 class Path(NamedTuple):
@@ -41,53 +42,106 @@ class Decoder:
 
     def __init__(self, graph: Graph, background: int, horizon_frames: int, once: bool = False) -> None:
         self._graph, self._background = graph, background
-        self._arc_cost = graph.cost.copy()
+        arc_cost = graph.cost.copy()
         if once:
             into_start = slice(graph.first_arc[START], graph.first_arc[START + 1])
-            self._arc_cost[into_start][graph.source[into_start] != START] = UNREACHABLE
+            arc_cost[into_start][graph.source[into_start] != START] = UNREACHABLE
         # Only at a junction can different words meet, and one of them be forgotten.
-        self._words_meet = bool((graph.emission == JUNCTION).any())
+        words_meet = bool((graph.emission == JUNCTION).any())
+        near_costs, near_arcs, others = _chain_arcs(graph, arc_cost)
+        if words_meet:
+            others = np.arange(len(graph.emission), dtype=np.int32)
+        arcs = graph.first_arc, graph.source, arc_cost, graph.word
+        self._layout = (graph.emission, graph.final, *arcs, near_costs, near_arcs, others, words_meet)
         self._trail = np.zeros((horizon_frames, len(graph.emission)), np.int32)
-        self._tokens = np.zeros((2, len(graph.emission), 4), np.int64)
+        self._tokens = np.zeros((2, 4, len(graph.emission)), np.int32)
         self.reset()
 
     def reset(self) -> None:
         self.ticks = 0
         self._tokens[:] = 0
-        self._tokens[0, START + 1 :, COST] = self._tokens[:, :, LEAD] = UNREACHABLE
+        self._tokens[0, COST, START + 1 :] = self._tokens[:, LEAD] = UNREACHABLE
 
     def advance(self, costs: Int32s, recent_frames: int = 0) -> int:
         """Take one frame. Returns the final node that the best path was at within `recent_frames`."""
-        graph = self._graph
         self.ticks += 1
         return _advance(
-            *(graph.emission, graph.final, graph.first_arc, graph.source, self._arc_cost, graph.word),
-            *(costs, self._background, self._tokens, self._trail, self.ticks - 1, recent_frames),
-            self._words_meet,
+            *self._layout, costs, self._background, self._tokens, self._trail, self.ticks - 1, recent_frames
         )
+
+    @property
+    def at_start(self) -> bool:
+        """Whether the best path has no word under way."""
+        return not self._tokens[self.ticks % 2, COST, START]
 
     def cheapest_final(self) -> int:
         finals = np.flatnonzero(self._graph.final)
-        costs = self._tokens[self.ticks % 2, finals, COST]
+        costs = self._tokens[self.ticks % 2, COST, finals]
         return int(finals[costs.argmin()]) if costs.min() < UNREACHABLE else NOWHERE
 
     def path_to(self, final: int) -> Path | None:
         """The best phrase that ends in node `final` now, unless it began beyond the horizon."""
         graph, tokens = self._graph, self._tokens[self.ticks % 2]
-        start = int(tokens[final, BEGAN])
+        start = self.ticks - (self.ticks - int(tokens[BEGAN, final])) % TICK_SPAN
         if self.ticks - start > len(self._trail):
             return None
         nodes, words, word_starts, margin, waited = _trace(
             *(graph.emission, graph.final, graph.source, graph.word, self._background, tokens, self._trail),
+            start,
             self.ticks,
             final,
         )
         return Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited) if len(words) else None
 
 
+def _chain_arcs(graph: Graph, arc_cost: Int32s) -> tuple[Int32s, Int32s, Int32s]:
+    """Most nodes are entered only from themselves and the two before them, with no word.
+
+    Returns the cost and the number of those arcs, shape (3, nodes), and then all the other nodes.
+    """
+    target = np.repeat(np.arange(len(graph.emission)), np.diff(graph.first_arc))
+    back = target - graph.source
+    near = (back >= 0) & (back < 3) & (graph.word == NO_WORD) & (target >= 2)
+    costs = np.full((3, len(graph.emission)), UNREACHABLE, np.int32)
+    arcs = np.tile(graph.first_arc[:-1], (3, 1))
+    costs[back[near], target[near]], arcs[back[near], target[near]] = arc_cost[near], np.flatnonzero(near)
+    return (
+        costs,
+        arcs,
+        np.flatnonzero((costs < UNREACHABLE).sum(0) < np.diff(graph.first_arc)).astype(np.int32),
+    )
+
+
 @exact_kernel
 def _with_word(phrase: int, word: int) -> int:
-    return phrase if word == NO_WORD else (phrase * 2039 + word + 1019) & ((1 << 48) - 1)
+    return phrase if word == NO_WORD else (phrase * 48271 + word + 1009) % 0x7FFFFFFF
+
+
+@exact_kernel
+def _along_chains(old: Int32s, new: Int32s, taken: Int32s, costs: Int32s, arcs: Int32s) -> None:
+    """The step of `_advance` for every node's near arcs, with no branch, so that it vectorises."""
+    stay, step, skip = slice(2, None), slice(1, -1), slice(None, -2)
+    cost, back = new[COST, stay], np.empty(len(taken) - 2, np.int32)
+    here, last, before = old[COST, stay], old[COST, step], old[COST, skip]
+    staying, stepping, skipping = costs[0, stay], costs[1, stay], costs[2, stay]
+    for i in range(len(cost)):
+        a, b, c = (
+            np.int32(here[i] + staying[i]),
+            np.int32(last[i] + stepping[i]),
+            np.int32(before[i] + skipping[i]),
+        )
+        cost[i] = min(a, b, c)
+        back[i] = 2 if c <= min(a, b) else 1 if b <= a else 0
+    _pick(back, arcs[0, stay], arcs[1, stay], arcs[2, stay], taken[stay])
+    for part in (BEGAN, PHRASE):
+        _pick(back, old[part, stay], old[part, step], old[part, skip], new[part, stay])
+
+
+@exact_kernel
+def _pick(which: Int32s, first: Int32s, second: Int32s, third: Int32s, out: Int32s) -> None:
+    for i in range(len(out)):
+        a, b, c = first[i], second[i], third[i]
+        out[i] = a if which[i] == 0 else b if which[i] == 1 else c
 
 
 @exact_kernel
@@ -98,45 +152,54 @@ def _advance(
     source: Int32s,
     arc_cost: Int32s,
     word: Int32s,
+    near_costs: Int32s,
+    near_arcs: Int32s,
+    others: Int32s,
+    words_meet: bool,
     costs: Int32s,
     background: int,
-    tokens: Int64s,
+    tokens: Int32s,
     trail: Int32s,
     tick: int,
     recent_frames: int,
-    words_meet: bool,
 ) -> int:
     # cost[j] = min over arcs i→j of (cost[i] + arc) + emission[j]; a junction takes cost[i] from this frame
     now, taken = (tick + 1) % 2, trail[tick % len(trail)]
-    rest, best = costs[background:].min(), START
-    for node in range(len(emission)):
+    paid, cost = costs.copy(), tokens[now, COST]
+    paid[background] = costs[background:].min()
+    if len(others) < len(emission):
+        _along_chains(tokens[1 - now], tokens[now], taken, near_costs, near_arcs)
+        for node in range(len(cost)):
+            total = np.int32(cost[node] + paid[np.uint32(emission[node])])
+            cost[node] = total if cost[node] < UNREACHABLE else 2 * UNREACHABLE
+    for node in others:
         then = now if emission[node] == JUNCTION else 1 - now
         chosen, cheapest = first_arc[node], 4 * UNREACHABLE
         for arc in range(first_arc[node], first_arc[node + 1]):
-            cost = tokens[then, source[arc], COST] + arc_cost[arc]
-            if cost < cheapest:
-                chosen, cheapest = arc, cost
-        origin, taken[node] = source[chosen], chosen
+            if tokens[then, COST, source[arc]] + arc_cost[arc] < cheapest:
+                chosen, cheapest = arc, tokens[then, COST, source[arc]] + arc_cost[arc]
+        origin, taken[node], cost[node] = source[chosen], chosen, 2 * UNREACHABLE
         if cheapest >= UNREACHABLE:
-            tokens[now, node, COST] = 2 * UNREACHABLE
             continue
-        paid = 0 if then == now else rest if emission[node] == background else costs[emission[node]]
-        phrase = _with_word(tokens[then, origin, PHRASE], word[chosen])
+        cost[node] = cheapest if then == now else cheapest + paid[emission[node]]
+        tokens[now, BEGAN, node] = tokens[then, BEGAN, origin]
+        tokens[now, PHRASE, node] = phrase = _with_word(tokens[then, PHRASE, origin], word[chosen])
         if words_meet and node != START:
             lead = UNREACHABLE
             for arc in range(first_arc[node], first_arc[node + 1]):
-                behind = tokens[then, source[arc], COST] + arc_cost[arc] - cheapest
-                same = _with_word(tokens[then, source[arc], PHRASE], word[arc]) == phrase
-                lead = min(lead, behind + tokens[then, source[arc], LEAD] * same)
-            tokens[now, node, LEAD] = lead
-        tokens[now, node, COST] = cheapest + paid
-        tokens[now, node, BEGAN] = tick if origin == START else tokens[then, origin, BEGAN]
-        tokens[now, node, PHRASE] = 0 if node == START else phrase
-        if cheapest + paid < tokens[now, best, COST]:
-            best = node
-    floor = tokens[now, best, COST]
-    for node in range(len(emission)):
-        tokens[now, node, COST] = min(tokens[now, node, COST] - floor, UNREACHABLE)
+                behind = tokens[then, COST, source[arc]] + arc_cost[arc] - cheapest
+                same = _with_word(tokens[then, PHRASE, source[arc]], word[arc]) == phrase
+                lead = min(lead, behind + tokens[then, LEAD, source[arc]] * same)
+            tokens[now, LEAD, node] = lead
+    tokens[now, BEGAN, START], tokens[now, PHRASE, START] = (tick + 1) % TICK_SPAN, 0
+    floor = np.int32(2 * UNREACHABLE)
+    for node in range(len(cost)):
+        floor = min(floor, cost[node])
+    for node in range(len(cost)):
+        cost[node] = min(np.int32(cost[node] - floor), np.int32(UNREACHABLE))
+    best = START
+    while cost[best]:
+        best += 1
     for back in range(min(recent_frames, tick + 1, len(trail))):
         taken = trail[(tick - back) % len(trail)]
         while emission[best] == JUNCTION:
@@ -154,12 +217,12 @@ def _trace(
     source: Int32s,
     word: Int32s,
     background: int,
-    tokens: Int64s,
+    tokens: Int32s,
     trail: Int32s,
+    start: int,
     ticks: int,
     final: int,
 ) -> tuple[Int32s, Int32s, Int32s, int, int]:
-    start = tokens[final, BEGAN]
     nodes, words, word_starts = np.empty((3, ticks - start), np.int32)
     node, length, first_word, waited = final, 0, len(words), 0
     for i in range(len(nodes) - 1, -1, -1):
@@ -174,9 +237,10 @@ def _trace(
             first_word -= 1
             words[first_word], word_starts[first_word] = word[taken[node]], i
         node = source[taken[node]]
-    rival = min(tokens[final, COST] + tokens[final, LEAD], UNREACHABLE)
+    rival = min(tokens[COST, final] + tokens[LEAD, final], UNREACHABLE)
     for node in range(START + 1, len(emission)):
-        if tokens[node, PHRASE] != tokens[final, PHRASE] and tokens[node, BEGAN] < start + length // 2:
-            rival = min(rival, tokens[node, COST])
+        began = ticks - ((ticks - tokens[BEGAN, node]) & (TICK_SPAN - 1))
+        other = (tokens[PHRASE, node] != tokens[PHRASE, final]) & (began < start + length // 2)
+        rival = min(rival, tokens[COST, node] if other else UNREACHABLE)
     said = slice(first_word if length else len(words), len(words))
-    return nodes[:length], words[said], word_starts[said], rival - tokens[final, COST], waited
+    return nodes[:length], words[said], word_starts[said], rival - tokens[COST, final], waited

@@ -15,6 +15,7 @@ XX, XY, YY, XT, YT = range(DIRECTIONS, DIRECTIONS + 5)  # sums of the Lucas-Kana
 CHANNELS = YT + 1
 APPEARANCE_UNIT, FLOW_UNIT = 2048, 1024
 SKIN_ABOVE, SKIN_BELOW = 6, 4  # rows of the crop
+BLOCK = 4
 USUAL_CONTRAST = 0.18  # the deviation of log grey levels around the lips
 FLOW_DAMPING = 0.03  # plain skin gives no flow rather than a wild one
 FLOW_KNEE = 30 / 7  # pixels a second, above which flow is compressed
@@ -54,6 +55,16 @@ def standardise(crops: Floats) -> None:
         for y in range(height):
             for x in range(width):
                 crop[y, x] = (crop[y, x] - mean) * gain
+
+
+@image_kernel
+def coarse_change(crop: Floats, before: Floats) -> float:
+    """The root mean square difference between blocks of pixels, in which a sensor's noise cancels."""
+    blocks = np.zeros((CROP_SHAPE[0] // BLOCK, CROP_SHAPE[1] // BLOCK), np.float32)
+    for y in range(CROP_SHAPE[0]):
+        for x in range(CROP_SHAPE[1]):
+            blocks[y // BLOCK, x // BLOCK] += crop[y, x] - before[y, x]
+    return float(np.sqrt((blocks * blocks).mean())) / BLOCK**2
 
 
 @image_kernel

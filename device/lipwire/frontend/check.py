@@ -33,10 +33,14 @@ class PictureCheck:
     def matched(self, match: float) -> None:
         self._match += (match - self._match) * SMOOTHING
 
-    def saw(self, picture: Bytes, seconds: float) -> None:
+    def arrived(self, seconds: float) -> float:
+        """A new picture came, looked at or not. Returns the time since the last one."""
         gap, self._seconds = seconds - self._seconds, seconds
-        brightness, sharpness = measure(picture)
         self._period += (min(gap, FAULT_GAP_SECONDS) - self._period) * SMOOTHING
+        return gap
+
+    def saw(self, picture: Bytes, seconds: float) -> None:
+        gap, (brightness, sharpness) = self.arrived(seconds), measure(picture)
         self._sharpness += (sharpness / max(self._enrolment.sharpness, 1e-9) - self._sharpness) * SMOOTHING
         fault = None
         if gap > FAULT_GAP_SECONDS or self._period > SLOWEST_PERIOD_SECONDS * 1.1:

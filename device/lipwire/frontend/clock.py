@@ -26,6 +26,10 @@ class Clock:
     def seconds(self, tick: int) -> float:
         return self._origin + tick / self._rate_hz
 
+    def skip_to(self, seconds: float) -> None:
+        """Leave out time, so that the picture stamped `seconds` is the next tick's."""
+        self._origin += seconds - self.seconds(self.ticks)
+
     def push(self, picture: Bytes, seconds: float) -> list[Bytes]:
         """The pictures of all ticks up to `seconds`."""
         if self._previous is None:

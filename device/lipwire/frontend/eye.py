@@ -6,6 +6,7 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, Int16s
 from lipwire.errors import ModelError
+from lipwire.frontend.cells import coarse_change, standardise
 from lipwire.frontend.describe import new_describer, whole_clip_magnitudes
 from lipwire.frontend.steady import Steadier, crop_mouths
 from lipwire.model import Model
@@ -51,8 +52,15 @@ class DeviceEye:
         )
 
     def see(self, pictures: Bytes) -> Seen:
-        crops, matches = self._crops(pictures)
-        return Seen(self._describer.describe(crops), matches)
+        self._newest, matches = self._crops(pictures)
+        return Seen(self._describer.describe(self._newest), matches)
+
+    def change(self, picture: Bytes) -> float:
+        """How far the steadied mouth in `picture` is from the last one seen. For the default method."""
+        assert self._steadier
+        crops = crop_mouths(picture[None], self._steadier.peek(picture))
+        standardise(crops)
+        return coarse_change(crops[0], self._newest[-1])
 
     def see_clip(self, pictures: Bytes) -> Seen:
         self.reset()

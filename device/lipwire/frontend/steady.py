@@ -52,6 +52,10 @@ class Steadier:
         """Prepare for a clip that is known in advance, by following it backwards to its start."""
         self.track(pictures[::-1].copy())
 
+    def peek(self, picture: Bytes) -> Doubles:
+        """The pose that `track` would give, shape (1, 5), without following it."""
+        return _track(picture[None], self._templates, self._steering, self._state.copy())[0]
+
     def track(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
         """The pose in each picture, shape (frames, 5), and how well a template matched there, up to 1."""
         return _track(pictures, self._templates, self._steering, self._state)

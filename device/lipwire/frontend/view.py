@@ -1,5 +1,8 @@
 """The fixed ROI of a camera frame, brought to the model's size."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from lipwire.arrays import Bytes, Floats, Int64s, image_kernel
@@ -27,11 +30,18 @@ class View:
 
     def picture(self, luma: Bytes) -> Bytes:
         """Shape (frame height, frame width) to (geometry.height, geometry.width), by area averaging."""
+        return self._resizing(luma, np.ascontiguousarray)()
+
+    def later(self, luma: Bytes) -> Callable[[], Bytes]:
+        """Makes the `picture` when it is called, from a copy: a camera reuses its buffers."""
+        return self._resizing(luma, np.ndarray.copy)
+
+    def _resizing(self, luma: Bytes, kept: Callable[[Bytes], Bytes]) -> Callable[[], Bytes]:
         if luma.shape != self._shape or luma.dtype != np.uint8:
             self._fit(luma)
-        region = np.ascontiguousarray(luma[self._region]).view()
+        region = kept(luma[self._region]).view()
         region.flags.writeable = False  # one compiled kernel then serves every source
-        return _resize(region, *self._rows, *self._columns)
+        return partial(_resize, region, *self._rows, *self._columns)
 
     def _fit(self, luma: Bytes) -> None:
         if luma.ndim != 2 or luma.dtype != np.uint8 or min(luma.shape) < MIN_SIDE:

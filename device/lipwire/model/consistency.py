@@ -82,11 +82,11 @@ def _check_scorer(gaussians: Gaussians, network: Network | None, inputs: int, st
     _check(gaussians.means, np.int8, (states, axes), "gaussians.means")
     _check_linear(gaussians.precisions, states, axes, "gaussians.precisions")
     if network:
-        hidden = len(network.hidden.gains)
-        _check_linear(network.hidden, hidden, inputs, "network.hidden")
-        _check_linear(network.output, states + 1, hidden, "network.output")
         _check(network.log_priors, np.int32, (states + 1,), "network.log_priors", -MAX_ARC_COST, 0)
-        for layer in (network.hidden, network.output):
+        for layer in network.layers:
+            outputs = states + 1 if layer is network.output else len(layer.gains)
+            _check_linear(layer, outputs, inputs, "network")
+            inputs = outputs
             _expect(layer.gains.size > 0 and layer.gains.min() > 0, "network")
 
 

@@ -166,7 +166,9 @@ def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
         return Gaussians(linear(f"{prefix}.axes"), arrays[f"{prefix}.means"], linear(f"{prefix}.precisions"))
 
     def network(prefix: str) -> Network:
-        return Network(linear(f"{prefix}.hidden"), linear(f"{prefix}.output"), arrays[f"{prefix}.log_priors"])
+        hidden, output = linear(f"{prefix}.hidden"), linear(f"{prefix}.output")
+        middle = linear(f"{prefix}.middle") if f"{prefix}.middle.gains" in arrays else None
+        return Network(hidden, output, arrays[f"{prefix}.log_priors"], middle)
 
     fusion = hearing = None
     if (pairs := arrays.get("hearing.fusion.pairs")) is not None:

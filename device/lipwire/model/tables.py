@@ -56,11 +56,16 @@ class Gaussians:
 
 @dataclass(frozen=True)
 class Network:
-    """One hidden ReLU layer. As LiteRT defines it, a layer's bias is added before its gain."""
+    """One or two hidden ReLU layers. As LiteRT defines it, a layer's bias is added before its gain."""
 
     hidden: Linear
     output: Linear
     log_priors: Int32s
+    middle: Linear | None = None
+
+    @property
+    def layers(self) -> tuple[Linear, ...]:
+        return (self.hidden, self.middle, self.output) if self.middle else (self.hidden, self.output)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class NetworkRunner:
 
 
 def to_tflite(network: Network) -> bytes:
-    """Two fully connected layers. Activations have scale 1, so each row's gain is its weights' scale."""
+    """Fully connected layers. Activations have scale 1, so each row's gain is its weights' scale."""
     model, graph = schema.ModelT(), schema.SubGraphT()
     model.version, model.buffers, model.subgraphs = 3, [schema.BufferT()], [graph]
     graph.tensors, graph.operators = [], []
@@ -57,7 +57,8 @@ def to_tflite(network: Network) -> bytes:
 
     flowing = tensor("features", (1, network.hidden.weights.shape[1]), [1.0], 0, None)
     graph.inputs = [flowing]
-    for name, layer, zero in (("hidden", network.hidden, HIDDEN_ZERO), ("logits", network.output, 0)):
+    for number, layer in enumerate(network.layers):
+        name, zero = ("logits", 0) if layer is network.output else (f"hidden{number}", HIDDEN_ZERO)
         scales = [gain / 2**GAIN_BITS for gain in layer.gains.tolist()]
         weights = tensor(f"{name}.weights", layer.weights.shape, scales, 0, layer.weights)
         bias = tensor(f"{name}.bias", layer.bias.shape, scales, 0, layer.bias)
@@ -67,7 +68,7 @@ def to_tflite(network: Network) -> bytes:
         operator.outputs = [flowing]
         operator.builtinOptionsType = schema.BuiltinOptions.FullyConnectedOptions
         operator.builtinOptions = schema.FullyConnectedOptionsT()
-        if layer is network.hidden:
+        if layer is not network.output:
             operator.builtinOptions.fusedActivationFunction = schema.ActivationFunctionType.RELU
         graph.operators.append(operator)
     graph.outputs = [flowing]

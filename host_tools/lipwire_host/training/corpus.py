@@ -102,7 +102,7 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     history = np.maximum(np.arange(len(role))[:, None] - layout.context_frames, starts[:, None]).astype(
         np.int32
     )
-    examples, stretches = _examples(takes, offsets, vocabulary)
+    examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
     return Corpus(
         *(vocabulary, examples, stretches, layout, enrolment, mean, projection),
         frames=np.vstack([projector.project(run) for run in runs]),
@@ -143,7 +143,7 @@ def _projection(sample: Floats, recipe: Recipe) -> Linear:
 
 
 def _examples(
-    takes: list[Take], offsets: list[int], vocabulary: Vocabulary
+    takes: list[Take], offsets: list[int], vocabulary: Vocabulary, lag_frames: int
 ) -> tuple[list[Example], list[tuple[Take, int, range]]]:
     examples = []
     stretches: list[tuple[Take, int, range]] = []
@@ -151,6 +151,7 @@ def _examples(
         starts = [stretch.start for stretch in take.layout.stretches]
         for span in take.layout.spans:
             stretch = len(stretches) + int(np.searchsorted(starts, span.core.start, "right")) - 1
-            examples.append(Example(vocabulary.numbers(span.label.text), take, span, offset, stretch))
+            lagged = span.delayed(lag_frames, len(take.raw)) if span.parts else span
+            examples.append(Example(vocabulary.numbers(span.label.text), take, lagged, offset, stretch))
         stretches += [(take, offset, stretch) for stretch in take.layout.stretches]
     return examples, stretches

@@ -14,7 +14,11 @@ def guessed_bounds(example: Example, corpus: Corpus, rate_hz: int) -> Doubles:
     span, vocabulary = example.span, corpus.vocabulary
     letters = np.cumsum([0, *(len(vocabulary.words[word]) + 2 for word in example.words)])
     labelled = np.cumsum([0, *(len(vocabulary.numbers(part.text)) for part in span.parts[:-1])])
-    frames = [span.guess.start, *(part.start * rate_hz for part in span.parts[1:]), span.guess.stop]
+    frames = [
+        span.guess.start,
+        *(part.start * rate_hz + span.lag_frames for part in span.parts[1:]),
+        span.guess.stop,
+    ]
     edges = np.interp(letters, [*letters[labelled], letters[-1]], np.maximum.accumulate(frames))
     return np.column_stack([edges[:-1], edges[1:]])
 

@@ -17,7 +17,7 @@ from lipwire_host.training.durations import guessed_bounds, usual_seconds
 from lipwire_host.training.gaussians import FloatGaussians, discriminant_gaussians, plain_gaussians
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.tying import tie_states
-from lipwire_host.training.units import Units, viseme_units, word_units
+from lipwire_host.training.units import MOST_SCORED_STATES, Units, viseme_units, word_units
 
 GAUSSIAN_SAMPLE = 20_000
 FORBIDDEN = 1e4  # nats: finite, so that a word too short for its states still gets an alignment
@@ -78,7 +78,11 @@ def align(
             bounds = [_word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
     if not (recipe.fixed_states or recipe.grammar or recipe.lexicon):
         tied = tie_states(corpus.vocabulary.words, units.chains, gaussians.means)[: units.states]
-        units = Units([tied[chain] for chain in units.chains], np.arange(tied.max() + 1))
+        units, means = units.tied(tied), gaussians.means[np.unique(tied, return_index=True)[1]]
+    else:
+        means = gaussians.means[: units.states]
+    if units.states > MOST_SCORED_STATES and not units.visemes:
+        units = units.tied(cluster(means.astype(np.float32), MOST_SCORED_STATES, random)[1])
     return _alignment(corpus, units, background, kinds, posteriors)
 
 

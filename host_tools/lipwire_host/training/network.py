@@ -1,7 +1,8 @@
-"""The neural scorer: one hidden layer, trained by AdamW with mixup and input noise."""
+"""The neural scorer: one or two hidden layers, trained by AdamW with mixup and input noise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,22 +23,29 @@ class FloatNetwork:
     biases: list[Floats]
     log_priors: Doubles
 
-    def hidden(self, features: Floats) -> Floats:
-        return np.maximum(features @ self.weights[0] + self.biases[0], 0)
+    def layers(self, features: Floats) -> list[Floats]:
+        """The features, each hidden layer, and last the logits."""
+        layers = [features]
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            layer = layers[-1] @ weights
+            layer += bias
+            layers.append(layer if weights is self.weights[-1] else np.maximum(layer, 0, out=layer))
+        return layers
 
     def logits(self, features: Floats) -> Floats:
-        return self.hidden(features) @ self.weights[1] + self.biases[1]
+        return self.layers(features)[-1]
 
     def gradients(self, features: Floats, targets: Floats) -> list[Floats]:
         """Of the summed cross-entropy, for the weights and then the biases."""
-        hidden = self.hidden(features)
-        error = hidden @ self.weights[1] + self.biases[1]
+        *inputs, error = self.layers(features)
         error -= error.max(1, keepdims=True)
         np.exp(np.maximum(error, -30, out=error), out=error)  # denormal numbers are slow
         error /= error.sum(1, keepdims=True)
         error -= targets
-        back = (error @ self.weights[1].T) * (hidden > 0)
-        return [features.T @ back, hidden.T @ error, back.sum(0), error.sum(0)]
+        errors = [error]
+        for hidden, weights in zip(inputs[:0:-1], self.weights[:0:-1], strict=True):
+            errors.insert(0, (errors[0] @ weights.T) * (hidden > 0))
+        return [*(a.T @ b for a, b in zip(inputs, errors, strict=True)), *(error.sum(0) for error in errors)]
 
 
 def train_network(
@@ -49,16 +57,18 @@ def train_network(
     random: np.random.Generator,
 ) -> FloatNetwork:
     """Frame i has class `classes[i]`, and is drawn with probability `chances[i]`."""
-    inputs, width = features_of(np.arange(1)).shape[1], recipe.hidden_units
+    inputs = features_of(np.arange(1)).shape[1]
+    sizes = [size for size in (inputs, recipe.hidden_units, recipe.middle_units, outputs) if size]
     priors = np.bincount(classes, chances, outputs)
     network = FloatNetwork(
         [
-            random.standard_normal((inputs, width), np.float32) / np.float32(inputs**0.5),
-            random.standard_normal((width, outputs), np.float32) * np.float32(0.3 / width**0.5),
+            random.standard_normal(shape, np.float32) / np.float32(shape[0] ** 0.5)
+            for shape in pairwise(sizes)
         ],
-        [np.zeros(width, np.float32), np.zeros(outputs, np.float32)],
+        [np.zeros(size, np.float32) for size in sizes[1:]],
         np.log(np.where(priors > 0, priors, 1)),  # a class that was never seen has no evidence
     )
+    network.weights[-1] *= np.float32(0.3)
     parameters = [*network.weights, *network.biases]
     moments = [np.zeros((2, parameter.size), np.float32) for parameter in parameters]
     noise = random.standard_normal((8 * BATCH, inputs), np.float32) * np.float32(recipe.input_noise)

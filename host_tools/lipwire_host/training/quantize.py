@@ -1,5 +1,7 @@
 """Floating-point parameters become the runtime's integer tables."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -43,17 +45,13 @@ def quantize_gaussians(gaussians: FloatGaussians, weight: float) -> Gaussians:
 
 
 def quantize_network(network: FloatNetwork, inputs: Floats) -> Network:
-    """`inputs` are typical features, from which the hidden layer's range is taken."""
-    hidden = network.hidden(inputs)
-    hidden_unit = 255 / max(1.2 * float(hidden.max()), 1e-3)
+    """`inputs` are typical features, from which the hidden layers' ranges are taken."""
+    _, *hidden, logits = network.layers(inputs)
+    units = [FEATURE_UNIT, *(255 / max(1.2 * float(layer.max()), 1e-3) for layer in hidden), LOGIT_UNIT]
     # Softmax ignores a shift, so the logits are moved to where int8 has room for them.
-    shift = float(np.median(network.logits(inputs).max(1))) - 8
-    return Network(
-        quantize_linear(
-            network.weights[0].T * hidden_unit / FEATURE_UNIT, network.biases[0] * hidden_unit, True
-        ),
-        quantize_linear(
-            network.weights[1].T * LOGIT_UNIT / hidden_unit, (network.biases[1] - shift) * LOGIT_UNIT, True
-        ),
-        np.rint(network.log_priors * NAT).astype(np.int32),
+    biases = [*network.biases[:-1], network.biases[-1] - (float(np.median(logits.max(1))) - 8)]
+    first, *middle, last = (
+        quantize_linear(weights.T * after / before, bias * after, True)
+        for weights, bias, (before, after) in zip(network.weights, biases, pairwise(units), strict=True)
     )
+    return Network(first, last, np.rint(network.log_priors * NAT).astype(np.int32), *middle)

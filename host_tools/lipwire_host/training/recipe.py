@@ -38,6 +38,7 @@ class Recipe:
     # The HMM. A word has `fixed_states`, or else `states_a_second` of its median length.
     fixed_states: int | None = None
     states_a_second: float = 22.5
+    label_lag_seconds: float = 0.0  # features look back, so a word is best recognised a little after it
     rest_states: int = 10
     decoy_states: int = 12
     em_rounds: int = 3
@@ -54,6 +55,7 @@ class Recipe:
     shrinkage: float = 0.3
     gaussian_weight: float = 0.04
     hidden_units: int = 288  # with none, the Gaussians score alone
+    middle_units: int = 0  # of a second hidden layer
     network_steps: int = 320
     learning_rate: float = 0.007
     input_noise: float = 0.35

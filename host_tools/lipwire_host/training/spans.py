@@ -34,6 +34,14 @@ class Span(NamedTuple):
     guess: range
     reach: range
     parts: tuple[Label, ...] = ()
+    lag_frames: int = 0  # by which it comes after its labels
+
+    def delayed(self, frames: int, limit: int) -> "Span":
+        core, guess, reach = (
+            range(min(part.start + frames, limit), min(part.stop + frames, limit))
+            for part in (self.core, self.guess, self.reach)
+        )
+        return self._replace(core=core, guess=guess, reach=reach, lag_frames=frames)
 
 
 class Layout(NamedTuple):

@@ -23,6 +23,7 @@ from lipwire_host.training.fit import Fitted, Fitter
 from lipwire_host.training.framing import find_framing
 from lipwire_host.training.hmm import align
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.sizing import copies_for, suited
 from lipwire_host.training.takes import Lens, TakeMaker
 from lipwire_host.training.threshold import choose_threshold
 from lipwire_host.training.units import check_spellings
@@ -38,7 +39,6 @@ from lipwire_host.training.vocabulary import recorded_words, vocabulary_of
 from lipwire_host.training.zernike import zernike_table
 from lipwire_host.trials import Outcome, Tally, Trial, tally
 
-MIN_COPIES, MAX_COPIES = 3, 32
 MOST_LEFT_OUT = 0.05  # of the recordings; more than that is no accident
 
 
@@ -89,11 +89,7 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
     """Everything that the folds of cross-validation share."""
     recipe, rate_hz, takes = lens.recipe, lens.framing.geometry.rate_hz, []
     frames = rate_hz * sum(stated_seconds(recording.video) for recording in recordings)
-    copies = (
-        0
-        if recipe.published
-        else int(np.clip(recipe.augmented_frames / max(frames, 1), MIN_COPIES, MAX_COPIES))
-    )
+    copies = copies_for(recipe, frames)
     unseen: dict[Recording, UnseenWordsError] = {}
     for done, recording in enumerate(recordings):
         progress("Reading recordings", done, len(recordings))
@@ -110,11 +106,12 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
         ):
             raise fault
     progress("Aligning", 0, 1)
+    recipe = suited(recipe, takes, rate_hz)
     corpus = build_corpus(takes, vocabulary_of(kept, recipe), recipe, rate_hz)
     for take in takes:
         take.copies.clear()  # the corpus has them, at a sixth of the size
     alignment = align(corpus, recipe, rate_hz, np.random.default_rng(recipe.seed))
-    return Fitter(lens, corpus, alignment, tuple(map(str, unseen.values())))
+    return Fitter(replace(lens, recipe=recipe), corpus, alignment, tuple(map(str, unseen.values())))
 
 
 def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress) -> Trained:

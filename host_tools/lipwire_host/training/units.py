@@ -16,6 +16,7 @@ from lipwire_host.training.vocabulary import Vocabulary
 
 MIN_STATES = 3
 MAX_STATES = 20_000
+MOST_SCORED_STATES = 800  # beyond this the most alike are tied, so that more commands cost little more
 CONTEXT_EXAMPLES = 5  # a viseme seen this often between the same neighbours gets states for them
 VISEME_STATES = (2, 3)  # in quick speech, and when held
 EDGE = 0  # the neighbour of a word's first and last viseme
@@ -33,16 +34,25 @@ class Units:
     def states(self) -> int:
         return len(self.backoff)
 
+    def tied(self, groups: Int64s) -> "Units":
+        """With one state for all those of a group."""
+        kept, numbers = np.unique(groups, return_inverse=True)
+        return Units([numbers[chain] for chain in self.chains], np.arange(len(kept)))
+
 
 def word_units(seconds: Doubles, recipe: Recipe) -> Units:
     """`seconds` is how long each word usually lasts."""
     counts = [
         recipe.fixed_states or max(round(usual * recipe.states_a_second), MIN_STATES) for usual in seconds
     ]
-    if sum(counts) > MAX_STATES:
-        raise RecordingError(f"The commands need over {MAX_STATES} states in all. Use fewer or shorter ones.")
+    _check_size(sum(counts))
     states = np.arange(sum(counts))
     return Units(np.split(states, np.cumsum(counts)[:-1]), states)
+
+
+def _check_size(states: int) -> None:
+    if states > MAX_STATES:
+        raise RecordingError(f"The commands need over {MAX_STATES} states in all. Use fewer or shorter ones.")
 
 
 def spell(word: str, lexicon: Lexicon) -> list[tuple[int, str]]:
@@ -75,13 +85,14 @@ def viseme_units(
     for word, count in zip(ladders, examples, strict=True):
         for ladder in word:
             counts.update(dict.fromkeys(ladder, count))
+    common = {key for key, count in counts.most_common(MOST_SCORED_STATES) if count >= CONTEXT_EXAMPLES}
     numbers: dict[Hashable, int] = {}
     backoff: dict[int, int] = {}
     chains, visemes = [], set()
     for word, spelling in zip(ladders, spellings, strict=True):
         finest, plainest = [], []
         for ladder in word:
-            usable = [ladder[0], *(key for key in ladder[1:] if counts[key] >= CONTEXT_EXAMPLES)]
+            usable = [ladder[0], *(key for key in ladder[1:] if key in common)]
             states = [numbers.setdefault(key, len(numbers)) for key in usable]
             backoff |= dict(zip(states, [states[0], *states], strict=False))
             finest.append(states[-1])
@@ -89,8 +100,7 @@ def viseme_units(
         chains.append(np.array(finest))
         for i, (number, _) in enumerate(spelling):
             visemes |= {(number, tuple(chain[i * each :][:each])) for chain in (finest, plainest)}
-    if len(numbers) > MAX_STATES:
-        raise RecordingError(f"The commands need over {MAX_STATES} states in all. Use fewer or shorter ones.")
+    _check_size(sum(map(len, chains)))
     known = tuple(Viseme(number=number, states=states) for number, states in sorted(visemes))
     return Units(chains, np.array([backoff[state] for state in range(len(numbers))]), known)
 

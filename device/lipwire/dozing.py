@@ -1,0 +1,62 @@
+"""The cheaper path while the mouth rests: frames are held back, and only now and then is one looked at."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lipwire.arrays import Bytes
+from lipwire.decoding.spotter import Spotter
+from lipwire.frontend.eye import DeviceEye
+
+IDLE_SECONDS = 0.5  # with no word under way, before the recogniser dozes
+LOOK_SECONDS = 0.16  # from one look to the next; no word is so short
+STILL_CHANGE = 0.15  # of the steadied mouth between two looks; a word makes about 0.35
+LONGEST_STEP_SECONDS = 0.105  # between two frames; a slower camera is for the picture check to judge
+MOST_HELD = 64
+
+
+class Held(NamedTuple):
+    picture: Callable[[], Bytes]
+    seconds: float
+
+
+class Release(NamedTuple):
+    """The times of the frames that may be left out, and then the frames that must be taken."""
+
+    skipped: list[float]
+    frames: list[tuple[Bytes, float]]
+
+
+class Dozer:
+    """If a look shows that the mouth has moved, every held frame is taken after all: no onset is lost."""
+
+    def __init__(self, eye: DeviceEye, spotter: Spotter) -> None:
+        self._eye, self._spotter = eye, spotter
+        self.reset()
+
+    def reset(self) -> None:
+        self.dozing = False
+        self._held: list[Held] = []
+        self._busy_seconds = self._taken_seconds = -1.0
+        self._taken = b""
+
+    def warm_up(self, picture: Bytes) -> None:
+        self._eye.change(picture)
+
+    def took(self, content: bytes, seconds: float, picture_ok: bool) -> None:
+        """The recogniser has dealt with all frames up to this one."""
+        if not (self._taken and picture_ok and self._spotter.idle):
+            self._busy_seconds = seconds
+        self._taken, self._taken_seconds = content, seconds
+        self.dozing = seconds - self._busy_seconds >= IDLE_SECONDS
+
+    def hold(self, frame: Held) -> Release:
+        step = frame.seconds - (self._held[-1].seconds if self._held else self._taken_seconds)
+        regular = 0 < step <= LONGEST_STEP_SECONDS
+        if regular and frame.seconds - self._taken_seconds < LOOK_SECONDS and len(self._held) < MOST_HELD:
+            self._held.append(frame)
+            return Release([], [])
+        held, self._held, newest = self._held, [], frame.picture()
+        if regular and newest.tobytes() != self._taken and self._eye.change(newest) < STILL_CHANGE:
+            return Release([one.seconds for one in held], [(newest, frame.seconds)])
+        self.dozing, self._busy_seconds = False, frame.seconds - IDLE_SECONDS / 2
+        return Release([], [*((one.picture(), one.seconds) for one in held), (newest, frame.seconds)])

@@ -1,0 +1,46 @@
+"""The parts of a recipe that follow from the recordings: how much was said, and how fast."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.takes import Take
+
+MIN_COPIES, USUAL_COPIES, MAX_COPIES = 3, 9, 32
+MOST_FRAMES = 600_000  # of copies, where that allows MIN_COPIES
+# A recipe's own network suits this much speech, which is about twenty commands five times.
+USUAL_SECONDS, PLENTY_SECONDS = 100, 500
+MOST_STEPS = 5000
+
+
+def copies_for(recipe: Recipe, frames: float) -> int:
+    """How many distorted copies to make of recordings with so many frames in all."""
+    if not recipe.augmented_frames:
+        return 0
+    wanted = np.clip(recipe.augmented_frames / max(frames, 1), USUAL_COPIES, MAX_COPIES)
+    return int(max(min(wanted, MOST_FRAMES / max(frames, 1)), MIN_COPIES))
+
+
+def suited(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
+    if not recipe.hidden_units:
+        return recipe
+    spans = [span for take in takes for span in take.layout.spans]
+    seconds = sum(len(span.guess) for span in spans) / rate_hz
+    if recipe.grammar and np.median([len(span.label.text.split()) for span in spans]) > 1:
+        # A word may take two frames. With more context the network would learn its neighbours by heart.
+        recipe = replace(
+            recipe,
+            context_seconds=(0, 0.033, 0.067, 0.133),
+            label_lag_seconds=0.067,
+            states_a_second=30,
+            stay_cost=0.15,
+            skip_cost=0.5,
+            gaussian_weight=0.02,
+        )
+    steps = min(round(recipe.network_steps * max(seconds / USUAL_SECONDS, 1)), MOST_STEPS)
+    if seconds < PLENTY_SECONDS:
+        return replace(recipe, network_steps=steps)
+    return replace(
+        recipe, network_steps=steps, hidden_units=384, middle_units=256, learning_rate=0.003, input_noise=0.25
+    )
