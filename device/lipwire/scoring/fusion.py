@@ -12,8 +12,8 @@ from lipwire.scoring.scorer import IntegerScorer, Scorer, Scores
 
 # A bang or a stranger's voice speaks against every state. No frame of sound may cost more than this.
 MOST_COST = 4 * NAT
-# Sound adds its evidence beyond NEUTRAL to the lips', by its weight and within these bounds. So the lips
-# keep a veto: whatever is heard, they alone must come within MOST_HELP of the threshold.
+# Sound adds its evidence beyond NEUTRAL to the lips', by its weight and within these bounds, and never
+# more than half of the lips' own. So the lips keep a veto, whatever is heard and however low the threshold.
 NEUTRAL, MOST_HARM, MOST_HELP = 1 * NAT, round(0.5 * NAT), round(1.5 * NAT)
 # Sound that fits no state which the lips also fit is not the wearer's. By chance, the best sum of both
 # streams' evidence is about log(states). The weight falls to nothing as it falls this far below that.
@@ -77,5 +77,6 @@ def _mix(
             mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen[column]]
             support = weight * (sound_evidence[t, heard[column]] - NEUTRAL) // WHOLE_WEIGHT
             costs[t, column] = mixed // WHOLE_WEIGHT
-            evidence[t, column] = lip_evidence[t, seen[column]] + min(max(support, -MOST_HARM), MOST_HELP)
+            own = lip_evidence[t, seen[column]]
+            evidence[t, column] = own + max(min(support, MOST_HELP, max(own, 0) // 2), -MOST_HARM)
     return costs, evidence

@@ -8,7 +8,7 @@ from lipwire.arrays import Doubles, Flags, Int8s
 from lipwire.errors import RecordingError, SettingError
 from lipwire.hearing.ear import side_by_side
 from lipwire.hearing.reliability import Reliability
-from lipwire.model.manifest import Audio, Hearing, Method
+from lipwire.model.manifest import Audio, Hearing
 from lipwire.model.tables import Fusion, HearingTables, Tables
 from lipwire.soundtrack import read_sound
 from lipwire_host.fusion.coupling import Coupler
@@ -20,7 +20,7 @@ from lipwire_host.training.fit import Fitted, Fitter
 from lipwire_host.training.hmm import align
 from lipwire_host.training.recipe import Recipe
 
-NETWORK_STEPS, HIDDEN_UNITS, INPUT_NOISE = 1500, 256, 0.25
+NETWORK_STEPS = 800  # at the least, for there are many kinds of noise to learn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
 def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter:
     recipe, rate_hz = _sound_recipe(lips.lens.recipe), lips.lens.framing.geometry.rate_hz
     random = np.random.default_rng(recipe.seed)
-    voices = hear_corpus(lips.corpus, rate_hz, random, progress)
+    voices = hear_corpus(lips.corpus, lips.lens.recipe, rate_hz, random, progress)
     progress("Aligning sound", 0, 1)
     # A voice marks the course of a word far more sharply than the lips do, so it aligns them too.
     alignment = align(voices.corpus, recipe, rate_hz, random, lips.corpus)
@@ -119,14 +119,7 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter
 
 
 def _sound_recipe(lips: Recipe) -> Recipe:
-    """Sound is scored in one way, whichever method reads the lips."""
-    return Recipe(
-        method=Method.DEFAULT if lips.published else lips.method,
-        seed=lips.seed,
-        grammar=lips.grammar,
-        lexicon=lips.lexicon,
-        spelled=lips.spelled,
-        network_steps=NETWORK_STEPS,
-        hidden_units=HIDDEN_UNITS,
-        input_noise=INPUT_NOISE,
-    )
+    """Sound is scored by a network, even beside the published method, which has none."""
+    if lips.published:
+        lips = Recipe(seed=lips.seed, grammar=lips.grammar, lexicon=lips.lexicon, spelled=lips.spelled)
+    return replace(lips, network_steps=max(lips.network_steps, NETWORK_STEPS))

@@ -23,12 +23,14 @@ from lipwire_host.progress import Progress
 from lipwire_host.training.augment import UNUSED
 from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.quantize import quantize_linear
+from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.takes import Take
 
 CONTEXT_SECONDS = (0, 0.033, 0.067, 0.1, 0.133, 0.167, 0.2, 0.267)
-# A state is known far better by a little of the sound after it, so the lips wait this long for that.
+# A state is known far better by a little of the sound after it, so the lips wait for that, unless their
+# labels lag already.
 LAG_SECONDS = 0.067
-ROUNDS = 2  # each frame of the lips' corpus is heard in so many noises
+TWO_ROUNDS_FRAMES = 200_000  # a smaller corpus is gone through twice, in other noises
 SCENE_SECONDS = 2.5  # one noise lasts to the first pause after this
 SYNC_WINDOWS = 3  # camera and microphone may be so far apart
 VOICED_DB = 0.7  # a quarter of a spoken word stands this far above the noise
@@ -38,7 +40,7 @@ PROJECTION_SAMPLE = 50_000
 
 @dataclass(frozen=True)
 class Voices:
-    """`corpus` repeats the lips' frames ROUNDS times. `audible_db` is of the originals, as recorded."""
+    """`corpus` repeats the lips' frames once or twice. `audible_db` is of the originals, as recorded."""
 
     corpus: Corpus
     audible_db: Doubles
@@ -66,8 +68,12 @@ class JoinedCorpus(Corpus):
         return [*seen, *(columns + sum(map(len, seen)) for columns in super().stream_columns())]
 
 
-def hear_corpus(lips: Corpus, rate_hz: int, random: np.random.Generator, progress: Progress) -> Voices:
-    takes, lag = {offset: take for take, offset, _ in lips.stretches}, round(LAG_SECONDS * rate_hz)
+def hear_corpus(
+    lips: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Generator, progress: Progress
+) -> Voices:
+    takes = {offset: take for take, offset, _ in lips.stretches}
+    lag = max(round((LAG_SECONDS - recipe.label_lag_seconds) * rate_hz), 0)
+    rounds = 2 if len(lips.source) < TWO_ROUNDS_FRAMES else 1
     recorded, cleaned = [], []
     for done, take in enumerate(takes.values()):
         progress("Reading sound", done, len(takes))
@@ -76,10 +82,10 @@ def hear_corpus(lips: Corpus, rate_hz: int, random: np.random.Generator, progres
         cleaned.append(Cleaner(rate_hz).push(powers))
     audible_db = np.concatenate([one.audible_db[lag:] for one in cleaned])
     spoken, usable = _spoken_and_usable(lips, audible_db)
-    source, originals = np.tile(lips.source, ROUNDS), len(audible_db)
+    source, originals = np.tile(lips.source, rounds), len(audible_db)
     starts, copies = _noisy_copies(lips, np.vstack(recorded), spoken, source[originals:], rate_hz, random)
     raw = np.vstack([*(one.cepstra[lag:] for one in cleaned), *copies])
-    role = np.where(usable[source], np.tile(lips.role, ROUNDS), UNUSED).astype(np.int8)
+    role = np.where(usable[source], np.tile(lips.role, rounds), UNUSED).astype(np.int8)
 
     context = tuple(sorted({round(seconds * rate_hz) for seconds in CONTEXT_SECONDS}))
     layout = Features(streams=(Stream(name="sound", size=raw.shape[1]),), context_frames=context)
