@@ -13,7 +13,7 @@ def stream_recognizer(model: Model, **settings: Any) -> Recognizer:
     from lipwire_host.methods.flow_pca import FlowEye, TemplateMatcher
     from lipwire_host.methods.table import eye_of
 
-    eye = settings.pop("eye", None) or eye_of(model)
+    eye = eye_of(model)
     spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowEye) else None
     return Recognizer(model, eye=eye, spotter=spotter, **settings)
 

@@ -19,6 +19,7 @@ VERBS = (
     "replay",
     "recognize",
     "evaluate",
+    "show",
     "inspect",
     "export",
     "live",
@@ -30,6 +31,7 @@ VERBS = (
     "doctor",
 )
 HOST_LIBRARIES = {
+    "PIL",
     "cv2",
     "flask",
     "jinja2",

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lipwire.arrays import Doubles, Int16s
 from lipwire.frontend.eye import Eye
+from lipwire.model import Model
 from lipwire.model.tables import RAW_LIMIT, Contours
 
 
@@ -21,6 +22,11 @@ class Learnt(NamedTuple):
 class HostEye(Eye, Protocol):
     def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
         """For training: what it might have seen at the frames `times` of `raw`, on another occasion."""
+
+
+def learnt_of(model: Model) -> Learnt:
+    assert model.tables.mouths is not None
+    return Learnt(model.tables.mouths, model.manifest.geometry.rate_hz, model.tables.contours)
 
 
 def as_raw(values: ArrayLike) -> Int16s:

@@ -16,11 +16,21 @@ from lipwire_host.methods.outline import ARCHES, LEFT, RIGHT
 LEFT_CORNER, RIGHT_CORNER, TOP, INNER_TOP, INNER_BOTTOM, BOTTOM, INNER_LEFT, INNER_RIGHT = range(8)
 MIDDLE_SHARE, CORNER_SHARE = 0.4, 0.12  # of the width: heights are averaged over these columns
 AJAR_PIXELS = (2, 6)  # a column counts toward the opening's width from the first height, fully at the second
-MEASURES = 8
+MEASURE_NAMES = (
+    "width",
+    "upper lip",
+    "lower lip",
+    "opening height",
+    "opening width",
+    "upper lip's rise",
+    "tongue",
+    "teeth",
+)
+MEASURES = len(MEASURE_NAMES)
 POWERS = np.array([1, 1, 1, 1, 1, 1, 2, 2])  # lengths, then areas
 # Raw units for one mouth width, or its square: such that each measure moves by about as much in speech.
 UNITS = np.array([8e3, 2e4, 2e4, 12e3, 2e3, 15e3, 3e4, 3e4])
-SLOPE = np.array([-2, -1, 0, 1, 2]) / 4  # the regression over the last five frames
+SLOPE = np.array([-1, 0, 1]) / 1.5  # the regression over the last three frames
 WIDTH_SECONDS = 3.0
 SETTLE_PICTURES = 12
 LEAST_CONTRAST = 4.0  # grey levels: a blank picture has no colour either, and is the picture check's matter
@@ -76,7 +86,7 @@ class GeometryEye:
 
 
 def measures_of(lips: Lips) -> Doubles:
-    """Width, each lip's thickness, the opening's height and width, the upper lip's rise, tongue and teeth."""
+    """In pixels, in the order of MEASURE_NAMES."""
     x, y = key_points(lips).T
     return np.array(
         [

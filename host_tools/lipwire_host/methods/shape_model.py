@@ -12,7 +12,7 @@ from lipwire.frontend.steady import Steadier
 from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT, SHAPE_MODES
 from lipwire_host.methods.contours import MIRRORED, profiles, smooth_logs
 from lipwire_host.methods.eye import Learnt, as_raw, at_times
-from lipwire_host.methods.window import cut_window, in_picture
+from lipwire_host.methods.window import cut_window
 
 MEMORY = 0.5  # a search starts this share of the way from the mean to the last shape, so it cannot stick
 MOST_DEVIATIONS = 4.0
@@ -44,12 +44,12 @@ class ShapeEye:
 
     @property
     def landmarks(self) -> Doubles:
-        """In the last picture."""
-        return in_picture(shape_of(self._mean, self._modes, self._weights), self._pose)
+        """In the last picture's window, which `pose` places."""
+        return shape_of(self._mean, self._modes, self._weights)
 
     def reset(self) -> None:
         self._steadier.reset()
-        self._weights, self._pose = np.zeros(len(self._modes)), np.zeros(5)
+        self._weights, self.pose = np.zeros(len(self._modes)), np.zeros(5)
 
     def see(self, pictures: Bytes) -> Seen:
         poses, matches = self._steadier.track(pictures)
@@ -72,7 +72,7 @@ class ShapeEye:
         for step in self._search:
             weights = stepped(weights, step @ cues(levels, weights))
             levels = profiles(logs, shape_of(self._mean, self._modes, weights))
-        self._weights, self._pose = weights, pose
+        self._weights, self.pose = weights, pose
         # Each profile is added to its mirror image, which halves what a few examples must teach.
         both_sides = (levels[ONE_SIDE] + levels[MIRRORED[ONE_SIDE]]).ravel()
         return np.concatenate([WEIGHT_UNIT * weights[RIGID_MODES:][:SHAPE_MODES], LEVEL_UNIT * both_sides])

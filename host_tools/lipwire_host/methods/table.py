@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lipwire.model import Model
 from lipwire.model.manifest import Method
-from lipwire_host.methods.eye import HostEye, Learnt
+from lipwire_host.methods.eye import HostEye, Learnt, learnt_of
 from lipwire_host.methods.flow_pca import FlowEye
 from lipwire_host.methods.lip_geometry import GeometryEye
 from lipwire_host.methods.shape_model import ShapeEye
@@ -17,6 +17,4 @@ EYES: dict[Method, Callable[[Learnt], HostEye]] = {
 
 
 def eye_of(model: Model) -> HostEye:
-    assert model.tables.mouths is not None
-    learnt = Learnt(model.tables.mouths, model.manifest.geometry.rate_hz, model.tables.contours)
-    return EYES[model.manifest.method](learnt)
+    return EYES[model.manifest.method](learnt_of(model))

@@ -17,12 +17,17 @@ def placing(pose: Doubles) -> Doubles:
     return np.column_stack([turn, pose[[X, Y]] - turn @ LIP_LINE])
 
 
+def by_index(affine: Doubles) -> Doubles:
+    """The same map for OpenCV, where a pixel's centre lies at its index."""
+    return np.column_stack([affine[:, :2], affine[:, 2] + (affine[:, :2].sum(1) - 1) / 2])
+
+
 def cut_window(picture: Bytes, pose: Doubles) -> Bytes:
     """Borders repeat."""
-    by_index = placing(pose)
-    by_index[:, 2] += (by_index[:, :2].sum(1) - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    window = cv2.warpAffine(picture, by_index, WINDOW, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    window = cv2.warpAffine(
+        picture, by_index(placing(pose)), WINDOW, flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return np.asarray(window, np.uint8)
 
 

@@ -84,7 +84,11 @@ RECIPES = {
     Method.STT_ZERNIKE: STT_ZERNIKE,
     Method.STT_ZERNIKE_CLIP: STT_ZERNIKE,
     Method.LIP_GEOMETRY: Recipe(
-        streams={"geometry": GEOMETRY_SIZE}, columns={"geometry": slice(None)}, whitening=0.3
+        streams={"geometry": GEOMETRY_SIZE // 2, "deltas": GEOMETRY_SIZE // 2},
+        columns={"geometry": slice(GEOMETRY_SIZE // 2), "deltas": slice(GEOMETRY_SIZE // 2, None)},
+        whitening=0.3,
+        shrinkage=0.1,
+        input_noise=0.2,
     ),
     Method.SHAPE_MODEL: Recipe(
         streams={"shape": SHAPE_MODES, "intensity": 40},

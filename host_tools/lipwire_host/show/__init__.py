@@ -1,0 +1,1 @@
+"""A video of what a method sees."""

@@ -1,0 +1,90 @@
+"""Plays a video through a model, and films what the model sees and fires."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from lipwire.arrays import Bytes
+from lipwire.errors import SettingError, VideoError
+from lipwire.events import GAP_SECONDS
+from lipwire.frontend.clock import Clock
+from lipwire.frontend.view import View
+from lipwire.model import Model
+from lipwire.model.manifest import Method
+from lipwire.video import naming, opened, read_video, stated_seconds
+from lipwire_host.files import check_writable, write_atomically
+from lipwire_host.progress import Progress, quietly
+from lipwire_host.project.footage import TIME_BASE
+from lipwire_host.recognizers import clip_recognizer, stream_recognizer
+from lipwire_host.show.canvas import HEIGHT, WIDTH, Canvas
+from lipwire_host.show.sketches import SKETCHERS
+
+MAX_SECONDS = 600
+MARK = "lipwire show"
+QUALITY = {"crf": "22", "preset": "ultrafast", "threads": "1"}
+
+
+def check_film_path(path: Path) -> None:
+    """A slip of the hand must not cost a recording, so only an earlier film is written over."""
+    if path.suffix.lower() != ".mp4":
+        raise SettingError(f"{path} is not named like an MP4 video. Name it like seen.mp4.")
+    check_writable(path)
+    with suppress(VideoError), opened(path) as container:
+        if container.metadata.get("comment") != MARK:
+            raise SettingError(f"{path} is a video that `{MARK}` did not make. Give another name.")
+
+
+def write_film(model: Model, video: Path, path: Path, progress: Progress = quietly) -> None:
+    with naming(video):
+        content = _encoded(drawn_frames(model, video, progress))
+    write_atomically(path, content)
+
+
+def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Iterator[tuple[float, Bytes]]:
+    """One for each frame of the video, with its time. Each shows only what was known by then."""
+    method, geometry, stated = model.manifest.method, model.manifest.geometry, stated_seconds(video)
+    view, canvas = View(model.camera, geometry, method.sees_colour), Canvas(geometry)
+    recognizer = None if method is Method.STT_ZERNIKE_CLIP else stream_recognizer(model)
+    if not recognizer:  # it cannot follow a stream, so its one guess is shown throughout
+        canvas.note(clip_recognizer(model).recognize(read_video(video)), None)
+    last = -2 * GAP_SECONDS
+    for frame in read_video(video):
+        if max(frame.seconds, stated) > MAX_SECONDS:
+            raise VideoError(
+                f"It lasts over {MAX_SECONDS // 60} minutes. Cut out the part that you want to see."
+            )
+        progress("Drawing", int(frame.seconds), int(max(stated, frame.seconds)) + 1)
+        if frame.seconds - last > GAP_SECONDS:
+            clock, sketcher = Clock(geometry.rate_hz), SKETCHERS[method](model)
+        elif frame.seconds <= last:
+            continue
+        last, status = frame.seconds, str(method)
+        for picture in clock.push(view.of(frame), frame.seconds):
+            sketch = sketcher(picture)
+        if recognizer:
+            fired = recognizer.push(frame)
+            for rejection in recognizer.rejections:
+                canvas.note(rejection.nearest, rejection.reason)
+            for command in fired:
+                canvas.note(command, None)
+            status += f"   picture: {recognizer.picture}"
+        yield frame.seconds, canvas.draw(frame, sketch, status)
+
+
+def _encoded(frames: Iterable[tuple[float, Bytes]]) -> bytes:
+    with av.open(content := io.BytesIO(), "w", format="mp4") as container:
+        container.metadata["comment"] = MARK
+        stream = container.add_stream("libx264", options=dict(QUALITY))
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.codec_context.time_base = WIDTH, HEIGHT, TIME_BASE
+        tick = -1
+        for seconds, image in frames:
+            picture = av.VideoFrame.from_ndarray(image, "rgb24")
+            picture.pts = tick = max(round(seconds / TIME_BASE), tick + 1)
+            picture.time_base = TIME_BASE
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode(None))
+    return content.getvalue()
