@@ -4,6 +4,7 @@ import unicodedata
 from functools import lru_cache
 
 DECOY = "_ignore"
+ANY_VALUE = "*"  # of a slot
 
 
 @lru_cache(maxsize=4096)

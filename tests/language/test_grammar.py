@@ -1,4 +1,5 @@
 import itertools
+import json
 import random
 import re
 
@@ -124,6 +125,7 @@ DOUBLING = "".join(f"<r{n}> = <r{n + 1}> <r{n + 1}>;" for n in range(40))
         ("public <a> = x \uff5c y;", "U.FF5C"),
         ("public <a> =\n<Digit>; <digit> = x;", "line 2: there is no rule <Digit>. Correct it to <digit>"),
         ("public <a> = x;\n<a> = y;", "line 2: <a> is defined already"),
+        ("public <\x1b> = x;", "U.001B"),
         ("import <b.*>;", "imports are not read"),
         ("public <a> = x |\n<a> y;", "line 2: <a> contains itself"),
         ("public <a> = x <a>;", "no sentence"),
@@ -169,3 +171,27 @@ def test_mangled_grammars_are_read_or_refused():
 def test_a_damaged_automaton_is_refused(arc):
     with pytest.raises(ValidationError):
         Grammar(words=["go"], tags=[("slot", None)], arcs=[arc])
+
+
+def test_sentences_are_listed_once_each_and_shortest_first():
+    for grammar, _ in random_grammars(40, loops=True):
+        for wanted in ({}, *({slot: "*"} for slot in grammar.slot_names)):
+            listed = list(itertools.takewhile(lambda words: len(words) < 6, grammar.sentences_with(wanted)))
+            given = {words: slots for words in SHORT if (slots := grammar.slots_of(words)) is not None}
+            assert sorted(listed) == sorted(
+                words for words, slots in given.items() if wanted.keys() <= slots.keys()
+            )
+            assert listed == sorted(listed, key=len)
+
+
+def test_tags_take_no_room_in_the_word_graph():
+    words = " | ".join(f"w{number} {{n={number}}}" for number in range(900))
+    assert len(word_graph(grammar_of(f"public <a> = <b> <b>; <b> = {words};")).arcs) == 1800
+
+
+def test_the_manuals_grammar_gives_the_slots_that_it_shows():
+    manual = (LATHE.parents[1] / "docs" / "grammars.md").read_text()
+    grammar = grammar_of(re.search(r"```jsgf\n(.*?)```", manual, re.DOTALL)[1])
+    shown = re.findall(r"^\| ([a-z ]+) \| `(\{.*\})` \|$", manual, re.MULTILINE)
+    assert len(shown) == 2
+    assert all(grammar.slots_of(sentence.split()) == json.loads(slots) for sentence, slots in shown)

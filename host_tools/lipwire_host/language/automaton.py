@@ -1,9 +1,10 @@
 """A grammar's sentences as the smallest deterministic automaton: what the decoder and the prompts walk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from lipwire.errors import SettingError
-from lipwire.model.grammar import END, START, Grammar
+from lipwire.model.grammar import END, START, Grammar, steps_from
 
 MAX_GRAPH_ARCS = 2000
 MAX_STEPS = 400_000
@@ -17,6 +18,25 @@ class WordGraph:
 
     arcs: tuple[tuple[int, str, int], ...]
     finals: frozenset[int]
+
+    @cached_property
+    def leaving(self) -> dict[int, dict[str, int]]:
+        """The state that each word leads to, for each state that has any."""
+        moves: dict[int, dict[str, int]] = {}
+        for source, word, target in self.arcs:
+            moves.setdefault(source, {})[word] = target
+        return moves
+
+    def shortest_beginnings(self) -> dict[int, tuple[str, ...]]:
+        """The fewest words that reach each state."""
+        said: dict[int, tuple[str, ...]] = {0: ()}
+        for source, word, target in self.arcs:  # which are in breadth-first order
+            if target not in said:
+                said[target] = (*said[source], word)
+        return said
+
+    def words_to_end(self) -> dict[int, int]:
+        return steps_from(self.finals, ((target, source) for source, _, target in self.arcs))
 
 
 def word_graph(grammar: Grammar) -> WordGraph:
@@ -37,6 +57,10 @@ def word_graph(grammar: Grammar) -> WordGraph:
 def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
     """The subset construction. The start is never returned to, so that it alone can be made not final."""
     subsets = [frozenset([START])]
+    # A state that only passes on, as after each tagged word, would make a subset of its own.
+    passing = {
+        at: arcs[0].target for at, arcs in grammar.leaving.items() if [arc.word for arc in arcs] == [None]
+    }
     numbers: dict[frozenset[int], int] = {}
     moves: Moves = []
     finals, steps = set(), 0
@@ -47,7 +71,10 @@ def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
             for arc in grammar.leaving.get(stack.pop(), ()):
                 steps += 1
                 if arc.word is not None:
-                    targets.setdefault(arc.word, set()).add(arc.target)
+                    target = arc.target
+                    while target in passing and (steps := steps + 1) <= MAX_STEPS:
+                        target = passing[target]
+                    targets.setdefault(arc.word, set()).add(target)
                 elif arc.target not in reached:
                     reached.add(arc.target)
                     stack.append(arc.target)
@@ -58,10 +85,10 @@ def _determinise(grammar: Grammar) -> tuple[Moves, set[int]]:
             finals.add(number)
         moves.append({})
         for word, states in targets.items():
-            if (target := frozenset(states)) not in numbers:
-                numbers[target] = len(subsets)
-                subsets.append(target)
-            moves[-1][word] = numbers[target]
+            if (onward := frozenset(states)) not in numbers:
+                numbers[onward] = len(subsets)
+                subsets.append(onward)
+            moves[-1][word] = numbers[onward]
     return moves, finals
 
 
