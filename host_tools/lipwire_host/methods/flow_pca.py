@@ -14,21 +14,24 @@ from lipwire.decoding.spotter import Hypothesis, best_guess
 from lipwire.frontend.eye import Seen
 from lipwire.frontend.steady import Steadier
 from lipwire.model import Model
-from lipwire.model.tables import FLOW_CURVES, FLOW_FRAMES
+from lipwire.model.tables import FLOW_CURVES, FLOW_FRAMES, NAT
 from lipwire.scoring.scorer import Scores
 from lipwire_host.methods.eye import Learnt, as_raw, at_times
 from lipwire_host.methods.window import cut_window
 
 # Above, below, left and right of the mouth: left, top, right and bottom in the tracked window.
 WINDOWS = np.array([(36, 12, 68, 28), (36, 32, 68, 56), (8, 20, 32, 40), (72, 20, 96, 40)])
-CURVE_GAINS = np.array([1.5, 1.0, 1.5, 0.7, 1.3, 1.3, 1.3, 1.3])  # or the jaw would drown the corners
 # The lips move while the flow is above both of these: pixels a second, and a share of the utterance's peak.
 LEAST_SPEED, PEAK_SHARE = 8.0, 0.12
-PAUSE_SECONDS = 0.3  # a vowel is held still for less than this
+# Stillness ends an utterance sooner if the lips are back within a share of their way out. A vowel is held.
+PAUSE_SECONDS, HELD_SECONDS, BACK_SHARE = 0.15, 0.35, 0.8
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 4.0
 DRIFT_SHARE = 0.5  # of the net movement over an utterance: the lips end about where they began
+FLOW_PATCH, FLOW_SMOOTHNESS = 12, 60
+# A stream's cuts are often no word at all. Those lie about as far from the second template as from the first.
+FAR_SHARE, FAR_DOUBT = 0.5, 4 * NAT
 PIXEL_UNIT = 1000
-LOG_EFFORT, FRAME_WOBBLE = 0.1, 0.5
+LOG_EFFORT, FRAME_WOBBLE = 0.25, 0.5
 
 
 class Cutter:
@@ -36,7 +39,7 @@ class Cutter:
 
     def __init__(self, rate_hz: int) -> None:
         self._rate_hz = rate_hz
-        self._curves: deque[Doubles] = deque(maxlen=round((LONGEST_SECONDS + PAUSE_SECONDS) * rate_hz) + 1)
+        self._curves: deque[Doubles] = deque(maxlen=round((LONGEST_SECONDS + HELD_SECONDS) * rate_hz) + 1)
         self._speeds: deque[float] = deque(maxlen=3)
         self._moving: range | None = None
         self._peak = 0.0
@@ -52,12 +55,19 @@ class Cutter:
         if speed > max(LEAST_SPEED, PEAK_SHARE * self._peak):
             self._moving = range(moving.start if moving else max(self.ticks - 2, 0), self.ticks)
             self._peak = max(self._peak, speed)
-        elif moving and self.ticks - moving.stop >= PAUSE_SECONDS * self._rate_hz:
+        elif moving and self.ticks - moving.stop >= self._patience_seconds(moving) * self._rate_hz:
             self._moving, self._peak = None, 0.0
             if SHORTEST_SECONDS <= len(moving) / self._rate_hz <= LONGEST_SECONDS:
                 self.ended = moving
-                return utterance(np.array(self._curves)[moving.start - self.ticks :])
+                return utterance(self._since(moving.start))
         return np.zeros(FLOW_FRAMES * FLOW_CURVES)
+
+    def _since(self, tick: int) -> Doubles:
+        return np.array(self._curves)[tick - self.ticks :]
+
+    def _patience_seconds(self, moving: range) -> float:
+        away = np.linalg.norm(self._since(moving.start).cumsum(0), axis=1)
+        return PAUSE_SECONDS if away[-1] < BACK_SHARE * away.max() else HELD_SECONDS
 
 
 def utterance(curves: Doubles) -> Doubles:
@@ -67,7 +77,7 @@ def utterance(curves: Doubles) -> Doubles:
     places = np.vstack([np.zeros(FLOW_CURVES), curves[moving[0] : moving[-1] + 1].cumsum(0)])
     path = at_times(places, np.linspace(0, len(places) - 1, FLOW_FRAMES))
     path -= DRIFT_SHARE * np.linspace(0, path[-1], FLOW_FRAMES)
-    return np.asarray(PIXEL_UNIT * ((path - path.mean(0)) * CURVE_GAINS).ravel(), np.float64)
+    return np.asarray(PIXEL_UNIT * (path - path.mean(0)).ravel(), np.float64)
 
 
 class FlowEye:
@@ -77,7 +87,9 @@ class FlowEye:
         self._steadier, self._rate_hz = Steadier(learnt.mouths), learnt.rate_hz
         self._flow_finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow_finder.setFinestScale(1)
-        self._flow_finder.setPatchStride(3)
+        self._flow_finder.setPatchSize(FLOW_PATCH)
+        self._flow_finder.setPatchStride(FLOW_PATCH // 3)
+        self._flow_finder.setVariationalRefinementAlpha(FLOW_SMOOTHNESS)
         self.reset()
 
     def reset(self) -> None:
@@ -134,7 +146,9 @@ class TemplateMatcher:
         if not (ended := self._eye.cutter.ended):
             return None
         guess = best_guess(self._model, Scores(costs[None], evidence[None]), novelty)
-        return replace(guess, start=ended.start, end=ended.stop, deadline=self.ticks)
+        nearest, second = np.sort(costs)[:2].tolist()
+        doubt = round(FAR_DOUBT * max(nearest / max(second, 1) - FAR_SHARE, 0))
+        return replace(guess, start=ended.start, end=ended.stop, evidence=guess.evidence - doubt, deadline=self.ticks)
 
     def best(self, novelty: int) -> Hypothesis | None:
         return None

@@ -47,6 +47,7 @@ class GraphBuilder:
         """A chain from left to right. Returns its first and last node."""
         ramp = min(RAMP_STATES, (len(states) + 3) // 3)
         weights = [FULL_WEIGHT * min(i, ramp) ** 2 // ramp**2 for i in range(len(states))]
+        weights[-1] = FULL_WEIGHT  # a template is a word of one state
         chain = [self.node(state, weight) for state, weight in zip(states, weights, strict=True)]
         for i, node in enumerate(chain):
             at_edge = not EDGE_STATES <= i < len(chain) - EDGE_STATES
