@@ -148,7 +148,9 @@ class TemplateMatcher:
         guess = best_guess(self._model, Scores(costs[None], evidence[None]), novelty)
         nearest, second = np.sort(costs)[:2].tolist()
         doubt = round(FAR_DOUBT * max(nearest / max(second, 1) - FAR_SHARE, 0))
-        return replace(guess, start=ended.start, end=ended.stop, evidence=guess.evidence - doubt, deadline=self.ticks)
+        return replace(
+            guess, start=ended.start, end=ended.stop, evidence=guess.evidence - doubt, deadline=self.ticks
+        )
 
     def best(self, novelty: int) -> Hypothesis | None:
         return None

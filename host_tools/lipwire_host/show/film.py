@@ -14,7 +14,8 @@ from lipwire.frontend.clock import Clock
 from lipwire.frontend.view import View
 from lipwire.model import Model
 from lipwire.model.manifest import Method
-from lipwire.video import naming, opened, read_video, stated_seconds
+from lipwire.soundtrack import read_frames
+from lipwire.video import naming, opened, stated_seconds
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.footage import TIME_BASE
@@ -49,9 +50,9 @@ def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Ite
     view, canvas = View(model.camera, geometry, method.sees_colour), Canvas(geometry)
     recognizer = None if method is Method.STT_ZERNIKE_CLIP else stream_recognizer(model)
     if not recognizer:  # it cannot follow a stream, so its one guess is shown throughout
-        canvas.note(clip_recognizer(model).recognize(read_video(video)), None)
+        canvas.note(clip_recognizer(model).recognize(read_frames(video, model.hears)), None)
     last = -2 * GAP_SECONDS
-    for frame in read_video(video):
+    for frame in read_frames(video, model.hears):
         if max(frame.seconds, stated) > MAX_SECONDS:
             raise VideoError(
                 f"It lasts over {MAX_SECONDS // 60} minutes. Cut out the part that you want to see."
