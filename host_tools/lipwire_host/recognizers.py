@@ -21,7 +21,7 @@ def stream_recognizer(model: Model, **settings: Any) -> Recognizer:
         return Recognizer(model, **settings)
     from lipwire_host.methods.flow_pca import FlowEye, TemplateMatcher
 
-    eye = settings.pop("eye", None) or host_eye(model)
+    eye = host_eye(model)
     spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowEye) else None
     return Recognizer(model, eye=eye, spotter=spotter, **settings)
 

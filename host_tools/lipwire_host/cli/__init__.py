@@ -20,6 +20,7 @@ VERBS = (
     "replay",
     "recognize",
     "evaluate",
+    "show",
     "inspect",
     "export",
     "live",
@@ -31,6 +32,7 @@ VERBS = (
     "doctor",
 )
 HOST_LIBRARIES = {
+    "PIL",
     "cv2",
     "flask",
     "jinja2",
