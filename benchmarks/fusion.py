@@ -109,7 +109,9 @@ def word_errors(model: Model, dubs: list[Dub], clips: list[list[Frame]]) -> floa
     wrong = [
         label.text != word
         for dub, frames in zip(dubs, clips, strict=True)
-        for label, word in zip(dub.recording.labels, recognizer.recognize(frames).command.split(), strict=True)
+        for label, word in zip(
+            dub.recording.labels, recognizer.recognize(frames).command.split(), strict=True
+        )
     ]
     return 100 * float(np.mean(wrong))
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import cross_validation
 import cutting
 import false_wakes
+import fusion
 import likeness
 import protocols
 import rounding
@@ -33,6 +34,8 @@ PARTS = {
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
+    "fusion": fusion.run,
+    "fusion-commands": fusion.run_commands,
     "likeness": likeness.run,
 }
 

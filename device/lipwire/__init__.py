@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from lipwire.events import Command, Frame, Picture, Reason, Rejection
     from lipwire.model import Model, load_model
     from lipwire.recognizer import ClipRecognizer, Recognizer
+    from lipwire.sound import Sound
     from lipwire.video import read_video
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Reason",
     "Recognizer",
     "Rejection",
+    "Sound",
     "load_model",
     "read_video",
 ]
