@@ -93,9 +93,11 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
 
 
 def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter:
-    recipe, rate_hz = _sound_recipe(lips.lens.recipe), lips.lens.framing.geometry.rate_hz
+    fixed_weight, rate_hz = lips.lens.recipe.audio_weight, lips.lens.framing.geometry.rate_hz
+    lip_recipe, recipe = _recipes(lips.lens.recipe)
+    lips = replace(lips, lens=replace(lips.lens, recipe=lip_recipe))
     random = np.random.default_rng(recipe.seed)
-    voices = hear_corpus(lips.corpus, lips.lens.recipe, rate_hz, random, progress)
+    voices = hear_corpus(lips.corpus, recipe, rate_hz, random, progress)
     progress("Aligning sound", 0, 1)
     # A voice marks the course of a word far more sharply than the lips do, so it aligns them too.
     alignment = align(voices.corpus, recipe, rate_hz, random, lips.corpus)
@@ -106,7 +108,6 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter
         coupling = coupler.separate() if mode is Audio.LATE else coupler.coupled()
         sound, alignment = replace(sound, alignment=coupling.sound), coupling.lips
         transitions = coupling.transitions
-    fixed_weight = lips.lens.recipe.audio_weight
     return HearingFitter(
         *(lips.lens, lips.corpus, alignment, lips.left_out),
         hearing=Hearing(
@@ -118,8 +119,10 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter
     )
 
 
-def _sound_recipe(lips: Recipe) -> Recipe:
-    """Sound is scored by a network, even beside the published method, which has none."""
-    if lips.published:
-        lips = Recipe(seed=lips.seed, grammar=lips.grammar, lexicon=lips.lexicon, spelled=lips.spelled)
-    return replace(lips, network_steps=max(lips.network_steps, NETWORK_STEPS))
+def _recipes(given: Recipe) -> tuple[Recipe, Recipe]:
+    """Of the lips and of the sound. The published method keeps its features, but is scored as any other."""
+    usual = given
+    if given.published:  # its three states are too few for sound, and its scores too sure of themselves
+        usual = Recipe(seed=given.seed, grammar=given.grammar, lexicon=given.lexicon, spelled=given.spelled)
+    sound = replace(usual, network_steps=max(usual.network_steps, NETWORK_STEPS))
+    return replace(usual, method=given.method), sound

@@ -30,7 +30,7 @@ CONTEXT_SECONDS = (0, 0.033, 0.067, 0.1, 0.133, 0.167, 0.2, 0.267)
 # A state is known far better by a little of the sound after it, so the lips wait for that, unless their
 # labels lag already.
 LAG_SECONDS = 0.067
-TWO_ROUNDS_FRAMES = 200_000  # a smaller corpus is gone through twice, in other noises
+WANTED_FRAMES, MOST_ROUNDS = 120_000, 32  # a smaller corpus is gone through again, in other noises
 SCENE_SECONDS = 2.5  # one noise lasts to the first pause after this
 SYNC_WINDOWS = 3  # camera and microphone may be so far apart
 VOICED_DB = 0.7  # a quarter of a spoken word stands this far above the noise
@@ -40,7 +40,7 @@ PROJECTION_SAMPLE = 50_000
 
 @dataclass(frozen=True)
 class Voices:
-    """`corpus` repeats the lips' frames once or twice. `audible_db` is of the originals, as recorded."""
+    """`corpus` repeats the lips' frames once or more. `audible_db` is of the originals, as recorded."""
 
     corpus: Corpus
     audible_db: Doubles
@@ -73,7 +73,7 @@ def hear_corpus(
 ) -> Voices:
     takes = {offset: take for take, offset, _ in lips.stretches}
     lag = max(round((LAG_SECONDS - recipe.label_lag_seconds) * rate_hz), 0)
-    rounds = 2 if len(lips.source) < TWO_ROUNDS_FRAMES else 1
+    rounds = int(np.clip(round(WANTED_FRAMES / len(lips.source)), 1, MOST_ROUNDS))
     recorded, cleaned = [], []
     for done, take in enumerate(takes.values()):
         progress("Reading sound", done, len(takes))
