@@ -6,12 +6,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from voice_rig import WORDS
+from voice_rig import WORDS, speak
 
+from lipwire.agent import __main__ as agent
 from lipwire.errors import SettingError
 from lipwire.events import Frame
 from lipwire.service.launch import Options, run_headset
@@ -25,6 +27,7 @@ from lipwire_host import synthetic
 from lipwire_host.enrolment.cameras import LiveCamera, source_for
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.labels import Label
+from lipwire_host.remote import preview
 
 ALSA_FROM_FILE = (
     'pcm.!default {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{}"; format "raw" }}'
@@ -127,3 +130,18 @@ def test_a_project_records_a_voice_only_when_asked(tmp_path, monkeypatch):
         assert bool(list(read_sound(example.video))) == bool(name)
     with pytest.raises(SettingError, match="microphone gave no sound"):
         project.add_example(synthetic.talk(["lift"])[0], Label(1, 2, "lift"))
+
+
+def test_sound_crosses_from_the_headset_beside_its_frame(monkeypatch):
+    frames, sent = speak(["lift"], 0)[:4], []
+    host = SimpleNamespace(exit_when_gone=lambda: None, send=lambda *message: sent.append(message))
+    monkeypatch.setattr(agent.units, "locked", nullcontext)
+    monkeypatch.setattr(agent.units, "borrowed", nullcontext)
+    monkeypatch.setattr("lipwire.agent.camera.camera_frames", lambda *_: (frame for frame in frames))
+    agent._preview(host, {"camera": None, "microphone": "default"}, b"")
+    monkeypatch.setattr(preview, "replies", lambda *_, **__: (message for message in sent))
+    with preview.preview("pi@headset", microphone="default") as received:
+        for got, frame in list(zip(received, frames, strict=True))[1:]:
+            assert np.array_equal(got.luma, frame.luma)
+            assert np.array_equal(got.sound.samples, frame.sound.samples)
+            assert got.sound.seconds == frame.sound.seconds

@@ -115,9 +115,9 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
 
 
 def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress) -> Trained:
+    if audio := fitter.lens.recipe.audio:
+        fitter = with_hearing(fitter, audio, progress)
     corpus, recipe = fitter.corpus, fitter.lens.recipe
-    if recipe.audio:
-        fitter = with_hearing(fitter, recipe.audio, progress)
     assigned = recording_folds(fitter) if leave_one_out else spread_folds(fitter, recipe.folds)
     if recipe.grammar and not leave_one_out:
         assigned = enough_folds(fitter, assigned)
