@@ -95,7 +95,8 @@ def trained(bench: Bench, folder: str, recipe: Recipe) -> Model:
 def sentence_models(bench: Bench) -> Iterator[tuple[str, Model]]:
     grammar = read_grammar(bench.corpora / "grid-s1/grid.jsgf")
     for mode in (None, *Audio):
-        model = trained(bench, "grid-s1/train", Recipe(grammar=grammar, audio=mode))
+        # A best guess needs no threshold, and so no cross-validation.
+        model = trained(bench, "grid-s1/train", Recipe(grammar=grammar, audio=mode, folds=1))
         yield mode or "video", model
         if mode and mode.has_two_scorers:  # the weight plays no part in training
             hearing = model.manifest.hearing.model_copy(update={"fixed_weight": PUBLISHED_WEIGHT})
