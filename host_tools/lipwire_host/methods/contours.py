@@ -11,11 +11,11 @@ from lipwire_host.methods.outline import INNER_SHARE, LEFT, RIGHT, heights_at
 RING = LANDMARKS // 2
 ALONG = np.sin(np.linspace(-1, 1, RING // 2 + 1)) / np.sin(1)  # closer together toward the corners
 MIRRORED = np.concatenate([ring + (RING // 2 - np.arange(RING)) % RING for ring in (0, RING)])
-TAPS = np.linspace(-6, 6, PROFILE_TAPS)  # pixels along a profile
+TAPS = np.linspace(-8, 8, PROFILE_TAPS)  # pixels along a profile
 _TURN = np.tile(np.arange(RING), 2) * 2 * np.pi / RING
 _OUTWARD = -np.column_stack([np.cos(_TURN), 2.5 * np.sin(_TURN)])  # the normals of a mouth-shaped ellipse
 OFFSETS = (_OUTWARD / np.linalg.norm(_OUTWARD, axis=1, keepdims=True))[:, None] * TAPS[:, None]
-LEAST_CONTRAST = 0.02  # in log grey levels
+LEAST_CONTRAST = 0.2  # in log grey levels
 
 
 def landmarks_of(outline: Doubles) -> Doubles:

@@ -11,7 +11,7 @@ from lipwire_host.methods.outline import INNER_BOTTOM, INNER_TOP, fit_outline
 # Depth is how much darker a pixel is than the skin above and below it, in log grey levels.
 TALLEST_OPENING, TALLEST_LINE, LINE_DEPTH = 33, 9, 0.12
 OPENING_SHARE, UPPER_LIP_SHARE = 0.55, 0.25  # of the depth of the mouth's darkest row
-DARK_NATS, LINE_NATS, LIT_NATS, TEETH_NATS = 4.0, 10.0, 0.7, 0.1
+DARK_NATS, LINE_NATS, LIT_NATS, TEETH_NATS = 4.0, 10.0, 0.8, 0.15
 # The cost of each arch for a step of one in log grey, down the picture: light comes from above.
 STEP_NATS, ARCH_NATS, MOST_NATS = np.array([25, 8, -6, 40], np.float32), 0.55, 2.5
 BLUR_PIXELS = np.array([1.5, -0.8])  # by this much a dark opening looks taller than it is
@@ -30,10 +30,12 @@ def grey_outline(logs: Floats) -> Doubles:
     # Teeth are as bright as a lip. They may show just under the dark, the more so the taller that is.
     runs, _ = label(middle >= OPENING_SHARE * middle.max())
     dark_rows = np.flatnonzero(runs == runs[middle.argmax()]) + rows // 4
-    line[:, dark_rows[-1] + 2 :] = 0  # a line further down is the shadow under the lip
     dark = np.maximum(DARK_NATS * (share - OPENING_SHARE), LINE_NATS * (line - LINE_DEPTH))
+    np.minimum(
+        dark[:, dark_rows[-1] + 2 :], -TEETH_NATS, out=dark[:, dark_rows[-1] + 2 :]
+    )  # the lip's shadow
     least = np.full(rows, -LIT_NATS)
-    least[dark_rows[0] : dark_rows[-1] + len(dark_rows)] = -TEETH_NATS
+    least[dark_rows[0] : dark_rows[-1] + len(dark_rows) * 2 // 3] = -TEETH_NATS
     costs = np.zeros((columns, rows, LABELS), np.float32)
     costs[..., OPENING] = -np.clip(dark, least, 1.5)
     costs[..., UPPER_LIP] = -np.minimum(share - UPPER_LIP_SHARE, UPPER_LIP_SHARE)

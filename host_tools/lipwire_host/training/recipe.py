@@ -95,7 +95,9 @@ RECIPES = {
         input_noise=0.2,
     ),
     Method.SHAPE_MODEL: Recipe(
-        streams={"shape": SHAPE_MODES, "intensity": 40},
+        streams={"shape": SHAPE_MODES, "intensity": 20},
+        gaussian_weight=0.07,
+        input_noise=0.45,
         columns={"shape": slice(SHAPE_MODES), "intensity": slice(SHAPE_MODES, None)},
     ),
     Method.FLOW_PCA: Recipe(
