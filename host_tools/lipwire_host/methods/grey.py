@@ -14,6 +14,7 @@ OPENING_SHARE, UPPER_LIP_SHARE = 0.55, 0.25  # of the depth of the mouth's darke
 DARK_NATS, LINE_NATS, LIT_NATS, TEETH_NATS = 4.0, 10.0, 0.8, 0.15
 # The cost of each arch for a step of one in log grey, down the picture: light comes from above.
 STEP_NATS, ARCH_NATS, MOST_NATS = np.array([25, 8, -6, 40], np.float32), 0.55, 2.5
+FRONT_LIT_NATS = np.array([25, 8, -6, -8], np.float32)  # the lower lip may also be darker than the chin
 BLUR_PIXELS = np.array([1.5, -0.8])  # by this much a dark opening looks taller than it is
 
 
@@ -40,7 +41,8 @@ def grey_outline(logs: Floats) -> Doubles:
     costs[..., OPENING] = -np.clip(dark, least, 1.5)
     costs[..., UPPER_LIP] = -np.minimum(share - UPPER_LIP_SHARE, UPPER_LIP_SHARE)
     steps = np.diff(sites, axis=1, prepend=sites[:, :1])[..., None]
-    outline = fit_outline(costs, np.clip(steps * STEP_NATS, -MOST_NATS, MOST_NATS) + np.float32(ARCH_NATS))
+    borders = np.minimum(steps * STEP_NATS, steps * FRONT_LIT_NATS)
+    outline = fit_outline(costs, np.clip(borders, -MOST_NATS, MOST_NATS) + np.float32(ARCH_NATS))
     opening = outline[INNER_BOTTOM] - outline[INNER_TOP]
     outline[[INNER_TOP, INNER_BOTTOM]] += BLUR_PIXELS * min(opening / abs(BLUR_PIXELS).sum(), 1)
     return outline

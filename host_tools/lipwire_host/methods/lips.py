@@ -8,12 +8,10 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles, Floats, Int8s, image_kernel
 from lipwire_host.methods.field import (
     LABELS,
-    LOWER_LIP,
     OPENING,
     SITE_WIDTH,
     SKIN_ABOVE,
     SKIN_BELOW,
-    UPPER_LIP,
     most_probable,
 )
 from lipwire_host.methods.outline import ARCHES, LEFT, RIGHT, fit_outline, heights_at
@@ -29,11 +27,12 @@ STILL = 1.0  # grey levels of motion that every place is credited with
 SITES = (np.arange(WINDOW[0] // SITE_WIDTH) + 0.5) * SITE_WIDTH
 STRAY_NATS = 0.5  # for each pixel by which a label lies outside its place in the outline
 LIP_PERCENTILE, LEAST_CONTRAST_DEGREES = 8, 2.0
-# Colours are judged on scales from 0 to 1: redness from skin to lip, darkness and paleness from the lip's.
-LIP_REDNESS, TEETH_REDNESS, OPENING_DARKNESS, TEETH_PALENESS = 0.58, 0.55, 0.25, 0.22
-HUE_NATS, DARK_NATS, PALE_NATS, BORDER_NATS, SIDE_NATS = 3.0, 8.0, 8.0, 1.5, 0.8
-LINE_REACH, LINE_DEPTH, LINE_NATS = 3, 0.05, 30.0
-EDGE = 0.06  # a step of this share of the brightness halves the cost of a border
+# Redness runs from 0 for skin to 1 for a lip. Values and saturations are shares of the lip's.
+LIP_REDNESS, OPENING_VALUE, TEETH_SATURATION = 0.58, 0.75, 0.78
+LINE_REACH, LINE_DEPTH = 3, 0.05  # a line is this much darker than the pixels this far above and below
+HUE_NATS, SHADE_NATS, LINE_NATS, SURE_NATS = 3.0, 8.0, 30.0, 2.0
+SKIN_AS_TEETH = 0.6  # teeth have the skin's hue, which must still count for more as skin
+BORDER_NATS, SIDE_NATS, EDGE = 1.5, 0.8, 0.06  # a step of EDGE in value halves the cost of a border
 
 
 class Lips(NamedTuple):
@@ -136,36 +135,33 @@ def _colours(window: Floats) -> Doubles:
 @image_kernel
 def _energy(window: Floats, colours: Doubles) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """The field's three kinds of cost; then, from 0 to 1, how lip-coloured and how white each site is."""
-    skin_hue, lip_hue, lip_saturation, lip_value = colours[0], colours[1], colours[2] + 0.01, colours[3] + 1
-    hue, saturation, value = window[0], window[1], window[2]
-    costs = np.empty((*hue.shape, LABELS), np.float32)
-    down, across, lip_like, white = (
-        np.empty_like(hue),
-        np.empty_like(hue),
-        np.empty_like(hue),
-        np.empty_like(hue),
-    )
-    for x in range(hue.shape[0]):
-        for y in range(hue.shape[1]):
-            redness = min(max((skin_hue - hue[x, y]) / (skin_hue - lip_hue), 0.0), 1.0)
-            darkness, paleness = 1 - value[x, y] / lip_value, 1 - saturation[x, y] / lip_saturation
-            around = min(value[x, max(y - LINE_REACH, 0)], value[x, min(y + LINE_REACH, hue.shape[1] - 1)])
-            line = LINE_NATS * ((around - value[x, y]) / lip_value - LINE_DEPTH)
-            dark = min(max(DARK_NATS * (darkness - OPENING_DARKNESS), line, -1.0), 2.0)
-            pale = min(max(PALE_NATS * (paleness - TEETH_PALENESS), -1.0), 2.0)
-            skin = HUE_NATS * (redness - LIP_REDNESS)
-            teeth = max(pale, HUE_NATS * (TEETH_REDNESS - redness))
-            costs[x, y, SKIN_ABOVE] = costs[x, y, SKIN_BELOW] = max(
-                skin, min(0.5 * dark, 4 * redness - 1), min(line, 2.0)
-            )
-            costs[x, y, UPPER_LIP] = costs[x, y, LOWER_LIP] = 0
-            costs[x, y, OPENING] = -max(dark, min(teeth, 1.0, -0.6 * skin if skin < 0 else 1.0))
-            lit = min(max(1 - darkness / (2 * OPENING_DARKNESS), 0.0), 1.0)
-            lip_like[x, y], white[x, y] = lit * redness, lit * min(max(teeth + 1, 0.0) / 2, 1.0)
-            above = abs(value[x, y] - value[x, max(y - 1, 0)]) / (lip_value * EDGE)
-            beside = abs(value[x, y] - value[max(x - 1, 0), y]) / (lip_value * EDGE)
-            down[x, y], across[x, y] = BORDER_NATS / (1 + above), SIDE_NATS / (1 + beside)
+    skin_hue, lip_hue = colours[0], colours[1]
+    hue, saturation, value = window[0], window[1] / (colours[2] + 0.01), window[2] / (colours[3] + 1)
+    columns, rows = hue.shape
+    costs = np.zeros((columns, rows, LABELS), np.float32)  # against the cost of a lip
+    down, across, lip_like, white = np.empty((4, columns, rows), np.float32)
+    for x in range(columns):
+        for y in range(rows):
+            redness = _within((skin_hue - hue[x, y]) / (skin_hue - lip_hue), 0, 1)
+            around = min(value[x, max(y - LINE_REACH, 0)], value[x, min(y + LINE_REACH, rows - 1)])
+            # Each of these is evidence in nats: of a lip, of the line between closed lips, and so on.
+            lip = HUE_NATS * (redness - LIP_REDNESS)
+            line = min(LINE_NATS * (around - value[x, y] - LINE_DEPTH), SURE_NATS)
+            dark = max(_within(SHADE_NATS * (OPENING_VALUE - value[x, y]), -1, SURE_NATS), line)
+            teeth = _within(max(SHADE_NATS * (TEETH_SATURATION - saturation[x, y]), -lip), -1, 1)
+            # Dark is no skin unless it has the skin's hue, as a moustache has.
+            costs[x, y, SKIN_ABOVE] = costs[x, y, SKIN_BELOW] = max(lip, line, min(dark / 2, 4 * redness - 1))
+            costs[x, y, OPENING] = -max(dark, min(teeth, -SKIN_AS_TEETH * lip) if lip < 0 else teeth)
+            lit = _within(2 * value[x, y] - 1, 0, 1)
+            lip_like[x, y], white[x, y] = lit * redness, lit * _within((1 + 2 * teeth) / 3, 0, 1)
+            down[x, y] = BORDER_NATS / (1 + abs(value[x, y] - value[x, max(y - 1, 0)]) / EDGE)
+            across[x, y] = SIDE_NATS / (1 + abs(value[x, y] - value[max(x - 1, 0), y]) / EDGE)
     return costs, down, across, lip_like, white
+
+
+@image_kernel
+def _within(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
 @image_kernel

@@ -11,18 +11,21 @@ from lipwire.arrays import Doubles, Floats, image_kernel
 from lipwire_host.methods.field import LABELS, SITE_WIDTH
 
 LEFT, RIGHT, LEVEL, SLOPE, INNER_SHARE, TOP, INNER_TOP, INNER_BOTTOM, BOTTOM = range(9)
-ARCHES = 4
+ARCHES = LABELS - 1
 BARRED = 1e12
 FLATNESS = np.array([2.3, 2.5, 2.3, 2.2])  # an arch is 1 - |u| ** this
 # What a mouth is usually like, with 72 pixels from corner to corner: a mean, and a departure of one nat.
-UPPER_LIP, LOWER_LIP, WIDTH = (8.0, 0.7), (12.5, 1.2), (66.0, 6.0)
+UPPER_LIP, LOWER_LIP, WIDTH = (8.0, 0.55), (12.5, 0.9), (66.0, 3.5)
 USUAL_SLOPE, USUAL_INNER_SHARE = (0.0, 0.03), (0.9, 0.1)
 CORNER_DEPTH = (0.0, 1.2)  # below the point a third of the way down the opening
-LOPSIDED = (0.0, 5.0)
-WIDE_OPEN = (18.0, 1.5)
-THICKEST_LIP, NARROWEST = 20, 30.0
+LOPSIDED = (0.0, 5.0)  # how much more room there is beyond one corner than beyond the other
+WIDE_OPEN = (18.0, 1.5)  # only a taller opening costs anything
+THICKEST_LIP, NARROWEST, LEAST_INNER_SHARE = 20, 30.0, 0.3
+ARCH_REACH = ((-26, 6), (-26, 6), (-6, 38), (-6, 38))  # of each arch's middle, from the corner line
+# The descent's first step for each number, and how it shrinks.
 STEPS = np.array([4.0, 4.0, 2.0, 0.04, 0.1, 1.0, 1.0, 1.0, 1.0])
-STEP_SHARES = np.array([1.0, 1.0, 0.5, 0.25])
+COARSE_SHARES, FINE_SHARES, MOST_STEPS = (1.0, 1.0), (0.5, 0.25), 6
+LEVEL_SPACING = 6  # of the corner lines that the search starts from
 SHAPE_STEPS = 128
 SHAPES = 1 - np.linspace(0, 1, SHAPE_STEPS + 1) ** FLATNESS[:, None]
 
@@ -52,14 +55,14 @@ def fit_outline(costs: Floats, borders: Floats) -> Doubles:
     columns, rows, _ = costs.shape
     # With running sums down each column, an arch's whole cost is read at its own height.
     tolls = np.empty((ARCHES, columns, rows), np.float32)
-    for arch in range(LABELS - 1):
+    for arch in range(ARCHES):
         for x in range(columns):
             above = np.float32(0)
             for y in range(rows):
                 tolls[arch, x, y] = above + borders[x, y, arch]
                 above += costs[x, y, arch] - costs[x, y, arch + 1]
     best, least = np.zeros(BOTTOM + 1), BARRED
-    for level in range(rows // 4, rows * 3 // 4, 6):
+    for level in range(rows // 4, rows * 3 // 4, LEVEL_SPACING):
         outline = np.zeros(BOTTOM + 1)
         outline[LEFT], outline[RIGHT] = (
             (SITE_WIDTH * columns - WIDTH[0]) / 2,
@@ -70,9 +73,10 @@ def fit_outline(costs: Floats, borders: Floats) -> Doubles:
         cost = _cost(tolls, outline)
         if cost < least:
             best, least = outline, cost
-    for share in STEP_SHARES:
-        if share == 0.5:
-            _best_arches(tolls, best)
+    for share in COARSE_SHARES:
+        _descend(tolls, best, share)
+    _best_arches(tolls, best)
+    for share in FINE_SHARES:
         _descend(tolls, best, share)
     return best
 
@@ -80,6 +84,12 @@ def fit_outline(costs: Floats, borders: Floats) -> Doubles:
 @image_kernel
 def _unusual(value: float, usual: tuple[float, float]) -> float:
     return ((value - usual[0]) / usual[1]) ** 2
+
+
+@image_kernel
+def _opening_cost(level: float, upper: float, lower: float) -> float:
+    gaping = _unusual(max(lower - upper, WIDE_OPEN[0]), WIDE_OPEN)
+    return gaping + _unusual(level - (2 * upper + lower) / 3, CORNER_DEPTH)
 
 
 @image_kernel
@@ -96,17 +106,20 @@ def _arch_cost(tolls: Floats, outline: Doubles, arch: int) -> float:
 @image_kernel
 def _cost(tolls: Floats, outline: Doubles) -> float:
     opening = outline[INNER_BOTTOM] - outline[INNER_TOP]
-    if opening < 0 or outline[RIGHT] - outline[LEFT] < NARROWEST or not 0.3 < outline[INNER_SHARE] <= 1:
+    if (
+        opening < 0
+        or outline[RIGHT] - outline[LEFT] < NARROWEST
+        or not LEAST_INNER_SHARE < outline[INNER_SHARE] <= 1
+    ):
         return BARRED
     total = (
-        _unusual(max(opening - WIDE_OPEN[0], 0.0), (0.0, WIDE_OPEN[1]))
+        _opening_cost(outline[LEVEL], outline[INNER_TOP], outline[INNER_BOTTOM])
         + _unusual(outline[INNER_TOP] - outline[TOP], UPPER_LIP)
         + _unusual(outline[BOTTOM] - outline[INNER_BOTTOM], LOWER_LIP)
         + _unusual(outline[RIGHT] - outline[LEFT], WIDTH)
         + _unusual(outline[LEFT] + outline[RIGHT] - SITE_WIDTH * tolls.shape[1], LOPSIDED)
         + _unusual(outline[SLOPE], USUAL_SLOPE)
         + _unusual(outline[INNER_SHARE], USUAL_INNER_SHARE)
-        + _unusual(outline[LEVEL] - outline[INNER_TOP] - opening / 3, CORNER_DEPTH)
     )
     for arch in range(ARCHES):
         total += _arch_cost(tolls, outline, arch)
@@ -117,18 +130,17 @@ def _cost(tolls: Floats, outline: Doubles) -> float:
 def _best_arches(tolls: Floats, outline: Doubles) -> None:
     """Set the four heights to the best in whole pixels, for these corners."""
     level, rows = outline[LEVEL], tolls.shape[2]
-    first, stop = max(int(level) - 26, 0), min(int(level) + 38, rows)
-    costs = np.full((ARCHES, rows), 1e9)
+    first, stop = max(int(level) + ARCH_REACH[0][0], 0), min(int(level) + ARCH_REACH[-1][1], rows)
+    costs = np.full((ARCHES, rows), BARRED)
     for arch in range(ARCHES):
-        for y in range(
-            first if arch < 2 else max(int(level) - 6, 0), min(int(level) + 6, stop) if arch < 2 else stop
-        ):
+        for y in range(max(int(level) + ARCH_REACH[arch][0], 0), min(int(level) + ARCH_REACH[arch][1], rows)):
             outline[TOP + arch] = y
             costs[arch, y] = _arch_cost(tolls, outline, arch)
+    # Each inner arch takes on the cost of its best outer one, and then the two are paired.
     outer = np.zeros((2, rows))
     for side, (inner, away, usual) in enumerate(((1, -1, UPPER_LIP), (2, 1, LOWER_LIP))):
         for y in range(first, stop):
-            least = 1e9
+            least = BARRED
             for thickness in range(2, THICKEST_LIP):
                 edge = y + away * thickness
                 cost = costs[inner + away, min(max(edge, first), stop - 1)] + _unusual(thickness, usual)
@@ -138,8 +150,7 @@ def _best_arches(tolls: Floats, outline: Doubles) -> None:
     least = BARRED
     for upper in range(first, stop):
         for lower in range(upper, stop):
-            cost = costs[1, upper] + costs[2, lower] + _unusual(level - (2 * upper + lower) / 3, CORNER_DEPTH)
-            cost += _unusual(max(lower - upper - WIDE_OPEN[0], 0.0), (0.0, WIDE_OPEN[1]))
+            cost = costs[1, upper] + costs[2, lower] + _opening_cost(level, upper, lower)
             if cost < least:
                 least = cost
                 outline[TOP], outline[INNER_TOP] = outer[0, upper], upper
@@ -151,7 +162,7 @@ def _descend(tolls: Floats, outline: Doubles, share: float) -> None:
     least = _cost(tolls, outline)
     for part in range(len(outline)):
         for step in (share * STEPS[part], -share * STEPS[part]):
-            for _ in range(6):
+            for _ in range(MOST_STEPS):
                 outline[part] += step
                 cost = _cost(tolls, outline)
                 if cost >= least:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
+import cv2
 import numpy as np
 
 from lipwire.arrays import Doubles, Floats
 from lipwire.errors import RecordingError
 from lipwire.frontend.check import LOST_MATCH
 from lipwire.frontend.steady import Steadier
-from lipwire.frontend.view import grey_of
 from lipwire.model.tables import (
     CONTOUR_UNIT,
     LANDMARKS,
@@ -98,7 +98,8 @@ def _labelled(recording: Recording, framing: Framing, count: int) -> Iterator[tu
     first = round(recording.labels[0].start * framing.geometry.rate_hz)
     coloured = replace(framing, colour=True).pictures(recording)
     coloured = coloured[min(first, len(coloured) - 1) :][:LEAD_FRAMES]
-    pictures, steadier, finder = grey_of(coloured), Steadier(framing.mouths), LipFinder()
+    pictures = np.array([cv2.cvtColor(cv2.merge(np.split(one, 3)), cv2.COLOR_RGB2GRAY) for one in coloured])
+    steadier, finder = Steadier(framing.mouths), LipFinder()
     steadier.settle(pictures[: framing.geometry.rate_hz])
     poses, matches = steadier.track(pictures)
     for t in range(0, len(pictures), len(pictures) // count + 1):

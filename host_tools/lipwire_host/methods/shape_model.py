@@ -9,7 +9,7 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles, Floats, Int16s
 from lipwire.frontend.eye import Seen
 from lipwire.frontend.steady import Steadier
-from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT, SHAPE_MODES
+from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT
 from lipwire_host.methods.contours import MIRRORED, profiles, smooth_logs
 from lipwire_host.methods.eye import Learnt, as_raw, at_times
 from lipwire_host.methods.window import cut_window
@@ -75,4 +75,4 @@ class ShapeEye:
         self._weights, self.pose = weights, pose
         # Each profile is added to its mirror image, which halves what a few examples must teach.
         both_sides = (levels[ONE_SIDE] + levels[MIRRORED[ONE_SIDE]]).ravel()
-        return np.concatenate([WEIGHT_UNIT * weights[RIGID_MODES:][:SHAPE_MODES], LEVEL_UNIT * both_sides])
+        return np.concatenate([WEIGHT_UNIT * weights[RIGID_MODES:], LEVEL_UNIT * both_sides])
