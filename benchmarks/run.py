@@ -17,6 +17,7 @@ import cutting
 import false_wakes
 import fusion
 import likeness
+import methods
 import protocols
 import rounding
 import speed
@@ -27,6 +28,7 @@ PARTS = {
     "protocols": protocols.run,
     "disturbances": protocols.run_disturbances,
     "letters": protocols.run_letters,
+    "methods": methods.run,
     "speed": speed.run,
     "rounding": rounding.run,
     "trust": trust.run,
