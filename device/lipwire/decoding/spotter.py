@@ -19,6 +19,10 @@ DOUBT, CLEAR_LEAD = round(1.5 * NAT), 20 * NAT
 # as the novelty rises from the first of these to the second.
 ALLOWANCE, USUAL_NOVELTY, FULL_NOVELTY = round(0.7 * NAT), 30, 130
 PART_NODES, PART_SLACK = 14, round(1.0 * NAT)  # about a word, and how far it may fall below the threshold
+# One word of a sentence may be over in three frames, and so is its lead over a look-alike. A sentence loses
+# up to CLOSE_DOUBT more as that falls below CLOSE_LEAD: with no lead it cannot reach any threshold.
+CLOSE_DOUBT, CLOSE_LEAD = round(3.0 * NAT), 4 * NAT
+SHORT_WORD_SLACK = round(0.1 * NAT)  # for each node that a word has less than PART_NODES
 CLIP_PADDING_SECONDS = 0.2
 
 
@@ -55,7 +59,7 @@ class Spotter:
         manifest, self._graph = model.manifest, model.tables.graph
         states = model.columns
         self._first_decoy = states - manifest.states.decoy
-        self._rate_hz = manifest.geometry.rate_hz
+        self._rate_hz, self._sentences = manifest.geometry.rate_hz, manifest.grammar is not None
         self._latest_frames = round(LATEST_SECONDS * self._rate_hz)
         horizon = horizon_frames or manifest.horizon_frames
         self._decoder = Decoder(self._graph, self._first_decoy - manifest.states.rest, horizon, once)
@@ -99,11 +103,11 @@ class Spotter:
             graph.allowance,
             self._evidence,
             self._first_decoy,
-            PART_NODES,
-            PART_SLACK,
         )
         lead = max(path.margin, 0) * self._rate_hz // min(len(path.nodes), self._rate_hz)
         doubt = DOUBT * max(CLEAR_LEAD - lead, 0) // CLEAR_LEAD
+        if self._sentences:
+            doubt += CLOSE_DOUBT * max(CLOSE_LEAD - max(path.margin, 0), 0) // CLOSE_LEAD
         unusual = min(max(novelty, USUAL_NOVELTY), FULL_NOVELTY) - USUAL_NOVELTY
         allowance = ALLOWANCE * unusual // (FULL_NOVELTY - USUAL_NOVELTY)
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
@@ -133,17 +137,18 @@ def _phrase_evidence(
     allowance: Int32s,
     evidence: Int32s,
     first_decoy: int,
-    part_nodes: int,
-    part_slack: int,
 ) -> tuple[int, bool]:
     """The evidence for a path, and whether the decoys have more.
 
     It is averaged within each node and then over nodes, so that no one long sound carries a word,
-    and is held down by the worst part, so that no long phrase carries a wrong word.
+    and is held down by the worst part and the worst word, so that no long phrase carries a wrong word.
     """
     totals, weights = np.zeros(len(nodes) + 1, np.int64), np.zeros(len(nodes) + 1, np.int64)
     visited, run_total, run_frames, over_decoys = 0, 0, 0, 0
+    word_edges, word = np.zeros(len(word_starts) + 1, np.int64), 0
     for i in range(len(nodes)):
+        if word < len(word_starts) and i == word_starts[word]:
+            word_edges[word], word = visited, word + 1
         frame, node = evidence[(start + i) % len(evidence)], nodes[i]
         run_total += frame[emission[node]] + allowance[node]
         run_frames += 1
@@ -154,8 +159,15 @@ def _phrase_evidence(
             weights[visited + 1] = weights[visited] + weight[node]
             visited, run_total, run_frames = visited + 1, 0, 0
     least = totals[visited] // max(weights[visited], 1)
-    for first in range(visited + 1 - part_nodes):
-        part_weight = weights[first + part_nodes] - weights[first]
+    for first in range(visited + 1 - PART_NODES):
+        part_weight = weights[first + PART_NODES] - weights[first]
         if part_weight > 0:
-            least = min(least, (totals[first + part_nodes] - totals[first]) // part_weight + part_slack)
+            least = min(least, (totals[first + PART_NODES] - totals[first]) // part_weight + PART_SLACK)
+    word_edges[-1] = visited
+    for word in range(len(word_starts)):
+        first, stop = word_edges[word], word_edges[word + 1]
+        if weights[stop] > weights[first]:
+            size = int(np.count_nonzero(np.diff(weights[first : stop + 1])))
+            slack = SHORT_WORD_SLACK * max(PART_NODES - size, 0)
+            least = min(least, (totals[stop] - totals[first]) // (weights[stop] - weights[first]) + slack)
     return least, over_decoys < 0

@@ -1,4 +1,4 @@
-"""Appearance and flow on a grid of cells. Both come from the same gradients.
+"""Appearance and flow on a grid of cells, both from the same gradients, and intensity on a finer one.
 
 Each feature is added to its mirror image. That halves the noise that five examples must average
 away, cancels light from one side, and makes a mirrored picture read the same.
@@ -7,13 +7,21 @@ away, cancels light from one side, and makes a mirrored picture read the same.
 import numpy as np
 
 from lipwire.arrays import Floats, Int16s, image_kernel
-from lipwire.model.tables import APPEARANCE_SIZE, CELLS, CROP_SHAPE, FLOW_SIZE, RAW_LIMIT
+from lipwire.model.tables import (
+    APPEARANCE_SIZE,
+    CELLS,
+    CROP_SHAPE,
+    FLOW_SIZE,
+    GREY_BLOCK,
+    GREYS_SIZE,
+    RAW_LIMIT,
+)
 
 DIRECTIONS = 8
 MIRRORED_DIRECTION = np.array([1, 0, 2, 3, 5, 4, 7, 6])
 XX, XY, YY, XT, YT = range(DIRECTIONS, DIRECTIONS + 5)  # sums of the Lucas-Kanade equations
 CHANNELS = YT + 1
-APPEARANCE_UNIT, FLOW_UNIT = 2048, 1024
+APPEARANCE_UNIT, FLOW_UNIT, GREY_UNIT = 2048, 1024, 1024
 SKIN_ABOVE, SKIN_BELOW = 6, 4  # rows of the crop
 BLOCK = 4
 USUAL_CONTRAST = 0.18  # the deviation of log grey levels around the lips
@@ -69,11 +77,28 @@ def coarse_change(crop: Floats, before: Floats) -> float:
 
 @image_kernel
 def describe_cells(crops: Floats, before: Floats, rate_hz: int, raw: Int16s) -> None:
-    """Write appearance, then flow, to the first columns of `raw`. `before` precedes `crops[0]`."""
+    """Write appearance and flow to the first columns of `raw`, and intensity to the last.
+
+    `before` precedes `crops[0]`.
+    """
     for t in range(len(crops)):
         sums = _pool(crops[t], crops[t - 1] if t else before)
         _appearance(sums, raw[t, :APPEARANCE_SIZE])
         _flow(sums, rate_hz, raw[t, APPEARANCE_SIZE : APPEARANCE_SIZE + FLOW_SIZE])
+        _intensity(crops[t], raw[t, -GREYS_SIZE:])
+
+
+@image_kernel
+def _intensity(crop: Floats, out: Int16s) -> None:
+    """Teeth and tongue are told apart by their grey levels, which gradients lose."""
+    (tall, wide), width = GREY_BLOCK, CROP_SHAPE[1]
+    columns = width // wide // 2
+    for i in range(len(out)):
+        total = np.float32(0)
+        for y in range(i // columns * tall, i // columns * tall + tall):
+            for x in range(i % columns * wide, i % columns * wide + wide):
+                total += crop[y, x] + crop[y, width - 1 - x]
+        out[i] = np.rint(min(max(total * GREY_UNIT / (tall * wide), -RAW_LIMIT), RAW_LIMIT))
 
 
 @image_kernel

@@ -1,5 +1,6 @@
 """The raw int16 features of each method, for a stream of crops."""
 
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -8,12 +9,12 @@ from lipwire.arrays import Floats, Int8s, Int16s
 from lipwire.frontend.cells import describe_cells, standardise
 from lipwire.frontend.motion import MotionTemplate, moments
 from lipwire.model.manifest import Method, Motion
-from lipwire.model.tables import APPEARANCE_SIZE, FLOW_SIZE, MOMENTS, RAW_LIMIT
+from lipwire.model.tables import APPEARANCE_SIZE, FLOW_SIZE, GREYS_SIZE, MOMENTS, RAW_LIMIT
 
+RAW_SIZES = {"appearance": APPEARANCE_SIZE, "flow": FLOW_SIZE, "moments": MOMENTS, "intensity": GREYS_SIZE}
 RAW_STREAMS = {
-    "appearance": slice(0, APPEARANCE_SIZE),
-    "flow": slice(APPEARANCE_SIZE, APPEARANCE_SIZE + FLOW_SIZE),
-    "moments": slice(APPEARANCE_SIZE + FLOW_SIZE, APPEARANCE_SIZE + FLOW_SIZE + MOMENTS),
+    name: slice(stop - size, stop)
+    for (name, size), stop in zip(RAW_SIZES.items(), accumulate(RAW_SIZES.values()), strict=True)
 }
 
 
@@ -23,7 +24,7 @@ class Describer(Protocol):
 
 
 class JointDescriber:
-    """The default: appearance, flow and signed moments of the steadied mouth."""
+    """The default: appearance, flow, signed moments and intensity of the steadied mouth."""
 
     def __init__(self, motion: Motion, zernike: Int8s, rate_hz: int) -> None:
         self._template = MotionTemplate(motion, zernike.shape[1])
@@ -34,7 +35,7 @@ class JointDescriber:
         standardise(crops)
         before = crops[0] if self._previous is None else self._previous
         self._previous = crops[-1]
-        raw = np.empty((len(crops), RAW_STREAMS["moments"].stop), np.int16)
+        raw = np.empty((len(crops), RAW_STREAMS["intensity"].stop), np.int16)
         describe_cells(crops, before, self._rate_hz, raw)
         signed = moments(self._template.push(crops, before), self._zernike)
         raw[:, RAW_STREAMS["moments"]] = np.maximum(np.minimum(signed, RAW_LIMIT), -RAW_LIMIT)

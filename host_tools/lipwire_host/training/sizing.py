@@ -11,7 +11,8 @@ MIN_COPIES, USUAL_COPIES, MAX_COPIES = 3, 9, 32
 MOST_FRAMES = 600_000  # of copies, where that allows MIN_COPIES
 # A recipe's own network suits this much speech, which is about twenty commands five times.
 USUAL_SECONDS, PLENTY_SECONDS = 100, 500
-MOST_STEPS = 5000
+WITH_INTENSITY = {"moments": 12, "intensity": 48}  # with few examples it only adds noise
+MOST_STEPS = 6000
 
 
 def copies_for(recipe: Recipe, frames: float) -> int:
@@ -27,7 +28,10 @@ def suited(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
         return recipe
     spans = [span for take in takes for span in take.layout.spans]
     seconds = sum(len(span.guess) for span in spans) / rate_hz
-    if recipe.grammar and np.median([len(span.label.text.split()) for span in spans]) > 1:
+    running = recipe.grammar is not None and np.median([len(span.label.text.split()) for span in spans]) > 1
+    if running and seconds >= PLENTY_SECONDS and recipe.streams == Recipe().streams:
+        recipe = replace(recipe, streams=recipe.streams | WITH_INTENSITY)
+    if running:
         # A word may take two frames. With more context the network would learn its neighbours by heart.
         recipe = replace(
             recipe,
@@ -36,7 +40,8 @@ def suited(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
             states_a_second=30,
             stay_cost=0.15,
             skip_cost=0.5,
-            gaussian_weight=0.02,
+            gaussian_weight=0.01,
+            network_steps=round(recipe.network_steps * 1.5),
         )
     steps = min(round(recipe.network_steps * max(seconds / USUAL_SECONDS, 1)), MOST_STEPS)
     if seconds < PLENTY_SECONDS:

@@ -119,7 +119,7 @@ def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Prog
         fitter = with_hearing(fitter, audio, progress)
     corpus, recipe = fitter.corpus, fitter.lens.recipe
     assigned = recording_folds(fitter) if leave_one_out else spread_folds(fitter, recipe.folds)
-    if recipe.grammar and not leave_one_out:
+    if not leave_one_out:
         assigned = enough_folds(fitter, assigned)
     folds = len(set(assigned) - {NEVER_HELD_OUT})
     by_word = recipe.grammar is not None and not _has_sentences(fitter, recipe.grammar)

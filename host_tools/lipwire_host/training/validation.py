@@ -19,7 +19,7 @@ from lipwire_host.training.fit import Fitter
 from lipwire_host.trials import Trial
 
 NEVER_HELD_OUT = -1
-ENOUGH_SENTENCES = 100
+ENOUGH_COMMANDS, ENOUGH_SENTENCES = 300, 100  # examples to hold out
 LOOK_AHEAD_SECONDS = 0.5  # a stretch's last word may be decided in the next one
 
 
@@ -71,11 +71,13 @@ def _sparing_last_examples(fitter: Fitter, assigned: list[int]) -> list[int]:
 
 
 def enough_folds(fitter: Fitter, assigned: list[int]) -> list[int]:
-    """Many sentences take long to train on, and a part of them says as much as all."""
+    """Many examples take long to train on, and a part of them says as much as all."""
     held = Counter(assigned[example.stretch] for example in fitter.corpus.examples)
     kept: list[int] = []
     for fold in sorted(set(held) - {NEVER_HELD_OUT}):
-        if sum(held[other] for other in kept) < ENOUGH_SENTENCES:
+        if sum(held[other] for other in kept) < (
+            ENOUGH_SENTENCES if fitter.lens.recipe.grammar else ENOUGH_COMMANDS
+        ):
             kept.append(fold)
     return [fold if fold in kept else NEVER_HELD_OUT for fold in assigned]
 
