@@ -29,6 +29,11 @@ def summary(model: Model, path: Path) -> Iterator[str]:
         )
     else:
         yield "Not cross-validated: that needs two examples of a command. Record five of each."
+    if manifest.training and (changed := manifest.training.updated_labels):
+        yield (
+            f"Updated from an earlier training, for {changed} changed label{'s' * (changed > 1)}. "
+            "--no-cache trains afresh."
+        )
 
 
 def command_counts(model: Model) -> str:

@@ -149,6 +149,7 @@ class Training(Section):
     examples: tuple[Count, ...]
     decoy_seconds: float
     validation: Validation | None
+    updated_labels: Count = 0  # that differ from the full training which this one built on
 
 
 class TableEntry(Section):

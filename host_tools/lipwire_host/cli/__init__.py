@@ -1,6 +1,8 @@
 """The `lipwire` command. Its modules parse and print; heavy libraries load only when one runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -49,6 +51,10 @@ HOST_LIBRARIES = {
 }
 
 
+# Loading numba and scipy makes many lasting objects. By default they are scanned again and again.
+GARBAGE_THRESHOLD = 100_000
+
+
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
@@ -64,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(verb)
         verb.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
+    if arguments is None:  # this is the process's whole job
+        gc.set_threshold(GARBAGE_THRESHOLD)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
     try:

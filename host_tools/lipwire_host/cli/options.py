@@ -42,7 +42,7 @@ def add_training_options(parser: argparse._ActionsContainer) -> None:
         "--roi", type=_roi, metavar="X,Y,W,H", help="the mouth's region in pixels; found if not given"
     )
     parser.add_argument("--seed", type=_seed, default=0, help="the same seed gives the same model")
-    parser.add_argument("--no-cache", action="store_true", help="neither use nor keep cached features")
+    parser.add_argument("--no-cache", action="store_true", help="train afresh, and keep nothing for later")
 
 
 def chosen_training_options(args: argparse.Namespace) -> list[str]:

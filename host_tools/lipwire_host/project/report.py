@@ -57,6 +57,7 @@ class Report(BaseModel):
     verdicts: list[Verdict]
     suspects: list[Suspect]
     left_out: list[str]
+    updated: bool = False  # from an earlier training, rather than made afresh
 
 
 def train_project(project: Project, progress: Progress = quietly) -> Report:
@@ -86,6 +87,7 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
             for outcome in trained.suspects
         ],
         left_out=[line.replace(f"{project.examples.folder}{os.sep}", "") for line in trained.left_out],
+        updated=bool((training := trained.model.manifest.training) and training.updated_labels),
     )
     write_atomically(project.folder / REPORT, report.model_dump_json().encode())
     return report

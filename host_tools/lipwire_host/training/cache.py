@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 import lipwire
-from lipwire.errors import SettingError, VideoError
+from lipwire.errors import LipwireError, VideoError
 from lipwire_host.files import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
@@ -40,37 +40,60 @@ def video_fingerprint(video: Path) -> str:
 
 
 @cache
-def _code_fingerprint() -> str:
+def code_fingerprint(*stages: str) -> str:
+    """Of the code that makes features, and of further `stages` of the runtime."""
     runtime = Path(lipwire.__file__).parent
-    sources = [runtime / "video.py", *runtime.glob("frontend/*.py"), *Path(__file__).parent.glob("*.py")]
+    sources = [runtime / "video.py", *Path(__file__).parent.glob("*.py")]
     sources += Path(__file__).parents[1].glob("methods/*.py")
+    sources += [source for stage in ("frontend", *stages) for source in runtime.glob(f"{stage}/*.py")]
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 
 
 class Cache:
-    """Holds features, never pictures. Without a folder it holds nothing."""
+    """Holds features, never pictures. Without a folder it holds nothing.
+
+    An entry that is missing or damaged is made again; one that cannot be stored is done without.
+    """
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self.hits = self.misses = 0
 
+    @property
+    def keeps(self) -> bool:
+        return self._folder is not None
+
+    def path(self, key: str) -> Path:
+        assert self._folder
+        return self._folder / f"{fingerprint(key, code_fingerprint())}.features"
+
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        if self._folder is None:
+        if not self.keeps:
             return make()
-        path = self._folder / f"{fingerprint(key, _code_fingerprint())}.features"
-        # An entry that is missing or damaged is made again; one that cannot be stored is done without.
-        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
-            arrays = dict(stored)
-            path.touch()
+        if (arrays := self.load(key)) is not None:
             self.hits += 1
             return arrays
         self.misses += 1
-        made: dict[str, Any] = make()
-        np.savez(content := io.BytesIO(), **made)
-        with contextlib.suppress(OSError, SettingError):
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            write_atomically(path, content.getvalue(), durable=False)
+        self.store(key, made := make())
         return made
+
+    def load(self, key: str) -> Arrays | None:
+        path = self.path(key)
+        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
+            arrays = dict(stored)
+            path.touch()
+            return arrays
+        return None
+
+    def store(self, key: str, arrays: dict[str, Any]) -> None:
+        np.savez(content := io.BytesIO(), **arrays)
+        self.write(key, lambda path: write_atomically(path, content.getvalue(), durable=False))
+
+    def write(self, key: str, writer: Callable[[Path], None]) -> None:
+        path = self.path(key)
+        with contextlib.suppress(OSError, LipwireError):
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            writer(path)
 
     def prune(self) -> None:
         """Drop the entries unused for longest, down to the size limit."""

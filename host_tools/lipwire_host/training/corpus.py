@@ -48,6 +48,10 @@ class Corpus:
     novelty: Int32s
 
     @property
+    def takes(self) -> list[Take]:
+        return list({offset: take for take, offset, _ in self.stretches}.values())
+
+    @property
     def counts(self) -> list[int]:
         """How many examples each word of the vocabulary has."""
         said = Counter(word for example in self.examples for word in example.words)
@@ -70,7 +74,13 @@ class Corpus:
         return [part.ravel() for part in np.split(columns, edges[:-1], axis=1)]
 
 
-def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
+def build_corpus(
+    takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int, projection: Linear | None = None
+) -> Corpus:
+    """Each copy's raw `features` give way to its `frames`, at a tenth of the size.
+
+    Copies that have been through the given `projection` already are taken as they are.
+    """
     raw = np.vstack([take.raw for take in takes])
     mean = np.rint(raw.mean(0)).astype(np.int16)
     # The poorest picture that was enrolled must pass the picture check.
@@ -81,23 +91,28 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     enrolment = Enrolment(brightness=brightness, sharpness=sharpness, appearance_spread=spread)
 
     offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
-    runs = [_original(take, mean, recipe, rate_hz) for take in takes]
-    sources = [np.arange(len(raw))]
-    roles = [np.full(len(raw), WHOLE, np.int8)]
-    for take, offset in zip(takes, offsets, strict=False):
-        for copy in take.copies:
-            runs.append(copy["features"] if recipe.method.adapts else copy["features"] - mean)
-            sources.append(copy["source"] + offset)
-            roles.append(copy["role"])
-    role = np.concatenate(roles)
+    originals = [_original(take, mean, recipe, rate_hz) for take in takes]
+    copies = [copy for take in takes for copy in take.copies]
+    unprojected = [copy for copy in copies if "features" in copy]
+    for copy in () if recipe.method.adapts else unprojected:
+        copy["features"] = copy["features"] - mean
+    sources = [
+        copy["source"] + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
+    ]
+    role = np.concatenate([np.full(len(raw), WHOLE, np.int8), *(copy["role"] for copy in copies)])
 
     layout = Features(
         streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
         context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
     )
-    every = len(role) // PROJECTION_SAMPLE + 1
-    projection = _projection(np.vstack([run[::every] for run in runs]).astype(np.float32), recipe)
+    if projection is None:
+        every = len(role) // PROJECTION_SAMPLE + 1
+        sample = np.vstack([*(run[::every] for run in originals), *(c["features"][::every] for c in copies)])
+        projection = _projection(sample.astype(np.float32), recipe)
     projector = Projector(layout, projection, level=recipe.method.adapts)
+    for copy in unprojected:
+        copy["frames"] = projector.project(copy.pop("features"))
+    runs = [*map(projector.project, originals), *(copy["frames"] for copy in copies)]
     starts = np.repeat(np.cumsum([0, *map(len, runs[:-1])]), [len(run) for run in runs])
     history = np.maximum(np.arange(len(role))[:, None] - layout.context_frames, starts[:, None]).astype(
         np.int32
@@ -105,9 +120,9 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
     return Corpus(
         *(vocabulary, examples, stretches, layout, enrolment, mean, projection),
-        frames=np.vstack([projector.project(run) for run in runs]),
+        frames=np.vstack(runs),
         history=history,
-        source=np.concatenate(sources),
+        source=np.concatenate([np.arange(len(raw)), *sources]),
         role=role,
         decoy=np.concatenate([take.layout.decoy for take in takes]),
         novelty=np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])

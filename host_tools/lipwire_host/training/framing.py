@@ -1,6 +1,6 @@
 """The camera, the ROI, the size and rate of the picture, and what a good picture looks like.
 
-All come from the first recordings alone, so that adding later ones leaves cached features valid.
+All come from the first recordings alone, so that adding many later ones leaves cached features valid.
 """
 
 from collections import deque

@@ -16,7 +16,6 @@ from lipwire.model.manifest import Method, Motion
 from lipwire.model.tables import Contours
 from lipwire.video import naming
 from lipwire_host.methods.eye import HostEye, Learnt
-from lipwire_host.methods.table import EYES
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.augment import WHOLE, described_anew, distorted_copy
 from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
@@ -45,6 +44,8 @@ class Lens:
 
     @cached_property
     def host_eye(self) -> HostEye:
+        from lipwire_host.methods.table import EYES  # the default method does not wait for these
+
         assert self.framing.mouths is not None
         return EYES[self.recipe.method](
             Learnt(self.framing.mouths, self.framing.geometry.rate_hz, self.contours)

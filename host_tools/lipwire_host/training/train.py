@@ -12,8 +12,6 @@ from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Method, Motion, Training, Validation
 from lipwire.model.tables import CROP_SHAPE
 from lipwire.video import stated_seconds
-from lipwire_host.fusion.fit import check_hearing, with_hearing
-from lipwire_host.methods.shape_learning import learn_contours
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.advice import look_alikes, suspects
@@ -22,6 +20,7 @@ from lipwire_host.training.corpus import build_corpus
 from lipwire_host.training.fit import Fitted, Fitter
 from lipwire_host.training.framing import find_framing
 from lipwire_host.training.hmm import align
+from lipwire_host.training.memo import Memo, Memos
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sizing import copies_for, suited
 from lipwire_host.training.takes import Lens, TakeMaker
@@ -60,41 +59,64 @@ def train(
     progress: Progress = quietly,
     leave_one_out: bool = False,
 ) -> Trained:
-    """The same recordings and recipe give the same model, whatever is cached."""
+    """The same recordings and recipe give the same model.
+
+    But if the cache remembers a training on nearly the same labels, that one is updated: see `memo`.
+    """
     recipe, cache = recipe or Recipe(), cache or Cache()
     vocabulary = vocabulary_of(recordings, recipe)
-    check_hearing(recordings, recipe)
+    if recipe.audio or recipe.audio_weight is not None:
+        from lipwire_host.fusion.fit import check_hearing  # loads scipy.signal, which takes long
+
+        check_hearing(recordings, recipe)
     if recipe.lexicon:
         check_spellings(vocabulary, list(recorded_words(recordings, recipe).values()), recipe.lexicon)
     # Matrices this small gain nothing from threads, whose number would also change the rounding.
     with threadpool_limits(1):
         progress("Finding the mouth", 0, 1)
-        framing = find_framing(recordings, recipe, cache)
+        memos = Memos([] if leave_one_out else recordings, recipe, cache)
+        memo = memos.recall()
+        framing = memo.framing if memo else find_framing(recordings, recipe, cache)
         shape = (framing.geometry.height, framing.geometry.width) if recipe.published else CROP_SHAPE
         zernike = zernike_table(shape, signed=not recipe.published)
         window = round(recipe.template_seconds * framing.geometry.rate_hz)
         motions = (
             Motion(threshold=threshold, window_frames=window) for threshold in recipe.change_thresholds
         )
-        shaped = recipe.method is Method.SHAPE_MODEL
-        contours = learn_contours(recordings, framing, recipe.seed, cache) if shaped else None
+        contours = None
+        if recipe.method is Method.SHAPE_MODEL:
+            from lipwire_host.methods.shape_learning import learn_contours
+
+            contours = learn_contours(recordings, framing, recipe.seed, cache)
         lenses = (Lens(recipe, framing, motion, zernike, contours) for motion in motions)
-        fitters = (prepare(recordings, lens, cache, progress) for lens in lenses)
-        results = [_finish(fitter, len(recordings), leave_one_out, progress) for fitter in fitters]
+        fitters = (prepare(recordings, lens, cache, progress, memo) for lens in lenses)
+        results = [
+            _finish(fitter, len(recordings), leave_one_out, progress, memo or memos) for fitter in fitters
+        ]
     cache.prune()
     return max(results, key=lambda result: tally(result.trials, result.model.knows).nearest_right)
 
 
-def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Progress = quietly) -> Fitter:
+def prepare(
+    recordings: list[Recording],
+    lens: Lens,
+    cache: Cache,
+    progress: Progress = quietly,
+    memo: Memo | None = None,
+) -> Fitter:
     """Everything that the folds of cross-validation share."""
     recipe, rate_hz, takes = lens.recipe, lens.framing.geometry.rate_hz, []
-    frames = rate_hz * sum(stated_seconds(recording.video) for recording in recordings)
-    copies = copies_for(recipe, frames)
+    seconds = (stated_seconds(recording.video) for recording in recordings)
+    copies = memo.copies if memo else copies_for(recipe, rate_hz * sum(seconds))
     unseen: dict[Recording, UnseenWordsError] = {}
     for done, recording in enumerate(recordings):
         progress("Reading recordings", done, len(recordings))
         try:
-            takes += TakeMaker(recording, lens, cache).takes(copies)
+            maker = TakeMaker(recording, lens, cache)
+            if memo and memo.knows(recording):
+                takes += [replace(take, copies=memo.copies_of(take)) for take in maker.takes(0)]
+            else:
+                takes += maker.takes(copies)
         except UnseenWordsError as error:
             unseen[recording] = error
     kept = [recording for recording in recordings if recording not in unseen]
@@ -107,15 +129,21 @@ def prepare(recordings: list[Recording], lens: Lens, cache: Cache, progress: Pro
             raise fault
     progress("Aligning", 0, 1)
     recipe = suited(recipe, takes, rate_hz)
-    corpus = build_corpus(takes, vocabulary_of(kept, recipe), recipe, rate_hz)
-    for take in takes:
-        take.copies.clear()  # the corpus has them, at a sixth of the size
+    if memo:
+        recipe = replace(recipe, streams={one.name: one.size for one in memo.model.manifest.features.streams})
+    projection = memo.model.tables.projection if memo else None
+    corpus = build_corpus(takes, vocabulary_of(kept, recipe), recipe, rate_hz, projection)
     alignment = align(corpus, recipe, rate_hz, np.random.default_rng(recipe.seed))
     return Fitter(replace(lens, recipe=recipe), corpus, alignment, tuple(map(str, unseen.values())))
 
 
-def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress) -> Trained:
+def _finish(
+    fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress, memo: Memo | Memos
+) -> Trained:
+    """Either updates a `Memo`, or adds one to the `Memos`."""
     if audio := fitter.lens.recipe.audio:
+        from lipwire_host.fusion.fit import with_hearing
+
         fitter = with_hearing(fitter, audio, progress)
     corpus, recipe = fitter.corpus, fitter.lens.recipe
     assigned = recording_folds(fitter) if leave_one_out else spread_folds(fitter, recipe.folds)
@@ -128,7 +156,10 @@ def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Prog
         if by_word
         else fitter
     )
-    heard = cross_validate(judged, assigned, progress)
+    if isinstance(memo, Memo) and not by_word:
+        heard, folds = memo.heard(fitter), memo.folds
+    else:
+        heard = cross_validate(judged, assigned, progress)
     seen = heard if (muted := judged.muted()) is judged else cross_validate(muted, assigned, progress)
     progress("Training", 0, 1)
     fitted = fitter.fit()
@@ -144,9 +175,12 @@ def _finish(fitter: Fitter, recordings: int, leave_one_out: bool, progress: Prog
         examples=tuple(corpus.counts[: len(tried.commands)]),
         decoy_seconds=round(float(corpus.decoy.sum()) / tried.manifest.geometry.rate_hz, 1),
         validation=_validation(counts, folds) if counts.known else None,
+        updated_labels=memo.changed if isinstance(memo, Memo) else 0,
     )
     alike = look_alikes(fitter, fitted, counts)
     model = _amended(fitted.model, threshold=threshold, training=training, look_alikes=alike)
+    if isinstance(memo, Memos) and not by_word:
+        memo.keep(fitter, model, heard)
     return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out)
 
 

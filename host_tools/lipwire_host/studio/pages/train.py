@@ -19,9 +19,10 @@ def start() -> Response:
     project = bench().project
 
     def work(job: Job) -> str:
-        verdicts = train_project(project, job.progress).verdicts
-        strong = sum(verdict.grade is Grade.STRONG for verdict in verdicts)
-        return f"Trained. Strong {'words' if project.grammar() else 'commands'}: {strong} of {len(verdicts)}."
+        report, units = train_project(project, job.progress), "words" if project.grammar() else "commands"
+        strong = sum(verdict.grade is Grade.STRONG for verdict in report.verdicts)
+        how = " by updating the last full training" if report.updated else ""
+        return f"Trained{how}. Strong {units}: {strong} of {len(report.verdicts)}."
 
     bench().start("train", "Training", work)
     return back()
