@@ -98,7 +98,9 @@ def _labelled(recording: Recording, framing: Framing, count: int) -> Iterator[tu
     first = round(recording.labels[0].start * framing.geometry.rate_hz)
     coloured = replace(framing, colour=True).pictures(recording)
     coloured = coloured[min(first, len(coloured) - 1) :][:LEAD_FRAMES]
-    pictures = np.array([cv2.cvtColor(cv2.merge(np.split(one, 3)), cv2.COLOR_RGB2GRAY) for one in coloured])
+    pictures = np.array(
+        [cv2.cvtColor(cv2.merge(np.split(one, 3)), cv2.COLOR_RGB2GRAY) for one in coloured], np.uint8
+    )
     steadier, finder = Steadier(framing.mouths), LipFinder()
     steadier.settle(pictures[: framing.geometry.rate_hz])
     poses, matches = steadier.track(pictures)
