@@ -44,9 +44,10 @@ class Steadier:
         self._templates = templates.astype(np.float32)
         self._steering = np.array([_steering(template) for template in templates], np.float32)
         self._state = np.zeros(SMOOTH_Y + 1)
+        self._peeked: tuple[bytes, Doubles, tuple[Doubles, Doubles]] | None = None
 
     def reset(self) -> None:
-        self._state[:] = 0
+        self._state[:], self._peeked = 0, None
 
     def settle(self, pictures: Bytes) -> None:
         """Prepare for a clip that is known in advance, by following it backwards to its start."""
@@ -54,10 +55,16 @@ class Steadier:
 
     def peek(self, picture: Bytes) -> Doubles:
         """The pose that `track` would give, shape (1, 5), without following it."""
-        return _track(picture[None], self._templates, self._steering, self._state.copy())[0]
+        found = _track(picture[None], self._templates, self._steering, state := self._state.copy())
+        self._peeked = picture.tobytes(), state, found
+        return found[0]
 
     def track(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
         """The pose in each picture, shape (frames, 5), and how well a template matched there, up to 1."""
+        peeked, self._peeked = self._peeked, None
+        if peeked and peeked[0] == pictures.tobytes():
+            _, self._state, found = peeked
+            return found
         return _track(pictures, self._templates, self._steering, self._state)
 
 
