@@ -10,7 +10,7 @@ from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, Thresholds, confi
 from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting, best_guess
 from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
-from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Rejection
+from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import PictureCheck
 from lipwire.frontend.clock import HOLD_SECONDS, Clock, all_pictures, held_at_ends
 from lipwire.frontend.eye import DeviceEye, Eye
@@ -32,7 +32,8 @@ class Recognizer:
     `sensitivity` runs from 0 to 1, and higher fires more readily. `sensitivities` sets it for single
     commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
     with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
-    hard on a resting mouth as on a talking one.
+    hard on a resting mouth as on a talking one. With `guess`, `guesses` gathers the best guess at each
+    utterance of the stream, at its highest confidence, whether it fired or not.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Recognizer:
         stop_commands: Collection[str] = (),
         adapt: bool = True,
         doze: bool = True,
+        guess: bool = False,
         eye: Eye | None = None,
         scorer: Scorer | None = None,
         spotter: Spotting | None = None,
@@ -56,7 +58,7 @@ class Recognizer:
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
         self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
-        self._dozer = None
+        self._guessing, self._dozer = guess, None
         if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
             eye, spotter = DeviceEye(model), Spotter(model)
             self._dozer = Dozer(eye, spotter)
@@ -78,6 +80,7 @@ class Recognizer:
     def reset(self) -> None:
         """Start a new stream: a word under way is dropped, and so is all adaptation."""
         self.rejections: list[Rejection] = []
+        self.guesses: list[Command] = []
         self._check: PictureCheck | None = None
         self._last_picture, self._last_seconds = b"", -math.inf
         self._restart()
@@ -136,6 +139,7 @@ class Recognizer:
     def _restart(self) -> None:
         self._clock = Clock(self._rate_hz)
         self._judge = Judge(self._needed)
+        self._doubter = Judge(thresholds(self._model, sensitivity=0)) if self._guessing else None
         self._ear = Ear(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
@@ -154,13 +158,18 @@ class Recognizer:
         trusted_from = (check.bad_until - self._clock.seconds(0)) * self._rate_hz
         commands = []
         for judged, refusal in self._judge.step(hypothesis, self._spotter.ticks, trusted_from):
-            start, end = self._clock.seconds(judged.start), self._clock.seconds(judged.end)
-            command = as_command(self._model, judged, start, end, self._newest_seconds)
             if refusal:
-                self.rejections.append(Rejection(command, refusal))
+                self.rejections.append(Rejection(self._command(judged), refusal))
             else:
-                commands.append(command)
+                commands.append(self._command(judged))
+        if self._doubter:
+            doubts = self._doubter.step(hypothesis, self._spotter.ticks, trusted_from)
+            self.guesses += [self._command(judged) for judged, refusal in doubts if refusal is Reason.UNSURE]
         return commands
+
+    def _command(self, hypothesis: Hypothesis) -> Command:
+        start, end = self._clock.seconds(hypothesis.start), self._clock.seconds(hypothesis.end)
+        return as_command(self._model, hypothesis, start, end, self._newest_seconds)
 
 
 class ClipRecognizer:

@@ -20,7 +20,6 @@ from lipwire.self_test import take_self_test
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES
 from lipwire_host.recordings.labels import TICKS_A_SECOND
-from lipwire_host.synthetic import talk
 
 SELF_TEST_FPS, SELF_TEST_FRAMES = 20, slice(16, 40)
 
@@ -55,6 +54,8 @@ def save_model(model: Model, path: Path) -> None:
 
 def _self_test_frames() -> Int8s:
     """A drawn mouth saying one word, small and with few grey levels so that it packs well."""
+    from lipwire_host.synthetic import talk  # `inspect` does not wait for OpenCV and scipy
+
     frames, _ = talk(["mouth"], fps=SELF_TEST_FPS)
     return np.stack([frame.luma[::2, ::2] & 0xF8 for frame in frames[SELF_TEST_FRAMES]]).view(np.int8)
 

@@ -1,7 +1,9 @@
 """What a model made of labelled video, word by word."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from lipwire.events import Command, Picture
@@ -93,11 +95,12 @@ def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:
 
 
 def _by_label(commands: list[Command], labels: tuple[Label, ...]) -> dict[Label | None, list[Command]]:
+    """`labels` are in order of time."""
     matched: dict[Label | None, list[Command]] = {}
     for command in commands:
-        overlaps = [
-            (min(label.end, command.end) - max(label.start, command.start), label) for label in labels
-        ]
+        first = bisect_right(labels, command.start, key=attrgetter("end"))
+        near = labels[first : bisect_left(labels, command.end, key=attrgetter("start"))]
+        overlaps = [(min(label.end, command.end) - max(label.start, command.start), label) for label in near]
         overlap, label = max(overlaps, default=(0, None))
         matched.setdefault(label if overlap > 0 else None, []).append(command)
     return matched

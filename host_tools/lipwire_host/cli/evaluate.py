@@ -29,18 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from lipwire.model import load_model
     from lipwire_host.evaluation.figures import figures_of
-    from lipwire_host.evaluation.report import html_report
     from lipwire_host.evaluation.trials import held_out_trials
     from lipwire_host.files import check_writable, write_atomically
     from lipwire_host.progress import on_terminal
     from lipwire_host.recordings.find import find_recordings
-    from lipwire_host.training.train import train
 
     _check(args)
     if args.html:
         check_writable(args.html)
     with on_terminal() as progress:
         if args.leave_one_out:
+            from lipwire_host.training.train import train
+
             trained = train(
                 find_recordings(args.paths), *options.training_options(args), progress, leave_one_out=True
             )
@@ -54,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
             trials = held_out_trials(model, find_recordings(args.paths[1:]), progress, **settings)
     figures = figures_of(model, trials, "leave-one-out" if args.leave_one_out else "held-out")
     if args.html:
+        from lipwire_host.evaluation.report import html_report
+
         write_atomically(args.html, html_report(model, trials, figures).encode())
     if args.json:
         print(json.dumps(asdict(figures)))

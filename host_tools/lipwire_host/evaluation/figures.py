@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import binomtest
 
 from lipwire.model import Model
 from lipwire.names import name_key
@@ -30,10 +30,11 @@ class Share:
 def share(count: int, total: int) -> Share | None:
     if not total:
         return None
-    low, high = binomtest(min(count, total), total).proportion_ci(method="wilson")
-    return Share(
-        round(100 * count / total, 2), count, total, (round(100 * float(low), 1), round(100 * float(high), 1))
-    )
+    # scipy.stats has this too, but takes longer to import than a take does to evaluate.
+    hits, z = min(count, total), NormalDist().inv_cdf(0.975)
+    centre, reach = hits + z**2 / 2, z * (hits * (total - hits) / total + z**2 / 4) ** 0.5
+    low, high = max(centre - reach, 0) / (total + z**2), (centre + reach) / (total + z**2)
+    return Share(round(100 * count / total, 2), count, total, (round(100 * low, 1), round(100 * high, 1)))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """A finished model against recordings that it was not trained on."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, takewhile
 from typing import Any
 
 from lipwire.decoding.judge import thresholds
-from lipwire.events import Command, Reason
+from lipwire.events import Command, Frame
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.soundtrack import read_frames
@@ -12,9 +15,12 @@ from lipwire.video import naming
 from lipwire_host.progress import Progress
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.labels import Label
 from lipwire_host.replay import Replay
 from lipwire_host.sentences import utterances
 from lipwire_host.trials import Trial
+
+SHARED_FRAMES = 4  # labels may touch, and the end of one shows only in the frame after it
 
 
 def held_out_trials(
@@ -33,15 +39,12 @@ def held_out_trials(
 
 
 def _streamed(model: Model, recording: Recording, settings: dict[str, Any]) -> Trial:
-    replay = Replay(stream_recognizer(model, **settings), recording.video)
+    recognizer = stream_recognizer(model, guess=True, **settings)
+    replay = Replay(recognizer, recording.video)
     fired = [command for command, refusal in replay if not refusal]
     recording.check_length(replay.seconds)
-    # A recogniser that never fires reports each utterance at its highest confidence.
-    silent = Replay(
-        stream_recognizer(model, sensitivity=0, adapt=settings.get("adapt", True)), recording.video
-    )
-    nearest = [command for command, refusal in silent if refusal is Reason.UNSURE]
-    return Trial(recording.video, utterances(recording.labels, model), False, fired, nearest, replay.faults)
+    labels = utterances(recording.labels, model)
+    return Trial(recording.video, labels, False, fired, recognizer.guesses, replay.faults)
 
 
 def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Trial:
@@ -50,14 +53,28 @@ def _whole(model: Model, recording: Recording, settings: dict[str, Any]) -> Tria
     fired: list[Command] = []
     nearest: list[Command] = []
     labels = utterances(recording.labels, model)
-    for label in labels:
-        with naming(recording.video):
-            frames = (
-                frame
-                for frame in read_frames(recording.video, model.hears)
-                if label.start <= frame.seconds <= label.end
-            )
+    with naming(recording.video):
+        for label, frames in zip(
+            labels, _during(labels, read_frames(recording.video, model.hears)), strict=True
+        ):
             guess, sure = recognizer.judge(frames, needed)
-        nearest.append(replace(guess, start=label.start, end=label.end))
-        fired += nearest[-1:] if sure else []
+            nearest.append(replace(guess, start=label.start, end=label.end))
+            fired += nearest[-1:] if sure else []
     return Trial(recording.video, labels, True, fired, nearest)
+
+
+def _during(labels: Sequence[Label], frames: Iterator[Frame]) -> Iterator[Iterator[Frame]]:
+    """The frames of each label in turn, from one pass through the video."""
+    recent: deque[Frame] = deque(maxlen=SHARED_FRAMES)
+
+    def noted() -> Iterator[Frame]:
+        for frame in frames:
+            recent.append(frame)
+            yield frame
+
+    def of(label: Label) -> Iterator[Frame]:
+        begun = (frame for frame in chain(list(recent), noted()) if frame.seconds >= label.start)
+        return takewhile(lambda frame: frame.seconds <= label.end, begun)
+
+    yield from map(of, labels)
+    deque(frames, maxlen=0)  # a file that is cut short says so at its end
