@@ -3,7 +3,7 @@
     python benchmarks/run.py [PART...] [--shared FOLDER]
 
 With no PART it runs them all, which takes about half an hour. FOLDER holds `corpora/` and `tools/`.
-The speed part needs pocketsphinx, mahotas and hmmlearn, and an otherwise idle machine.
+The speed part needs ffmpeg, pocketsphinx, mahotas and hmmlearn, and an otherwise idle machine.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import fusion
 import likeness
 import methods
 import protocols
+import retraining
 import rounding
 import speed
 import trust
@@ -30,6 +31,7 @@ PARTS = {
     "letters": protocols.run_letters,
     "methods": methods.run,
     "speed": speed.run,
+    "updates": retraining.run_accuracy,
     "rounding": rounding.run,
     "trust": trust.run,
     "false-wakes": false_wakes.run,

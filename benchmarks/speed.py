@@ -1,50 +1,54 @@
-"""CPU time against a voice recogniser and against the published method built from stock libraries."""
+"""CPU time and memory: against two peers, with large vocabularies, at rest, retraining and at scale."""
 
-import resource
-import subprocess
 import sys
 from pathlib import Path
 
+import frames
+import retraining
+import scaling
 from bench import Bench, heading, row
+from costs import cost, replay_cost
 
-from lipwire.video import stated_seconds
+from lipwire import load_model
 
-REPEATS = 3
-
-
-def cpu_seconds(*command: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def replay_cost(program: list[object], model: Path, videos: list[Path], repeats: int = REPEATS) -> float:
-    """CPU seconds for each second of video. Start-up cancels between a long run and a short one."""
-    many, one = (
-        min(cpu_seconds(*program, "replay", model, *run) for _ in range(repeats))
-        for run in (videos, videos[:1])
-    )
-    return (many - one) / sum(map(stated_seconds, videos[1:]))
+GRID_SENTENCES = 60
 
 
 def run(bench: Bench) -> None:
-    enrolment, videos = bench.corpora / "names/enrol-a", sorted(bench.corpora.glob("names/test-*/*.mp4"))
-    peers = {
-        name: [sys.executable, bench.tools / "peers.py", name]
-        for name in ("sphinx", "stock", "read-picture", "read-sound")
-    }
-    ours, sphinx, stock = (bench.scratch / name for name in ("speed.lipwire", "sphinx.model", "stock.model"))
-    cpu_seconds("lipwire", "demo")  # compiles the kernels
-    training = cpu_seconds("lipwire", "train", enrolment, "-o", ours, "--no-cache")
-    cpu_seconds("lipwire", "train", enrolment, "-o", ours)  # fills the cache
-    retraining = cpu_seconds("lipwire", "train", enrolment, "-o", ours)
-    stock_training = cpu_seconds(*peers["stock"], "train", enrolment, "-o", stock)
-    cpu_seconds(*peers["sphinx"], "train", enrolment, "-o", sphinx)
-    picture, sound = (replay_cost(peers[name], sphinx, videos) for name in ("read-picture", "read-sound"))
-    own = replay_cost(["lipwire"], ours, videos) - picture
-    voice = replay_cost(peers["sphinx"], sphinx, videos) - sound
-    published = replay_cost(peers["stock"], stock, videos[:2], repeats=1) - picture
+    model = bench.scratch / "speed.lipwire"
+    cost("lipwire", "train", bench.corpora / "names/enrol-a", "-o", model, "--no-cache")  # compiles kernels
+    frames.costs(load_model(model), bench.names("test-a"))
+    print()
+    training_seconds = retraining.costs(bench)
+    print()
+    against_peers(bench, model, training_seconds)
+    print()
+    vocabularies(bench, model)
+    print()
+    scaling.costs(bench, model)
+    print()
+    scaling.start_up(bench, model)
+
+
+def _peer(bench: Bench, name: str) -> list[object]:
+    return [sys.executable, bench.tools / "peers.py", name]
+
+
+def _test_takes(bench: Bench) -> list[Path]:
+    return sorted(bench.corpora.glob("names/test-*/*.mp4"))
+
+
+def against_peers(bench: Bench, model: Path, training_seconds: float) -> None:
+    enrolment, videos = bench.corpora / "names/enrol-a", _test_takes(bench)
+    sphinx, stock = bench.scratch / "sphinx.model", bench.scratch / "stock.model"
+    stock_seconds = cost(*_peer(bench, "stock"), "train", enrolment, "-o", stock).seconds
+    cost(*_peer(bench, "sphinx"), "train", enrolment, "-o", sphinx)
+    picture, sound = (
+        replay_cost(_peer(bench, f"read-{part}"), sphinx, videos) for part in ("picture", "sound")
+    )
+    own = replay_cost(["lipwire"], model, videos) - picture
+    voice = replay_cost(_peer(bench, "sphinx"), sphinx, videos) - sound
+    published = replay_cost(_peer(bench, "stock"), stock, videos[:2], repeats=1) - picture
     heading("CPU time", "lipwire", "peer", "ratio")
     row(
         "`replay`, a second of video, against pocketsphinx",
@@ -55,14 +59,34 @@ def run(bench: Bench) -> None:
     row("the same, against the stock method", "", f"{published * 1000:.0f} ms", f"1/{published / own:.0f}")
     row(
         "`train`, 20 commands x 5, against the stock method",
-        f"{training:.1f} s",
-        f"{stock_training:.1f} s",
-        f"{training / stock_training:.2f}",
+        f"{training_seconds:.1f} s",
+        f"{stock_seconds:.1f} s",
+        f"{training_seconds / stock_seconds:.2f}",
     )
-    row(
-        "`train` with cached features, against without",
-        f"{retraining:.1f} s",
-        "",
-        f"{retraining / training:.2f}",
-    )
-    print(f"\nThe model is {ours.stat().st_size / 1000:.0f} kB.")
+
+
+def vocabularies(bench: Bench, model: Path) -> None:
+    """For 200 commands, each of ten takes gets labels of its own: a hard case, with ten of each gesture."""
+    grid, folder = bench.corpora / "grid-s1", bench.scratch / "two-hundred"
+    for number, take in enumerate(bench.names("enrol-a", "enrol-b")):
+        labels = [label._replace(text=f"{label.text}{number}") for label in take.labels]
+        retraining.write_take(folder, str(number), take.video, labels)
+    many, sentences = bench.scratch / "two-hundred.lipwire", bench.scratch / "grid.lipwire"
+    cost("lipwire", "train", folder, "-o", many, "--no-cache")
+    cost("lipwire", "train", grid / "train", "--grammar", grid / "grid.jsgf", "-o", sentences, "--no-cache")
+    takes, spoken = _test_takes(bench), sorted(grid.glob("test/*.mp4"))[:GRID_SENTENCES]
+    reading = [replay_cost(_peer(bench, "read-picture"), model, videos) for videos in (takes, spoken)]
+    heading("`replay`, a second of video", "own CPU", "ratio", "model")
+    own = []
+    for name, path, videos, read in (
+        ("20 commands", model, takes, reading[0]),
+        ("200 commands", many, takes, reading[0]),
+        ("the GRID grammar", sentences, spoken, reading[1]),
+    ):
+        own.append(replay_cost(["lipwire"], path, videos) - read)
+        row(
+            name,
+            f"{own[-1] * 1000:.1f} ms",
+            f"{own[-1] / own[0]:.2f}",
+            f"{path.stat().st_size / 1000:.0f} kB",
+        )
