@@ -19,6 +19,7 @@ from lipwire_host.trials import Tally
 
 MARGIN_SECONDS = 0.35  # of rest, on each side of a word in a file of its own
 SLIP_SECONDS = 0.3
+WORDS_PROJECT = "words"
 
 
 def write_take(folder: Path, name: str, video: Path, labels: Iterable[Label]) -> None:
@@ -63,7 +64,7 @@ def _corrections(bench: Bench, project: Project) -> dict[str, Callable[[Recordin
 
 def costs(bench: Bench) -> float:
     """Returns the CPU seconds of training afresh on the five takes."""
-    takes, words = (Project.open(bench.scratch / name) for name in ("takes", "words"))
+    takes, words = (Project.open(bench.scratch / name) for name in ("takes", WORDS_PROJECT))
     for take in bench.names("enrol-a"):
         write_take(takes.examples.folder, take.video.stem, take.video, take.labels)
         _add_words(words, take, take.labels)

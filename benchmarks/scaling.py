@@ -1,7 +1,9 @@
 """Start-up, and the cost of ten times the input."""
 
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from bench import Bench, heading, row
@@ -9,6 +11,11 @@ from costs import REPEATS, Cost, cost
 from retraining import write_take
 
 from lipwire.video import stated_seconds
+from lipwire_host.project.folder import Project
+from lipwire_host.project.shelf import COARSEST_CLOCK_NS
+from lipwire_host.studio.app import create_app
+from lipwire_host.studio.context import STEPS
+from lipwire_host.studio.workbench import Workbench
 
 TIMES = 10
 
@@ -63,6 +70,28 @@ def costs(bench: Bench, model: Path) -> None:
         ("`replay`, a take's length", ["replay", model], (take.video, looped)),
     ):
         _compare(name, *(cost("lipwire", *arguments, path) for path in inputs))
+
+
+def studio_pages(bench: Bench, words: Project) -> None:
+    """`words` is a trained project with a file for each example."""
+    large = Project.open(shutil.copytree(words.folder, bench.scratch / "large"))
+    for number, one in enumerate(words.examples.recordings() * (TIMES - 1)):
+        write_take(large.examples.folder, f"more{number}", one.video, one.labels)
+    time.sleep(COARSEST_CLOCK_NS / 1e9)  # files newer than this are read on every call
+    seconds = []
+    for project in (words, large):
+        client = create_app(Workbench(project), "key", 80).test_client()
+        client.get("/?key=key")
+        slowest = 0.0
+        for step in STEPS:
+            address = client.application.url_map.bind("").build(f"{step}.page")
+            client.get(address)  # compiles the template
+            before = time.process_time()
+            assert client.get(address).status_code == 200
+            slowest = max(slowest, time.process_time() - before)
+        seconds.append(slowest)
+    name = f"the studio's slowest page, {len(words.examples.recordings())} examples"
+    row(name, *(f"{one:.2f} s" for one in seconds), f"{seconds[1] / seconds[0]:.1f}", "", "")
 
 
 def _compare(name: str, small: Cost, large: Cost) -> None:

@@ -10,6 +10,7 @@ from bench import Bench, heading, row
 from costs import cost, replay_cost
 
 from lipwire import load_model
+from lipwire_host.project.folder import Project
 
 GRID_SENTENCES = 60
 
@@ -26,6 +27,7 @@ def run(bench: Bench) -> None:
     vocabularies(bench, model)
     print()
     scaling.costs(bench, model)
+    scaling.studio_pages(bench, Project(bench.scratch / retraining.WORDS_PROJECT))
     print()
     scaling.start_up(bench, model)
 

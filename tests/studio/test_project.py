@@ -203,3 +203,16 @@ def test_a_model_with_a_removed_command_is_out_of_date(project, demo_model, mode
     assert not is_stale(project)
     project.remove_command("start")
     assert is_stale(project)
+
+
+def test_labels_edited_elsewhere_are_seen_although_old_files_are_read_once(project, monkeypatch):
+    example = project.examples.add(b"video", [Label(0, 1, "left")])
+    for path in project.examples.folder.iterdir():
+        os.utime(path, (0, 0))
+    assert list(project.commands()) == ["left"]
+    with monkeypatch.context() as patch:
+        patch.delattr("lipwire_host.project.shelf.find_recordings")
+        assert list(project.commands()) == ["left"]
+    example.label_file.write_text(example.label_file.read_text().replace("left", "lift"))
+    os.utime(example.label_file, (1, 1))
+    assert list(project.commands()) == ["lift"]

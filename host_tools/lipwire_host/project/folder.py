@@ -1,4 +1,4 @@
-"""Opens a project, and keeps its commands, examples and settings in step. Nothing is held in memory."""
+"""Opens a project, and keeps its commands, examples and settings in step. The files alone count."""
 
 import threading
 from collections.abc import Sequence

@@ -1,8 +1,10 @@
 """A folder of examples. Names come from the clock, never from a label, and sort in order of recording."""
 
+import os
 import secrets
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from lipwire.errors import RecordingError, SettingError
 from lipwire_host.files import write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
+
+COARSEST_CLOCK_NS = 2 * 10**9  # FAT's
 
 
 @contextmanager
@@ -25,10 +29,28 @@ class Shelf:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._last: tuple[object, list[Recording]] = None, []
 
     def recordings(self) -> list[Recording]:
-        videos = (path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
-        return find_recordings([self.folder]) if any(videos) else []
+        """One page asks many times, so the labels are read again only when a file has changed."""
+        stamps, (last_stamps, found) = self._stamps(), self._last
+        if stamps is None or stamps != last_stamps:
+            videos = (path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
+            found = find_recordings([self.folder]) if any(videos) else []
+            self._last = stamps, found
+        return list(found)
+
+    def _stamps(self) -> dict[str, tuple[int, int, int]] | None:
+        """None where they might miss a change: in a subfolder, or within one tick of a file's clock."""
+        stamps, settled_ns = {}, time.time_ns() - COARSEST_CLOCK_NS
+        with suppress(OSError), os.scandir(self.folder) as entries:
+            for entry in entries:
+                status = entry.stat()
+                if entry.is_dir() or status.st_mtime_ns > settled_ns:
+                    return None
+                stamps[entry.name] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            return stamps
+        return None
 
     def name_of(self, recording: Recording) -> str:
         return recording.video.relative_to(self.folder).as_posix()
