@@ -1,6 +1,7 @@
 """CPU time and memory: against two peers, with large vocabularies, at rest, retraining and at scale."""
 
 import sys
+from functools import cache
 from pathlib import Path
 
 import frames
@@ -36,15 +37,22 @@ def _peer(bench: Bench, name: str) -> list[object]:
     return [sys.executable, bench.tools / "peers.py", name]
 
 
+@cache
+def _sphinx_model(bench: Bench) -> Path:
+    """The peers that only read a file want one too."""
+    path = bench.scratch / "sphinx.model"
+    cost(*_peer(bench, "sphinx"), "train", bench.corpora / "names/enrol-a", "-o", path)
+    return path
+
+
 def _test_takes(bench: Bench) -> list[Path]:
     return sorted(bench.corpora.glob("names/test-*/*.mp4"))
 
 
 def against_peers(bench: Bench, model: Path, training_seconds: float) -> None:
     enrolment, videos = bench.corpora / "names/enrol-a", _test_takes(bench)
-    sphinx, stock = bench.scratch / "sphinx.model", bench.scratch / "stock.model"
+    sphinx, stock = _sphinx_model(bench), bench.scratch / "stock.model"
     stock_seconds = cost(*_peer(bench, "stock"), "train", enrolment, "-o", stock).seconds
-    cost(*_peer(bench, "sphinx"), "train", enrolment, "-o", sphinx)
     picture, sound = (
         replay_cost(_peer(bench, f"read-{part}"), sphinx, videos) for part in ("picture", "sound")
     )
@@ -77,7 +85,9 @@ def vocabularies(bench: Bench, model: Path) -> None:
     cost("lipwire", "train", folder, "-o", many, "--no-cache")
     cost("lipwire", "train", grid / "train", "--grammar", grid / "grid.jsgf", "-o", sentences, "--no-cache")
     takes, spoken = _test_takes(bench), sorted(grid.glob("test/*.mp4"))[:GRID_SENTENCES]
-    reading = [replay_cost(_peer(bench, "read-picture"), model, videos) for videos in (takes, spoken)]
+    reading = [
+        replay_cost(_peer(bench, "read-picture"), _sphinx_model(bench), videos) for videos in (takes, spoken)
+    ]
     heading("`replay`, a second of video", "own CPU", "ratio", "model")
     own = []
     for name, path, videos, read in (
