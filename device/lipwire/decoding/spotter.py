@@ -1,6 +1,7 @@
 """Finds finished phrases in a stream of scores, and weighs the evidence for each."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -13,16 +14,16 @@ from lipwire.model.tables import NAT, NO_WORD
 from lipwire.scoring.scorer import Scores
 
 LATEST_SECONDS = 0.5  # a phrase that is still in doubt this long after its end never fires
-# A phrase loses up to DOUBT as its lead over another one falls below CLEAR_LEAD (less for under a second).
+# A phrase loses up to DOUBT as its lead over another one falls below CLEAR_LEAD (less for a brief word).
 DOUBT, CLEAR_LEAD = round(1.5 * NAT), 20 * NAT
 # In a new light or pose all evidence falls, that of unknown words too. Up to ALLOWANCE is given back,
 # as the novelty rises from the first of these to the second.
 ALLOWANCE, USUAL_NOVELTY, FULL_NOVELTY = round(0.7 * NAT), 30, 130
 PART_NODES, PART_SLACK = 14, round(1.0 * NAT)  # about a word, and how far it may fall below the threshold
-# One word of a sentence may be over in three frames, and so is its lead over a look-alike. A sentence loses
-# up to CLOSE_DOUBT more as that falls below CLOSE_LEAD: with no lead it cannot reach any threshold.
-CLOSE_DOUBT, CLOSE_LEAD = round(3.0 * NAT), 4 * NAT
-SHORT_WORD_SLACK = round(0.1 * NAT)  # for each node that a word has less than PART_NODES
+# A word in running speech may be over in three frames, which say little: its evidence may fall short by
+# SHORT_WORD_SLACK for each node that it has less than PART_NODES. But a sentence never has more evidence
+# than LEAD_WORTH times its lead, so that one word which could as well be another holds it back.
+SHORT_WORD_SLACK, LEAD_WORTH = round(0.22 * NAT), 1.8
 CLIP_PADDING_SECONDS = 0.2
 
 
@@ -100,19 +101,20 @@ class Spotter:
             path.start,
             graph.emission,
             graph.weight,
-            graph.allowance,
             self._evidence,
             self._first_decoy,
         )
-        lead = max(path.margin, 0) * self._rate_hz // min(len(path.nodes), self._rate_hz)
+        shortest = min(b - a for a, b in pairwise([*path.word_starts.tolist(), len(path.nodes)]))
+        lead = max(path.margin, 0) * self._rate_hz // min(max(shortest, 1), self._rate_hz)
         doubt = DOUBT * max(CLEAR_LEAD - lead, 0) // CLEAR_LEAD
-        if self._sentences:
-            doubt += CLOSE_DOUBT * max(CLOSE_LEAD - max(path.margin, 0), 0) // CLOSE_LEAD
         unusual = min(max(novelty, USUAL_NOVELTY), FULL_NOVELTY) - USUAL_NOVELTY
         allowance = ALLOWANCE * unusual // (FULL_NOVELTY - USUAL_NOVELTY)
+        evidence = own - doubt + allowance
+        if self._sentences:
+            evidence = min(evidence, int(LEAD_WORTH * path.margin))
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
-        return Hypothesis(words, path.start, path.end, own - doubt + allowance, decoy, self._deadline(path))
+        return Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path))
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:
@@ -134,7 +136,6 @@ def _phrase_evidence(
     start: int,
     emission: Int32s,
     weight: Int32s,
-    allowance: Int32s,
     evidence: Int32s,
     first_decoy: int,
 ) -> tuple[int, bool]:
@@ -150,7 +151,7 @@ def _phrase_evidence(
         if word < len(word_starts) and i == word_starts[word]:
             word_edges[word], word = visited, word + 1
         frame, node = evidence[(start + i) % len(evidence)], nodes[i]
-        run_total += frame[emission[node]] + allowance[node]
+        run_total += frame[emission[node]]
         run_frames += 1
         if first_decoy < len(frame):
             over_decoys += weight[node] * (frame[emission[node]] - frame[first_decoy:].max())

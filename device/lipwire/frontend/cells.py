@@ -98,7 +98,7 @@ def _intensity(crop: Floats, out: Int16s) -> None:
         for y in range(i // columns * tall, i // columns * tall + tall):
             for x in range(i % columns * wide, i % columns * wide + wide):
                 total += crop[y, x] + crop[y, width - 1 - x]
-        out[i] = np.rint(min(max(total * GREY_UNIT / (tall * wide), -RAW_LIMIT), RAW_LIMIT))
+        out[i] = np.rint(min(max(float(total) * GREY_UNIT / (tall * wide), -RAW_LIMIT), RAW_LIMIT))
 
 
 @image_kernel

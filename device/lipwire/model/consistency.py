@@ -149,7 +149,6 @@ def _check_front_end(manifest: Manifest, tables: Tables) -> None:
 def _check_graph(graph: Graph, word_states: int, words: int) -> None:
     nodes, arcs = len(graph.emission), len(graph.source)
     _check(graph.emission, np.int32, (nodes,), "graph.emission", JUNCTION, word_states)
-    _check(graph.allowance, np.int32, (nodes,), "graph.allowance", -MAX_ARC_COST, MAX_ARC_COST)
     _check(graph.weight, np.int32, (nodes,), "graph.weight", 0, 255)
     _check(graph.final, np.int32, (nodes,), "graph.final", 0, 1)
     _check(graph.first_arc, np.int32, (nodes + 1,), "graph.first_arc", 0, arcs)

@@ -75,13 +75,12 @@ class Graph:
     """What may be said. Node j is entered by arcs `first_arc[j]` up to `first_arc[j + 1]`.
 
     `emission` is the column of costs that a node pays, and `final` is 1 where a phrase is complete.
-    A node's evidence, raised by its `allowance`, counts by its `weight`. An arc carries a word, or `NO_WORD`.
+    A node's evidence counts by its `weight`. An arc carries a word, or `NO_WORD`.
     A `JUNCTION` joins the words of a sentence; it comes after all its sources, whose arcs carry no word.
     """
 
     emission: Int32s
     weight: Int32s
-    allowance: Int32s
     final: Int32s
     first_arc: Int32s
     source: Int32s

@@ -21,6 +21,7 @@ VERBS = (
     "train",
     "replay",
     "recognize",
+    "visemes",
     "evaluate",
     "show",
     "inspect",

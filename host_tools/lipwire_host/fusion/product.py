@@ -72,7 +72,5 @@ def _product(graph: Graph, rest: int, max_lag: int, arc_cost: ArcCost) -> tuple[
     paid = np.where(graph.emission[own] == rest, len(pairs), JUNCTION).astype(np.int32)
     paid[in_word[own]] = columns.ravel()
     first_arc = np.searchsorted(target, np.arange(len(nodes) + 1)).astype(np.int32)
-    product = Graph(
-        paid, graph.weight[own], graph.allowance[own], graph.final[own], first_arc, source, cost, word
-    )
+    product = Graph(paid, graph.weight[own], graph.final[own], first_arc, source, cost, word)
     return product, np.ascontiguousarray(pairs, np.int32)

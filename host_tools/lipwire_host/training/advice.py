@@ -1,6 +1,7 @@
 """What cross-validation says that the wearer should do next."""
 
 from collections import Counter, defaultdict
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lipwire_host.trials import Outcome, Tally
 CONFUSED_SHARE = 0.2  # of a pair's examples, and at least two
 SAME_PATH = 0.9  # the cosine between two commands' state means, above which they are one gesture
 SURE = 0.5
+LONG_SENTENCE_WORDS = 5
 MOST_LISTED = 20
 
 
@@ -54,9 +56,17 @@ def suspects(tally: Tally, alike: tuple[tuple[str, str], ...]) -> list[Outcome]:
         if outcome.nearest is None:
             return said in understood
         names = {said, name_key(outcome.nearest.command)}
+        if outcome.nearest.slots is not None and _differ_in_one_word(said, name_key(outcome.nearest.command)):
+            return False
         return len(names) == 2 and names not in pairs and outcome.nearest.confidence >= SURE
 
     return list(filter(is_suspect, tally.known))
+
+
+def _differ_in_one_word(first: str, second: str) -> bool:
+    """In a long sentence, that is far more often a slip of the model's than of the label's."""
+    pairs = list(zip_longest(first.split(), second.split()))
+    return len(pairs) >= LONG_SENTENCE_WORDS and sum(a != b for a, b in pairs) == 1
 
 
 def advice(pairs: tuple[tuple[str, str], ...], doubtful: list[Outcome]) -> list[str]:

@@ -18,6 +18,7 @@ from lipwire_host.training.graphs import command_graph, sentence_graph
 from lipwire_host.training.hmm import BACKOFF_SHARE, Alignment, fit_gaussians
 from lipwire_host.training.network import FloatNetwork, train_network
 from lipwire_host.training.quantize import quantize_gaussians, quantize_network
+from lipwire_host.training.sequences import train_on_sequences
 from lipwire_host.training.spans import MAX_PHRASE_SECONDS
 from lipwire_host.training.steps import grammar_steps
 from lipwire_host.training.takes import Lens
@@ -25,7 +26,7 @@ from lipwire_host.training.takes import Lens
 # How often the network is shown each kind of frame, however much of it was recorded.
 WORD_SHARE, REST_SHARE, DECOY_SHARE, BROKEN_SHARE = 0.58, 0.24, 0.2, 0.18
 VARIATION = 0.5
-ALLOWANCE_FRAMES, ALLOWANCE_SHARE = 100, 1.0
+LEVELLING_FRAMES = 100  # for each state
 HORIZON_SECONDS_BEYOND = 1.5  # traceback reaches twice the longest example, and this
 
 
@@ -58,6 +59,12 @@ class Fitter:
         allowed = np.ones(len(corpus.decoy), bool) if allowed is None else allowed
         gaussians = fit_gaussians(corpus, self.alignment, allowed, recipe)
         network = self._network(allowed) if recipe.hidden_units else None
+        graph = self._graph(gaussians)
+        if network and recipe.lexicon:
+            self._level_evidence(network, allowed)
+        if network and recipe.grammar and recipe.sequence_steps:
+            random = np.random.default_rng(recipe.seed)
+            train_on_sequences(network, graph, corpus, self.alignment, allowed, recipe.sequence_steps, random)
         rate_hz, longest = (
             framing.geometry.rate_hz,
             max(len(example.span.reach) for example in corpus.examples),
@@ -84,39 +91,36 @@ class Fitter:
             mean=corpus.mean,
             projection=corpus.projection,
             gaussians=quantize_gaussians(gaussians, recipe.gaussian_weight),
-            graph=self._graph(gaussians, network),
+            graph=graph,
             mouths=framing.mouths,
             contours=self.lens.contours,
             network=quantize_network(network, typical) if network else None,
         )
         return Fitted(Model(manifest, tables), gaussians, network)
 
-    def _graph(self, gaussians: FloatGaussians, network: FloatNetwork | None) -> Graph:
-        recipe, rate_hz, vocabulary = (
-            self.lens.recipe,
-            self.lens.framing.geometry.rate_hz,
-            self.corpus.vocabulary,
-        )
+    def _graph(self, gaussians: FloatGaussians) -> Graph:
+        recipe, vocabulary = self.lens.recipe, self.corpus.vocabulary
         chains, rest = self.alignment.word_states, self.alignment.first_rest
-        allowances = (
-            self._allowances(network) if network and (vocabulary.sentences or recipe.lexicon) else None
-        )
+        rate_hz = self.lens.framing.geometry.rate_hz
         if not recipe.grammar:
-            return command_graph(chains[: len(vocabulary.commands)], rest, recipe, rate_hz, allowances)
+            return command_graph(chains[: len(vocabulary.commands)], rest, recipe, rate_hz)
         sentences = word_graph(recipe.grammar)
         steps = grammar_steps(sentences, vocabulary, chains, gaussians.means)
-        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz, allowances)
+        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz)
 
-    def _allowances(self, network: FloatNetwork) -> Doubles:
-        """A state that looks like many others never gets much evidence. This lifts it toward the usual."""
+    def _level_evidence(self, network: FloatNetwork, allowed: Flags) -> None:
+        """A viseme in any context never gets the evidence of one in its own, so a word that is only spelt
+        would always lose. This moves each state's prior until its frames get the usual evidence.
+        """
         corpus, rest = self.corpus, self.alignment.first_rest
-        frames = np.flatnonzero(corpus.role == WHOLE)
-        frames = frames[:: len(frames) // (ALLOWANCE_FRAMES * rest) + 1]
+        frames = np.flatnonzero((corpus.role == WHOLE) & allowed[corpus.source])
+        frames = frames[:: len(frames) // (LEVELLING_FRAMES * rest) + 1]
         occupancy = self.alignment.occupancy[corpus.source[frames]][:, :rest]
         evidence = log_softmax(network.logits(corpus.features(frames)), axis=1) - network.log_priors
         totals = occupancy.multiply(evidence[:, :rest]).sum(0)
         usual = totals.sum() / occupancy.sum()
-        return np.asarray(ALLOWANCE_SHARE * (usual - (totals + usual) / (occupancy.sum(0) + 1)), np.float64)
+        priors = network.log_priors[:rest]
+        priors[:] = np.minimum(priors + (totals + usual) / (occupancy.sum(0) + 1) - usual, 0)
 
     def _network(self, allowed: Flags) -> FloatNetwork:
         corpus, recipe, states = self.corpus, self.lens.recipe, self.alignment.occupancy.shape[1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Doubles, Int64s
+from lipwire.arrays import Int64s
 from lipwire.model.tables import JUNCTION, NAT, NO_WORD, START, Graph
 from lipwire_host.training.recipe import Recipe
 
@@ -28,16 +28,12 @@ class Step(NamedTuple):
 
 
 class GraphBuilder:
-    """`allowances` is the evidence that each state is given, in nats."""
-
-    def __init__(self, allowances: Doubles | None = None) -> None:
-        self._allowances = allowances
-        self._nodes: list[tuple[int, int, int, int]] = []
+    def __init__(self) -> None:
+        self._nodes: list[tuple[int, int, int]] = []
         self._arcs: list[tuple[int, int, int, int]] = []
 
     def node(self, emission: int, weight: int = 0, final: bool = False) -> int:
-        allowance = round(NAT * self._allowances[emission]) if weight and self._allowances is not None else 0
-        self._nodes.append((emission, weight, allowance, final))
+        self._nodes.append((emission, weight, final))
         return len(self._nodes) - 1
 
     def arc(self, source: int, target: int, cost: float = 0, word: int = NO_WORD) -> None:
@@ -75,17 +71,15 @@ class GraphBuilder:
         return joined
 
     def build(self) -> Graph:
-        emission, weight, allowance, final = np.array(self._nodes, np.int32).T.copy()
+        emission, weight, final = np.array(self._nodes, np.int32).T.copy()
         target, source, cost, word = np.array(sorted(self._arcs), np.int32).T.copy()
         first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
-        return Graph(emission, weight, allowance, final, first_arc, source, cost, word)
+        return Graph(emission, weight, final, first_arc, source, cost, word)
 
 
-def command_graph(
-    chains: Sequence[Chain], rest: int, recipe: Recipe, rate_hz: int, allowances: Doubles | None = None
-) -> Graph:
+def command_graph(chains: Sequence[Chain], rest: int, recipe: Recipe, rate_hz: int) -> Graph:
     """Rest, then any one command from left to right, then a moment of rest, and round again."""
-    graph = GraphBuilder(allowances)
+    graph = GraphBuilder()
     graph.arc(graph.node(rest), START)
     for word, chain in enumerate(chains):
         first, last = graph.word(chain, recipe)
@@ -95,15 +89,10 @@ def command_graph(
 
 
 def sentence_graph(
-    steps: Sequence[Step],
-    finals: frozenset[int],
-    rest: int,
-    recipe: Recipe,
-    rate_hz: int,
-    allowances: Doubles | None = None,
+    steps: Sequence[Step], finals: frozenset[int], rest: int, recipe: Recipe, rate_hz: int
 ) -> Graph:
     """Rest, then a walk over `steps` from state 0 to a final one, with pauses between words at will."""
-    graph = GraphBuilder(allowances)
+    graph = GraphBuilder()
     graph.arc(graph.node(rest), START)
     # Steps with the same word into the same state share their nodes.
     chains = {(step.target, step.word, tuple(step.chain)) for step in steps}

@@ -41,11 +41,29 @@ class FloatNetwork:
         error -= error.max(1, keepdims=True)
         np.exp(np.maximum(error, -30, out=error), out=error)  # denormal numbers are slow
         error /= error.sum(1, keepdims=True)
-        error -= targets
+        return self.backward(inputs, error - targets)
+
+    def backward(self, inputs: list[Floats], error: Floats) -> list[Floats]:
+        """The gradients, from each layer's input and the gradient for the logits."""
         errors = [error]
         for hidden, weights in zip(inputs[:0:-1], self.weights[:0:-1], strict=True):
             errors.insert(0, (errors[0] @ weights.T) * (hidden > 0))
         return [*(a.T @ b for a, b in zip(inputs, errors, strict=True)), *(error.sum(0) for error in errors)]
+
+
+class Optimiser:
+    """AdamW, with a rate that warms up and then falls to nothing over `steps`."""
+
+    def __init__(self, network: FloatNetwork, rate: float, steps: int) -> None:
+        self._parameters = [parameter.ravel() for parameter in (*network.weights, *network.biases)]
+        self._moments = [np.zeros((2, parameter.size), np.float32) for parameter in self._parameters]
+        self._rate, self._steps, self._done = rate, steps, 0
+
+    def step(self, gradients: list[Floats]) -> None:
+        rate = self._rate * min((self._done + 1) / WARM_UP_STEPS, 1 - self._done / self._steps)
+        for parameter, gradient, moment in zip(self._parameters, gradients, self._moments, strict=True):
+            _adamw(parameter, gradient.ravel(), moment[0], moment[1], rate, self._done)
+        self._done += 1
 
 
 def train_network(
@@ -69,12 +87,10 @@ def train_network(
         np.log(np.where(priors > 0, priors, 1)),  # a class that was never seen has no evidence
     )
     network.weights[-1] *= np.float32(0.3)
-    parameters = [*network.weights, *network.biases]
-    moments = [np.zeros((2, parameter.size), np.float32) for parameter in parameters]
     noise = random.standard_normal((8 * BATCH, inputs), np.float32) * np.float32(recipe.input_noise)
     steps = round(recipe.network_steps * max(outputs / STATES_FOR_BASE_STEPS, 1) ** 0.5)
-    rows = np.arange(BATCH)
-    for step, drawn in enumerate(random.choice(len(classes), (steps, BATCH), p=chances)):
+    rows, optimiser = np.arange(BATCH), Optimiser(network, recipe.learning_rate, steps)
+    for drawn in random.choice(len(classes), (steps, BATCH), p=chances):
         share, batch = np.float32(random.beta(MIXUP, MIXUP)), features_of(drawn)
         batch = batch * share + batch[::-1] * (1 - share)
         batch *= np.exp(random.standard_normal((BATCH, 1), np.float32) * np.float32(LOG_AMPLITUDE))
@@ -82,11 +98,7 @@ def train_network(
         targets = np.zeros((BATCH, outputs), np.float32)
         targets[rows, classes[drawn]] = share
         targets[rows, classes[drawn[::-1]]] += 1 - share
-        rate = recipe.learning_rate * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-        for parameter, gradient, moment in zip(
-            parameters, network.gradients(batch, targets), moments, strict=True
-        ):
-            _adamw(parameter.ravel(), gradient.ravel(), moment[0], moment[1], rate, step)
+        optimiser.step(network.gradients(batch, targets))
     return network
 
 

@@ -57,6 +57,7 @@ class Recipe:
     hidden_units: int = 288  # with none, the Gaussians score alone
     middle_units: int = 0  # of a second hidden layer
     network_steps: int = 320
+    sequence_steps: int = 0
     learning_rate: float = 0.007
     input_noise: float = 0.35
 

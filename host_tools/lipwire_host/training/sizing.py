@@ -41,11 +41,20 @@ def suited(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
             stay_cost=0.15,
             skip_cost=0.5,
             gaussian_weight=0.01,
-            network_steps=round(recipe.network_steps * 1.5),
+            network_steps=round(recipe.network_steps * 1.25),
+            discriminant_axes=24,
         )
     steps = min(round(recipe.network_steps * max(seconds / USUAL_SECONDS, 1)), MOST_STEPS)
+    # Sequence training would teach the network that a word with no examples is never said.
+    sequence_steps = steps // 6 if running and not recipe.lexicon else 0
     if seconds < PLENTY_SECONDS:
         return replace(recipe, network_steps=steps)
     return replace(
-        recipe, network_steps=steps, hidden_units=384, middle_units=256, learning_rate=0.003, input_noise=0.25
+        recipe,
+        network_steps=steps,
+        hidden_units=256,
+        middle_units=160,
+        learning_rate=0.003,
+        input_noise=0.25,
+        sequence_steps=sequence_steps,
     )

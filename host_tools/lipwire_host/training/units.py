@@ -18,6 +18,7 @@ MIN_STATES = 3
 MAX_STATES = 20_000
 MOST_SCORED_STATES = 800  # beyond this the most alike are tied, so that more commands cost little more
 CONTEXT_EXAMPLES = 5  # a viseme seen this often between the same neighbours gets states for them
+CONTEXT_WORDS = 2  # a neighbour that one word alone shows would teach that word, not the neighbour
 VISEME_STATES = (2, 3)  # in quick speech, and when held
 EDGE = 0  # the neighbour of a word's first and last viseme
 
@@ -79,12 +80,15 @@ def viseme_units(
     """Each state takes as much context as there are `examples` of."""
     spellings = [spell(word, lexicon) for word in words]
     pace = np.dot(examples, seconds) / np.dot(examples, [len(spelling) for spelling in spellings])
-    each = recipe.fixed_states or int(np.clip(round(pace * recipe.states_a_second), *VISEME_STATES))
+    each = recipe.fixed_states or int(np.clip(pace * recipe.states_a_second, *VISEME_STATES))
     ladders = [_contexts(spelling, each) for spelling in spellings]
-    counts = Counter[Hashable]()
+    counts, spread = Counter[Hashable](), Counter[Hashable]()
     for word, count in zip(ladders, examples, strict=True):
         for ladder in word:
             counts.update(dict.fromkeys(ladder, count))
+            spread[ladder[1]] += count > 0
+    for key in (key for key, words_with_it in spread.items() if words_with_it < CONTEXT_WORDS):
+        del counts[key]
     common = {key for key, count in counts.most_common(MOST_SCORED_STATES) if count >= CONTEXT_EXAMPLES}
     numbers: dict[Hashable, int] = {}
     backoff: dict[int, int] = {}
