@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 
 from bench import SITTINGS, Bench, heading, pooled, row, tried
@@ -14,11 +15,13 @@ from lipwire_host.project.report import train_project
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
 from lipwire_host.training.cache import Cache
+from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
 from lipwire_host.trials import Tally
 
 MARGIN_SECONDS = 0.35  # of rest, on each side of a word in a file of its own
 SLIP_SECONDS = 0.3
+SEEDS = range(3)
 WORDS_PROJECT = "words"
 
 
@@ -115,7 +118,7 @@ def costs(bench: Bench) -> float:
 def run_accuracy(bench: Bench) -> None:
     """A tenth of the labels are wrong at first, the most that an update takes, and are then put right."""
     tallies: dict[str, list[Tally]] = {"with the wrong labels": [], "updated": [], "afresh": []}
-    for sitting in SITTINGS:
+    for sitting, seed in product(SITTINGS, SEEDS):
         *takes, held_out = bench.names(f"enrol-{sitting}")
         others = [
             take for other in SITTINGS if other != sitting for take in bench.names(f"enrol-{other}")[:2]
@@ -127,7 +130,8 @@ def run_accuracy(bench: Bench) -> None:
             slipped = labels[place + 1]
             labels[place + 1] = slipped._replace(start=slipped.end, end=slipped.end + SLIP_SECONDS)
             write_take(folder, take.video.stem, take.video, labels)
-        models = [train(find_recordings([folder]), cache=cache), train(takes, cache=cache), train(takes)]
+        recipe, spoilt = Recipe(seed=seed), find_recordings([folder])
+        models = [train(spoilt, recipe, cache), train(takes, recipe, cache), train(takes, recipe)]
         assert (updated := models[1].model.manifest.training) and updated.updated_labels == 2 * len(takes)
         for found, trained in zip(tallies.values(), models, strict=True):
             found.append(tried(trained.model, [held_out, *others]))

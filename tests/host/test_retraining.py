@@ -1,10 +1,12 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from lipwire import Recognizer
 from lipwire.names import DECOY
 from lipwire_host.export import save_model
+from lipwire_host.language.jsgf import compile_text
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import read_labels, write_labels
 from lipwire_host.summary import summary
@@ -119,3 +121,19 @@ def test_otherwise_training_is_done_in_full(enrolment, why):
             entry.write_bytes(entry.read_bytes()[:500_000])
     assert enrolment.train().model.manifest.training.updated_labels == 0
     assert "Cross-validating" in enrolment.stages
+
+
+def test_a_model_of_a_grammar_is_updated_too(tmp_path):
+    text = "#JSGF V1.0; grammar g; public <s> = (open | you) (faster | listen);"
+    recipe, cache = replace(QUICK, grammar=compile_text(text).grammar), Cache(tmp_path / "cache")
+    sentences, takes = ["open faster", "open listen", "you faster", "you listen"], tmp_path / "takes"
+    takes.mkdir()
+    for seed in range(3):
+        write_take(takes / f"{seed}.mp4", sentences, seed)
+    train(find_recordings([takes]), recipe, cache)
+    write_take(takes / "new.mp4", ["you faster"], seed=24)
+    trained = train(find_recordings([takes]), recipe, cache)
+    assert trained.model.manifest.training.updated_labels == 1
+    known = tally(trained.trials, trained.model.knows).known
+    assert [outcome.nearest.command for outcome in known if outcome.video.name == "new.mp4"] == ["you faster"]
+    assert len(known) == 13

@@ -127,7 +127,7 @@ class Memos:
         usable = cache.keeps and recipe.method is Method.DEFAULT and not (recipe.audio or recipe.lexicon)
         self._names = _names(recordings if usable else [])
         self._labels = [
-            f"{name} {label.start} {label.end} {name_key(label.text)}"
+            f"{name} {label.start:.3f} {label.end:.3f} {name_key(label.text)}"
             for recording, name in self._names.items()
             for label in recording.labels or [Label(0, 0, "")]
         ]
