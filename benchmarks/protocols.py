@@ -49,5 +49,11 @@ def run_disturbances(bench: Bench) -> None:
 def run_letters(bench: Bench) -> None:
     table(
         bench,
-        ["letters", "vowels", "letters -- --method stt-zernike", "letters -- --method stt-zernike-clip"],
+        [
+            "letters",
+            "strangers",
+            "vowels",
+            "letters -- --method stt-zernike",
+            "letters -- --method stt-zernike-clip",
+        ],
     )

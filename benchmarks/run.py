@@ -21,6 +21,7 @@ import methods
 import protocols
 import retraining
 import rounding
+import sentences
 import speed
 import trust
 from bench import Bench
@@ -29,6 +30,8 @@ PARTS = {
     "protocols": protocols.run,
     "disturbances": protocols.run_disturbances,
     "letters": protocols.run_letters,
+    "sentences": sentences.run,
+    "visemes": sentences.run_visemes,
     "methods": methods.run,
     "speed": speed.run,
     "updates": retraining.run_accuracy,

@@ -12,7 +12,11 @@ from lipwire_host.export import named_tables
 def summary(model: Model, path: Path) -> Iterator[str]:
     manifest, camera, view = model.manifest, model.camera, model.manifest.geometry
     kilobytes = path.stat().st_size / 1000
-    yield f"{path}: {len(model.commands)} commands, method {manifest.method}, {kilobytes:.0f} kB"
+    known = (
+        f"a grammar of {len(model.commands)} words" if model.grammar else f"{len(model.commands)} commands"
+    )
+    units = " in visemes" if manifest.visemes else ""
+    yield f"{path}: {known}{units}, method {manifest.method}, {kilobytes:.0f} kB"
     x, y = round(view.left * camera.width), round(view.top * camera.height)
     width, height = round(view.right * camera.width) - x, round(view.bottom * camera.height) - y
     yield f"Camera: {camera.width}x{camera.height} at {camera.fps:g} fps; ROI {x},{y},{width},{height}"
@@ -56,7 +60,9 @@ def details(model: Model) -> Iterator[str]:
             f"Trained by lipwire {training.lipwire_version} with seed {training.seed}, "
             f"on {training.recordings} recordings with {training.decoy_seconds:g} s of decoys"
         )
-    yield "Commands:"
+    if model.grammar and model.grammar.slot_names:
+        yield f"Slots: {', '.join(model.grammar.slot_names)}"
+    yield "Words:" if model.grammar else "Commands:"
     for number, command in enumerate(model.commands):
         alike = [other for pair in model.look_alikes if command in pair for other in pair if other != command]
         examples = f"  ({training.examples[number]} recorded)" if training else ""

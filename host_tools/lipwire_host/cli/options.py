@@ -63,12 +63,14 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
     compiled = compile_file(args.grammar) if args.grammar else None
     for note in compiled.notes if compiled else ():
         print(note, file=sys.stderr)
+    lines = compiled.word_lines if compiled else {}
     recipe = recipe_for(
         Method(args.method),
         args.seed,
         args.roi,
         only=None if args.features == FEATURES[0] else args.features,
         grammar=compiled.grammar if compiled else None,
+        word_places={word: f"{args.grammar}, line {line}" for word, line in lines.items()},
         lexicon=read_lexicon(args.lexicon) if args.units == "visemes" else None,
         spelled=tuple(args.add),
         audio=Audio(args.audio) if args.audio else None,

@@ -1,5 +1,6 @@
 """The choices that training makes. One set serves every wearer; durations are in seconds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ class Recipe:
     seed: int = 0
     roi: Roi | None = None
     grammar: Grammar | None = None
+    word_places: Mapping[str, str] = field(default_factory=dict, repr=False)  # in its file, for messages
     lexicon: Lexicon | None = None  # with one, words are chains of visemes
     spelled: tuple[str, ...] = ()  # commands that have no recording
     audio: Audio | None = None

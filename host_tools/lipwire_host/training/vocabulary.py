@@ -60,9 +60,10 @@ def vocabulary_of(recordings: list[Recording], recipe: Recipe) -> Vocabulary:
         words = {key: word for key, word in named.items() if not recipe.lexicon or not viseme_named(word)}
         commands = dict(sorted((words or named).items()))
     if not recipe.lexicon and (missing := [word for key, word in commands.items() if key not in recorded]):
+        more = f", nor has {_listed(missing[1:])}" if missing[1:] else ""
         raise RecordingError(
-            f"The grammar has words with no example: {listed(missing)}. "
-            "Record them, take them out, or spell them with --units visemes."
+            f'{recipe.word_places.get(missing[0], "The grammar")}: "{missing[0]}" has no example{more}. '
+            "Record it, take it out, or have it spelt with --units visemes."
         )
     others = tuple(word for key, word in recorded.items() if key not in commands)
     if (count := len(commands) + len(others)) > MAX_COMMANDS:
@@ -70,6 +71,6 @@ def vocabulary_of(recordings: list[Recording], recipe: Recipe) -> Vocabulary:
     return Vocabulary(tuple(commands.values()), others, recipe.grammar is not None)
 
 
-def listed(words: list[str]) -> str:
+def _listed(words: list[str]) -> str:
     more = f" and {len(words) - MOST_NAMED} more" if len(words) > MOST_NAMED else ""
     return ", ".join(f'"{word}"' for word in words[:MOST_NAMED]) + more

@@ -1,0 +1,160 @@
+"""Sentences and visemes from end to end, on the drawn mouth."""
+
+import json
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from lipwire import Reason, Recognizer, load_model
+from lipwire.errors import LipwireError
+from lipwire_host.cli import main
+from lipwire_host.export import save_model
+from lipwire_host.language.jsgf import compile_text
+from lipwire_host.language.lexicon import Lexicon
+from lipwire_host.language.visemes import TYPICAL_PHONES
+from lipwire_host.recordings.find import find_recordings
+from lipwire_host.recordings.labels import Label, write_labels
+from lipwire_host.synthetic import talk, write_take, write_video
+from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.train import train
+
+QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
+GRAMMAR = compile_text("public <s> = (move | raise) {verb} (up {way=1} | far {way=2}) [slow];").grammar
+# The viseme that the drawn mouth shows for each letter.
+DRAWN = {"p": 1, "m": 1, "f": 2, "v": 2, "s": 7, "l": 8, "r": 9, "a": 10, "e": 11, "i": 12, "o": 13, "u": 14}
+
+
+def utterances(model, frames, **settings):
+    recognizer, found = Recognizer(model, **settings), []
+    for frame in frames:
+        found += [(command, None) for command in recognizer.push(frame)]
+        found += [(rejection.nearest, rejection.reason) for rejection in recognizer.rejections]
+    return found
+
+
+def fired(model, phrases, **settings):
+    found = utterances(model, talk(phrases, seed=99)[0], **settings)
+    return [command for command, refusal in found if not refusal]
+
+
+@pytest.fixture(scope="module")
+def transcribed(tmp_path_factory):
+    """No word has a time. "lift" is recorded, but is not in the grammar."""
+    folder = tmp_path_factory.mktemp("sentences")
+    sentences = map(" ".join, product(("move", "raise", "lift"), ("up", "far", "up slow", "far slow")))
+    for seed, sentence in enumerate([*sentences] * 2):
+        write_video(folder / f"{seed}.mp4", talk([sentence], seed)[0])
+        (folder / f"{seed}.txt").write_text(sentence, "utf-8")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sentence_model(transcribed, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "sentences.lipwire"
+    save_model(train(find_recordings([transcribed]), replace(QUICK, grammar=GRAMMAR)).model, path)
+    return path
+
+
+def test_a_sentence_fires_once_with_its_slots(sentence_model):
+    commands = fired(load_model(sentence_model), ["raise far slow", "", "move up slow"])
+    assert [(command.command, command.slots) for command in commands] == [
+        ("raise far slow", {"verb": "raise", "way": "2"}),
+        ("move up slow", {"verb": "move", "way": "1"}),
+    ]
+
+
+def test_a_sentence_that_could_go_on_waits_longer(sentence_model):
+    short, whole = fired(load_model(sentence_model), ["move up", "", "move up slow", ""])
+    assert (short.command, whole.command) == ("move up", "move up slow")
+    assert short.emitted - short.end > 0.7 > 0.3 > whole.emitted - whole.end
+
+
+def test_half_a_sentence_fires_nothing_and_does_not_spoil_the_next(sentence_model):
+    commands = fired(load_model(sentence_model), ["move", "", "", "far", "", "raise up slow"])
+    assert [command.command for command in commands] == ["raise up slow"]
+
+
+def test_a_word_outside_the_grammar_is_a_decoy(sentence_model):
+    found = utterances(load_model(sentence_model), talk(["lift up slow"], seed=99)[0], sensitivity=1)
+    assert [refusal for _, refusal in found] == [Reason.DECOY]
+
+
+def test_sensitivity_is_set_for_whole_sentences(sentence_model):
+    model = load_model(sentence_model)
+    commands = fired(model, ["move up slow", "", "move far slow"], sensitivities={"Move  UP slow": 0})
+    assert [command.command for command in commands] == ["move far slow"]
+    with pytest.raises(LipwireError, match="no sentence 'move'"):
+        Recognizer(model, stop_commands=["move"])
+
+
+def test_replay_and_evaluate_speak_of_sentences(sentence_model, tmp_path, capsys):
+    (said,) = write_take(take := tmp_path / "take.mp4", ["raise far slow"], seed=98)
+    edges = np.linspace(said.start, said.end, 4)
+    take.with_suffix(".txt").write_text(write_labels(list(map(Label, edges, edges[1:], said.text.split()))))
+    assert main(["replay", str(sentence_model), str(take), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["slots"] == {"verb": "raise", "way": "2"}
+    assert main(["evaluate", str(sentence_model), str(take), "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)["confusion"]
+    assert (row["said"], row["fired"]) == ("raise far slow", {"raise far slow": 1})
+
+
+def test_words_enrolled_one_by_one_make_sentences(tmp_path):
+    for seed in range(3):
+        write_take(tmp_path / f"{seed}.mp4", ["slow", "far", "raise", "up", "move"], seed)
+    model = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR)).model
+    assert model.manifest.training.validation.nearest_right == 15
+    assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
+
+
+def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, capsys):
+    (tmp_path / "g.jsgf").write_text("public <s> = move <way>;\n<way> = up | down;", "utf-8")
+    assert (
+        main(["train", str(transcribed), "--grammar", str(tmp_path / "g.jsgf"), "-o", str(tmp_path / "m")])
+        == 2
+    )
+    assert 'g.jsgf, line 2: "down" has no example' in capsys.readouterr().err
+
+
+def spelt(*words):
+    return Lexicon({word: [tuple(TYPICAL_PHONES[DRAWN[letter]] for letter in word)] for word in words})
+
+
+@pytest.fixture(scope="module")
+def viseme_model(tmp_path_factory):
+    folder, words = (
+        tmp_path_factory.mktemp("words"),
+        ["map", "pole", "sulfa", "famous", "lemur", "pisa", "oases"],
+    )
+    for seed in range(3):
+        write_take(folder / f"{seed}.mp4", words, seed)
+    recipe = replace(QUICK, lexicon=spelt(*words, "sumo"), spelled=("sumo",))
+    save_model(train(find_recordings([folder]), recipe).model, folder / "visemes.lipwire")
+    return folder / "visemes.lipwire"
+
+
+def test_a_word_that_was_only_spelt_fires(viseme_model):
+    commands = fired(load_model(viseme_model), ["pole", "sumo", "map"], sensitivities={"sumo": 0.9})
+    assert [command.command for command in commands] == ["pole", "sumo", "map"]
+
+
+def test_the_viseme_stream_follows_the_lips(viseme_model, tmp_path, capsys):
+    (label,) = write_take(tmp_path / "take.mp4", ["pole"], seed=97)
+    assert main(["visemes", str(viseme_model), str(tmp_path / "take.mp4"), "--json"]) == 0
+    shown = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [one["viseme"] for one in shown] == [0, 1, 13, 8, 11, 0]
+    assert (shown[1]["start"], shown[-2]["end"]) == pytest.approx(label[:2], abs=0.15)
+    assert [one["end"] for one in shown[:-1]] == [one["start"] for one in shown[1:]]
+
+
+def test_clips_of_single_visemes_teach_words(tmp_path):
+    for letter, seed in product("aoif", range(3)):
+        (folder := tmp_path / f"viseme-{DRAWN[letter]:02}").mkdir(exist_ok=True)
+        write_video(folder / f"{seed}.mp4", talk([letter * (1 + (letter == "f"))], seed)[0])
+    recordings, lexicon = find_recordings([tmp_path]), spelt("oaf", "fia", "sofa")
+    model = train(recordings, replace(QUICK, lexicon=lexicon, spelled=("oaf", "fia"))).model
+    assert model.commands == ("fia", "oaf")
+    assert [command.command for command in fired(model, ["oaf", "fia"], sensitivity=1)] == ["oaf", "fia"]
+    with pytest.raises(LipwireError, match=r'"sofa" needs viseme 7 \(s z\)'):
+        train(recordings, replace(QUICK, lexicon=lexicon, spelled=("sofa",)))
