@@ -66,7 +66,8 @@ def _buzz() -> Sound:
 def _scored(model: Model, frames: Int8s, features: Int8s) -> SelfTest:
     scores = new_scorer(model).score(features)
     guess = best_guess(model, scores, novelty=0)
-    summary = np.array([guess.start, guess.end, guess.evidence, *guess.words], np.int32)
+    # Not its evidence: the rules of acceptance may improve, and stored models must still pass.
+    summary = np.array([guess.start, guess.end, *guess.words], np.int32)
     return SelfTest(frames, features, scores.costs, scores.evidence, summary)
 
 

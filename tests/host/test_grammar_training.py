@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from lipwire import Reason, Recognizer, load_model
+from lipwire import ClipRecognizer, Reason, Recognizer, load_model
 from lipwire.errors import LipwireError
 from lipwire_host.cli import main
 from lipwire_host.export import save_model
@@ -69,6 +69,12 @@ def test_a_sentence_that_could_go_on_waits_longer(sentence_model):
     short, whole = fired(load_model(sentence_model), ["move up", "", "move up slow", ""])
     assert (short.command, whole.command) == ("move up", "move up slow")
     assert short.emitted - short.end > 0.7 > 0.3 > whole.emitted - whole.end
+
+
+def test_a_tightly_cut_clip_need_not_wait(sentence_model):
+    frames, (said,) = talk(["raise up"], seed=96)
+    clip = [frame for frame in frames if frame.seconds < said.end + 0.05]
+    assert ClipRecognizer(load_model(sentence_model)).recognize(clip).command == "raise up"
 
 
 def test_half_a_sentence_fires_nothing_and_does_not_spoil_the_next(sentence_model):

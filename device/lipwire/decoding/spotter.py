@@ -11,7 +11,7 @@ from lipwire.decoding.viterbi import NOWHERE, Decoder, Path
 from lipwire.errors import ModelError
 from lipwire.model import Model
 from lipwire.model.tables import NAT, NO_WORD
-from lipwire.scoring.scorer import Scores
+from lipwire.scoring.scorer import MAX_COST, Scores
 
 LATEST_SECONDS = 0.5  # a phrase that is still in doubt this long after its end never fires
 # A phrase loses up to DOUBT as its lead over another one falls below CLEAR_LEAD (less for a brief word).
@@ -25,6 +25,7 @@ PART_NODES, PART_SLACK = 14, round(1.0 * NAT)  # about a word, and how far it ma
 # than LEAD_WORTH times its lead, so that one word which could as well be another holds it back.
 SHORT_WORD_SLACK, LEAD_WORTH = round(0.22 * NAT), 1.8
 CLIP_PADDING_SECONDS = 0.2
+CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on is seen not to
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,10 +122,15 @@ def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:
     """The one phrase in a whole clip. The last frame is held until even the longest phrase can end."""
     frames, longest = len(scores.costs), model.manifest.horizon_frames
     padding = round(CLIP_PADDING_SECONDS * model.manifest.geometry.rate_hz)
-    spotter = Spotter(model, frames + padding + longest, once=True)
-    for tick in range(frames + padding + longest):
-        spotter.step(scores.costs[min(tick, frames - 1)], scores.evidence[min(tick, frames - 1)], novelty)
-        if tick >= frames + padding and (guess := spotter.best(novelty)):
+    silence = round(CLIP_SILENCE_SECONDS * model.manifest.geometry.rate_hz) if model.grammar else 0
+    resting = np.full_like(scores.costs[-1], MAX_COST)
+    resting[-(model.manifest.states.rest + model.manifest.states.decoy) :] = 0
+    spotter = Spotter(model, frames + padding + silence + longest, once=True)
+    for tick in range(frames + padding + silence + longest):
+        shown = min(tick, frames - 1)
+        costs = resting if 0 <= tick - frames - padding < silence else scores.costs[shown]
+        spotter.step(costs, scores.evidence[shown], novelty)
+        if tick >= frames + padding + max(silence - 1, 0) and (guess := spotter.best(novelty)):
             return guess
     raise ModelError("The model's graph has no phrase that can end. Retrain it.")
 

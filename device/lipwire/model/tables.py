@@ -131,7 +131,7 @@ class Tables:
 class SelfTest:
     """Drawn `frames`, whose bytes are unsigned grey levels, and what the trainer's computer made of them.
 
-    `guess` is the start, end and evidence of the best phrase, and then its words.
+    `guess` is the start and end of the best phrase, and then its words.
     """
 
     frames: Int8s
