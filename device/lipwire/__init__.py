@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from lipwire.errors import LipwireError
 
 if TYPE_CHECKING:
+    from lipwire.clips import ClipRecognizer
     from lipwire.events import Command, Frame, Picture, Reason, Rejection
     from lipwire.model import Model, load_model
-    from lipwire.recognizer import ClipRecognizer, Recognizer
+    from lipwire.recognizer import Recognizer
     from lipwire.sound import Sound
     from lipwire.video import read_video
 
@@ -30,7 +31,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `--help` does not wait for numba.
-    for home in ("events", "video", "model", "recognizer") if name in __all__ else ():
+    for home in ("events", "video", "model", "recognizer", "clips") if name in __all__ else ():
         if hasattr(module := import_module(f"lipwire.{home}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'lipwire' has no attribute {name!r}")

@@ -1,29 +1,26 @@
 """Frames in, commands out. It does no I/O and reads no clock, so a replay is exact."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from lipwire.arrays import Bytes
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, Thresholds, confidence, thresholds
-from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting, best_guess
+from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, as_command, thresholds
+from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting
 from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import PictureCheck
-from lipwire.frontend.clock import HOLD_SECONDS, Clock, all_pictures, held_at_ends
+from lipwire.frontend.clock import Clock
 from lipwire.frontend.eye import DeviceEye, Eye
 from lipwire.frontend.pipeline import FrontEnd
-from lipwire.frontend.view import View
-from lipwire.hearing.ear import Ear, Track
+from lipwire.frontend.view import view_of
+from lipwire.hearing.ear import Ear
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.scoring.fusion import new_scorer
-from lipwire.scoring.scorer import Scorer
 from lipwire.sound import Sound
-
-MAX_CLIP_SECONDS = 60
 
 
 class Recognizer:
@@ -33,7 +30,8 @@ class Recognizer:
     commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
     with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
     hard on a resting mouth as on a talking one. With `guess`, `guesses` gathers the best guess at each
-    utterance of the stream, at its highest confidence, whether it fired or not.
+    utterance of the stream, at its highest confidence, whether it fired or not. The host's methods bring
+    their own `eye` and `spotter`.
     """
 
     def __init__(
@@ -47,7 +45,6 @@ class Recognizer:
         doze: bool = True,
         guess: bool = False,
         eye: Eye | None = None,
-        scorer: Scorer | None = None,
         spotter: Spotting | None = None,
     ) -> None:
         if model.manifest.method is Method.STT_ZERNIKE_CLIP:
@@ -57,13 +54,13 @@ class Recognizer:
             )
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
-        self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
+        self._view = view_of(model)
         self._guessing, self._dozer = guess, None
         if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
             eye, spotter = DeviceEye(model), Spotter(model)
             self._dozer = Dozer(eye, spotter)
         self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = scorer or new_scorer(model)
+        self._scorer = new_scorer(model)
         self._spotter = spotter or Spotter(model)
         self.reset()
 
@@ -139,7 +136,8 @@ class Recognizer:
     def _restart(self) -> None:
         self._clock = Clock(self._rate_hz)
         self._judge = Judge(self._needed)
-        self._doubter = Judge(thresholds(self._model, sensitivity=0)) if self._guessing else None
+        # At sensitivity 0 nothing fires, so this judge reports each utterance once, at its best.
+        self._guesser = Judge(thresholds(self._model, sensitivity=0)) if self._guessing else None
         self._ear = Ear(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
@@ -162,46 +160,11 @@ class Recognizer:
                 self.rejections.append(Rejection(self._command(judged), refusal))
             else:
                 commands.append(self._command(judged))
-        if self._doubter:
-            doubts = self._doubter.step(hypothesis, self._spotter.ticks, trusted_from)
+        if self._guesser:
+            doubts = self._guesser.step(hypothesis, self._spotter.ticks, trusted_from)
             self.guesses += [self._command(judged) for judged, refusal in doubts if refusal is Reason.UNSURE]
         return commands
 
     def _command(self, hypothesis: Hypothesis) -> Command:
         start, end = self._clock.seconds(hypothesis.start), self._clock.seconds(hypothesis.end)
         return as_command(self._model, hypothesis, start, end, self._newest_seconds)
-
-
-class ClipRecognizer:
-    """Takes each clip as one utterance and always answers: there is no rejection or picture check."""
-
-    def __init__(self, model: Model, *, adapt: bool = True, eye: Eye | None = None) -> None:
-        self._model = model
-        self._view = View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
-        self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = new_scorer(model)
-
-    def recognize(self, frames: Iterable[Frame]) -> Command:
-        """The best guess. Its times count from the clip's first frame."""
-        return self.judge(frames, thresholds(self._model))[0]
-
-    def judge(self, frames: Iterable[Frame], needed: Thresholds) -> tuple[Command, bool]:
-        """The best guess, and whether it has the evidence `needed` to fire."""
-        rate_hz = self._model.manifest.geometry.rate_hz
-        track = Track()
-        pictures = all_pictures(track.noting(frames), self._view, rate_hz, MAX_CLIP_SECONDS)
-        seen = self._front_end.whole_clip(held_at_ends(pictures, rate_hz))
-        if self._model.hears:
-            first_seconds = track.first_seconds - round(HOLD_SECONDS * rate_hz) / rate_hz
-            seen = Ear(self._model).whole_clip(seen, track.sounds, first_seconds)
-        guess = best_guess(self._model, self._scorer.score(seen.features), int(seen.novelty[-1]))
-        length = len(pictures) / rate_hz
-        start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))
-        refusal = Judge(needed).refusal(guess)
-        return as_command(self._model, guess, start, end, length), refusal is None
-
-
-def as_command(model: Model, hypothesis: Hypothesis, start: float, end: float, emitted: float) -> Command:
-    words = [model.commands[word] for word in hypothesis.words]
-    slots = model.grammar.slots_of(words) if model.grammar else None
-    return Command(" ".join(words), start, end, emitted, confidence(model, hypothesis), slots)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from lipwire.clips import ClipRecognizer
 from lipwire.frontend.eye import Eye
 from lipwire.model import Model
-from lipwire.recognizer import ClipRecognizer, Recognizer
+from lipwire.recognizer import Recognizer
 
 
 def host_eye(model: Model) -> Eye | None:

@@ -13,7 +13,7 @@ from lipwire.errors import ModelError
 from lipwire.events import Frame
 from lipwire.frontend.clock import Clock
 from lipwire.frontend.pipeline import FrontEnd
-from lipwire.frontend.view import View
+from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.tables import START, Graph
 from lipwire.scoring.fusion import new_scorer
@@ -37,8 +37,7 @@ def viseme_stream(model: Model, frames: Iterable[Frame]) -> Iterator[Shown]:
     if not model.manifest.visemes or model.hears:
         raise ModelError("The model has no visemes of the lips alone. Train one with --units visemes.")
     manifest, clock = model.manifest, Clock(model.manifest.geometry.rate_hz)
-    view = View(model.camera, manifest.geometry, manifest.method.sees_colour)
-    front_end, scorer = FrontEnd(model, eye=host_eye(model)), new_scorer(model)
+    view, front_end, scorer = view_of(model), FrontEnd(model, eye=host_eye(model)), new_scorer(model)
     pictures = (due for frame in frames for due in clock.push(view.of(frame), frame.seconds))
     blocks = iter(lambda: list(islice(pictures, BLOCK_FRAMES)), [])
     costs = (scorer.score(front_end.push(np.stack(block)).features).costs for block in blocks)
@@ -52,9 +51,8 @@ def viseme_stream(model: Model, frames: Iterable[Frame]) -> Iterator[Shown]:
 
 def viseme_of_each(model: Model, costs: Int32s) -> Int64s:
     """The viseme number of each frame of `costs`."""
-    rest = costs.shape[1] - model.manifest.states.rest - model.manifest.states.decoy
-    graph, numbers = _loop(model, rest)
-    decoder, shown = Decoder(graph, rest, len(costs)), np.full(len(costs), NEUTRAL)
+    graph, numbers = _loop(model)
+    decoder, shown = Decoder(graph, model.first_rest, len(costs)), np.full(len(costs), NEUTRAL)
     for frame in costs:
         decoder.advance(frame)
     if path := decoder.path_to(decoder.cheapest_final()):
@@ -62,9 +60,9 @@ def viseme_of_each(model: Model, costs: Int32s) -> Int64s:
     return shown
 
 
-def _loop(model: Model, rest: int) -> tuple[Graph, Int64s]:
+def _loop(model: Model) -> tuple[Graph, Int64s]:
     """With the viseme that each node belongs to."""
-    builder, free = GraphBuilder(), Recipe(stay_cost=0, skip_cost=None)
+    builder, rest, free = GraphBuilder(), model.first_rest, Recipe(stay_cost=0, skip_cost=None)
     builder.arc(builder.node(rest), START)
     builder.arc(pause := builder.node(rest), pause)
     chains = [builder.word(viseme.states, free) for viseme in model.manifest.visemes]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lipwire.decoding.spotter import Hypothesis
 from lipwire.errors import SettingError
-from lipwire.events import Reason
+from lipwire.events import Command, Reason
 from lipwire.model import Model
 from lipwire.model.tables import NAT
 
@@ -30,6 +30,12 @@ class Thresholds(NamedTuple):
 def confidence(model: Model, hypothesis: Hypothesis) -> float:
     """From 0 to 1, and one half at the model's threshold."""
     return 0.5 + 0.5 * math.tanh((hypothesis.evidence - model.manifest.threshold) / (2 * CONFIDENCE_SLOPE))
+
+
+def as_command(model: Model, hypothesis: Hypothesis, start: float, end: float, emitted: float) -> Command:
+    words = [model.commands[word] for word in hypothesis.words]
+    slots = model.grammar.slots_of(words) if model.grammar else None
+    return Command(" ".join(words), start, end, emitted, confidence(model, hypothesis), slots)
 
 
 def thresholds(

@@ -99,17 +99,14 @@ def _chain_arcs(graph: Graph, arc_cost: Int32s) -> tuple[Int32s, Int32s, Int32s]
 
     Returns the cost and the number of those arcs, shape (3, nodes), and then all the other nodes.
     """
-    target = np.repeat(np.arange(len(graph.emission)), np.diff(graph.first_arc))
+    target = graph.target
     back = target - graph.source
     near = (back >= 0) & (back < 3) & (graph.word == NO_WORD) & (target >= 2)
     costs = np.full((3, len(graph.emission)), UNREACHABLE, np.int32)
     arcs = np.tile(graph.first_arc[:-1], (3, 1))
     costs[back[near], target[near]], arcs[back[near], target[near]] = arc_cost[near], np.flatnonzero(near)
-    return (
-        costs,
-        arcs,
-        np.flatnonzero((costs < UNREACHABLE).sum(0) < np.diff(graph.first_arc)).astype(np.int32),
-    )
+    others = np.flatnonzero((costs < UNREACHABLE).sum(0) < np.diff(graph.first_arc))
+    return costs, arcs, others.astype(np.int32)
 
 
 @exact_kernel
@@ -125,13 +122,11 @@ def _along_chains(old: Int32s, new: Int32s, taken: Int32s, costs: Int32s, arcs: 
     here, last, before = old[COST, stay], old[COST, step], old[COST, skip]
     staying, stepping, skipping = costs[0, stay], costs[1, stay], costs[2, stay]
     for i in range(len(cost)):
-        a, b, c = (
-            np.int32(here[i] + staying[i]),
-            np.int32(last[i] + stepping[i]),
-            np.int32(before[i] + skipping[i]),
-        )
-        cost[i] = min(a, b, c)
-        back[i] = 2 if c <= min(a, b) else 1 if b <= a else 0
+        stayed = np.int32(here[i] + staying[i])
+        stepped = np.int32(last[i] + stepping[i])
+        skipped = np.int32(before[i] + skipping[i])
+        cost[i] = min(stayed, stepped, skipped)
+        back[i] = 2 if skipped <= min(stayed, stepped) else 1 if stepped <= stayed else 0
     _pick(back, arcs[0, stay], arcs[1, stay], arcs[2, stay], taken[stay])
     for part in (BEGAN, PHRASE):
         _pick(back, old[part, stay], old[part, step], old[part, skip], new[part, stay])

@@ -65,9 +65,14 @@ def all_pictures(frames: Iterable[Frame], view: View, rate_hz: int, limit_second
     return np.stack(pictures)
 
 
+def held_frames(rate_hz: int) -> int:
+    """How many `held_at_ends` adds at each end."""
+    return round(HOLD_SECONDS * rate_hz)
+
+
 def held_at_ends(pictures: Bytes, rate_hz: int) -> Bytes:
     """A clip that holds its first and last picture for a moment, so that even a tight one has rest."""
-    return np.pad(pictures, [(round(HOLD_SECONDS * rate_hz),) * 2, (0, 0), (0, 0)], "edge")
+    return np.pad(pictures, [(held_frames(rate_hz),) * 2, (0, 0), (0, 0)], "edge")
 
 
 @exact_kernel

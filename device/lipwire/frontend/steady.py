@@ -102,9 +102,9 @@ def band_pass(picture: Bytes) -> Floats:
         for x in range(logs.shape[1]):
             total = np.uint32(upper[2 * x]) + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
             logs[y, x] = LOG_LEVEL[total]
-    return _blur_and_turn(_blur_and_turn(logs, FINE_TAPS), FINE_TAPS) - _blur_and_turn(
-        _blur_and_turn(logs, COARSE_TAPS), COARSE_TAPS
-    )
+    fine = _blur_and_turn(_blur_and_turn(logs, FINE_TAPS), FINE_TAPS)
+    coarse = _blur_and_turn(_blur_and_turn(logs, COARSE_TAPS), COARSE_TAPS)
+    return fine - coarse
 
 
 @image_kernel

@@ -8,6 +8,7 @@ import numpy as np
 from lipwire.arrays import Bytes, Floats, Int64s, image_kernel
 from lipwire.errors import VideoError
 from lipwire.events import Frame
+from lipwire.model import Model
 from lipwire.model.manifest import Camera, Geometry
 
 ASPECT_TOLERANCE = 0.04
@@ -58,6 +59,10 @@ class View:
         rows, self._rows = _taps(view.top * height, view.bottom * height, height, view.height)
         columns, self._columns = _taps(view.left * width, view.right * width, width, view.width)
         self._region, self._shape = (rows, columns), luma.shape
+
+
+def view_of(model: Model) -> View:
+    return View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
 
 
 def grey_of(coloured: Bytes) -> Bytes:

@@ -18,6 +18,7 @@ from lipwire.model.tables import (
     INTENSITY_SIZE,
     JUNCTION,
     LANDMARKS,
+    MAX_BIAS,
     MAX_GAUSSIAN_AXES,
     MAX_SELF_TEST_FRAMES,
     MOMENTS,
@@ -41,10 +42,9 @@ from lipwire.names import is_printable, name_key
 
 MAX_ARC_COST = 1 << 16
 MAX_ASPECT_RATIO = 32
-MAX_BIAS = 1 << 28
 MAX_MOUTHS = 64
 MAX_TRELLIS_CELLS = 1 << 25
-RAW_SIZES = {
+RAW_FEATURES = {
     Method.DEFAULT: APPEARANCE_SIZE + FLOW_SIZE + MOMENTS + GREYS_SIZE,
     Method.STT_ZERNIKE: MOMENTS,
     Method.STT_ZERNIKE_CLIP: MOMENTS,
@@ -121,7 +121,7 @@ def _check_front_end(manifest: Manifest, tables: Tables) -> None:
     view, sides = manifest.geometry, (manifest.camera.width, manifest.camera.height)
     _expect(max(sides) <= min(MAX_ASPECT_RATIO * min(sides), 1 << 16), "camera")
     _expect(view.left < view.right and view.top < view.bottom, "geometry")
-    method, raw = manifest.method, RAW_SIZES[manifest.method]
+    method, raw = manifest.method, RAW_FEATURES[manifest.method]
     if method is Method.DEFAULT or method.on_host:
         if tables.mouths is None or not 0 < len(tables.mouths) <= MAX_MOUTHS:
             raise ValueError("it has no mouth templates")
@@ -157,7 +157,7 @@ def _check_graph(graph: Graph, word_states: int, words: int) -> None:
     _check(graph.cost, np.int32, (arcs,), "graph.cost", 0, MAX_ARC_COST)
     _check(graph.word, np.int32, (arcs,), "graph.word", NO_WORD - words, words - 1)
     _expect(graph.first_arc[0] == 0 and graph.first_arc[-1] == arcs, "graph")
-    target, junction = np.repeat(np.arange(nodes), np.diff(graph.first_arc)), graph.emission == JUNCTION
+    target, junction = graph.target, graph.emission == JUNCTION
     joining = (graph.source > START) & (graph.source < target) & (graph.word == NO_WORD)
     _expect(joining[junction[target]].all() and not graph.final[junction].any(), "graph")
 

@@ -82,6 +82,11 @@ class Model:
         return len(self.tables.gaussians.means)
 
     @property
+    def first_rest(self) -> int:
+        """The columns of the words come before this one; those of rest and of decoys begin with it."""
+        return self.columns - self.manifest.states.rest - self.manifest.states.decoy
+
+    @property
     def look_alikes(self) -> tuple[tuple[str, str], ...]:
         """Pairs of commands that cross-validation confused."""
         return self.manifest.look_alikes

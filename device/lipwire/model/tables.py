@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lipwire.arrays import Int8s, Int16s, Int32s
 
 NAT = 64  # costs and evidence are in 1/64 nat
@@ -9,10 +11,11 @@ GAIN_BITS = 24  # a gain g multiplies by g / 2**24
 RAW_LIMIT = (1 << 14) - 1  # raw features are int16 within this bound
 FEATURE_UNIT = 24  # an int8 feature of 24 is one standard deviation
 LOGIT_UNIT = 6  # the network's int8 outputs are in 1/6 nat
-# These keep every int32 sum from overflowing: 127 * 2 * RAW_LIMIT * 512 and 127 * 255**2 * 256 < 2**31.
-MAX_RAW_FEATURES = 512
+# No int32 sum can overflow. No method has over 512 raw features, and 127 * 2 * RAW_LIMIT * 512 < 2**31;
+# so is 127 * 255**2 * MAX_GAUSSIAN_AXES.
 MAX_GAUSSIAN_AXES = 256
 MAX_GAIN = (1 << 31) - 1
+MAX_BIAS = 1 << 28
 
 TEMPLATE_SHAPE = (26, 52)  # of a mouth template, at half the picture's resolution
 CROP_SHAPE = (36, 64)  # of the steadied mouth
@@ -86,6 +89,11 @@ class Graph:
     source: Int32s
     cost: Int32s
     word: Int32s
+
+    @property
+    def target(self) -> Int32s:
+        """The node that each arc enters."""
+        return np.repeat(np.arange(len(self.emission), dtype=np.int32), np.diff(self.first_arc))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.decoding.judge import Judge, thresholds
+from lipwire.decoding.judge import Judge, as_command, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.events import Command
 from lipwire.model import Model
-from lipwire.recognizer import as_command
 from lipwire.scoring.fusion import new_scorer
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
