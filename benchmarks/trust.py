@@ -32,10 +32,8 @@ def run(bench: Bench) -> None:
         same, other, unknown = [], [], []
         for sitting in SITTINGS:
             model, ten = bench.trained(f"enrol-{sitting}").model, bench.trained(f"ten-{sitting}").model
-            own, others = (
-                bench.names(f"test-{sitting}"),
-                bench.names(*(f"test-{s}" for s in SITTINGS if s != sitting)),
-            )
+            own = bench.names(f"test-{sitting}")
+            others = bench.names(*(f"test-{s}" for s in SITTINGS if s != sitting))
             same.append(tried(model, own, **settings(model)))
             other.append(tried(model, others, **settings(model)))
             unknown.append(tried(ten, own, **settings(ten)))

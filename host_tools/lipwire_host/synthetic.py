@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from lipwire.arrays import Bytes, Doubles
 from lipwire.events import Frame
 from lipwire.names import DECOY
-from lipwire_host.project.footage import encode
+from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import Label, write_labels
 
 WIDTH, HEIGHT, FPS = 200, 100, 30
@@ -45,22 +45,17 @@ def talk(words: Sequence[str], seed: int = 0, fps: float = FPS) -> tuple[list[Fr
     ]
     size, light = random.uniform(0.95, 1.05), random.uniform(0.85, 1.15)
     grain = random.normal(0, 1.5, (HEIGHT + 64, WIDTH + 64)).astype(np.float32)
-    skin = (150 + gaussian_filter(np.random.default_rng(0).normal(0, 40, (2 * HEIGHT, 2 * WIDTH)), 2)).astype(
-        np.uint8
-    )
+    pores = np.random.default_rng(0).normal(0, 40, (2 * HEIGHT, 2 * WIDTH))
+    skin = (150 + gaussian_filter(pores, 2)).astype(np.uint8)
     frames = []
     for seconds, x, y, degrees in zip(times.tolist(), *sway, strict=True):
-        placing = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), degrees, size) + np.array(
-            [[0, 0, x], [0, 0, y]]
-        )
-        face = cv2.resize(
-            _draw(skin, shapes[int(seconds * STEPS_A_SECOND)]), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA
-        )
-        seen = cv2.warpAffine(face, placing, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT).astype(
-            np.float32
-        )
+        placing = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), degrees, size)
+        placing[:, 2] += (x, y)
+        drawn = _draw(skin, shapes[int(seconds * STEPS_A_SECOND)])
+        face = cv2.resize(drawn, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+        seen = cv2.warpAffine(face, placing, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
         top, left = random.integers(0, 64, 2)
-        noisy = seen * light + grain[top : top + HEIGHT, left : left + WIDTH]
+        noisy = seen.astype(np.float32) * light + grain[top : top + HEIGHT, left : left + WIDTH]
         frames.append(Frame(np.clip(noisy, 0, 255).astype(np.uint8), seconds))
     return frames, labels
 
@@ -88,10 +83,8 @@ def _articulate(words: Sequence[str], random: np.random.Generator) -> tuple[Doub
         for letter in word.casefold().replace(" ", ""):
             shape = np.array(LETTERS.get(letter) or list(SHAPES.values())[ord(letter) % len(SHAPES)])
             shape = REST + (shape - REST) * effort + random.normal(0, 0.025, 4)
-            track += hold(
-                shape,
-                (VOWEL_SECONDS if letter in "aeiou" else CONSONANT_SECONDS) * pace * random.uniform(0.9, 1.1),
-            )
+            usual_seconds = VOWEL_SECONDS if letter in "aeiou" else CONSONANT_SECONDS
+            track += hold(shape, usual_seconds * pace * random.uniform(0.9, 1.1))
         if word:
             labels.append(Label(start / STEPS_A_SECOND, len(track) / STEPS_A_SECOND, word))
         track += hold(REST, random.uniform(0.7, 1.0))

@@ -16,7 +16,7 @@ from studio_rig import CHATTER, KEY, PATIENCE_SECONDS, Puppet, audit, launch_chr
 from lipwire import Command
 from lipwire_host.enrolment import prompter
 from lipwire_host.project import report
-from lipwire_host.project.footage import encode
+from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.pages import enrol
 from lipwire_host.training.recipe import Recipe

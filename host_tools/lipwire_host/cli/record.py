@@ -59,8 +59,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _label(args: argparse.Namespace) -> None:
     from lipwire_host.enrolment.cutting import words_in_order
+    from lipwire_host.enrolment.takes import label_takes, remarks
     from lipwire_host.progress import on_terminal
-    from lipwire_host.project.takes import label_takes, remarks
 
     if not args.words:
         raise SettingError("--label needs the words of a take in their order. Add --words.")

@@ -17,13 +17,13 @@ from lipwire.arrays import Doubles, Int64s
 from lipwire.errors import RecordingError
 from lipwire.video import naming, read_video, stated_seconds
 from lipwire_host.enrolment.edges import Utterance, agreed_edges
-from lipwire_host.enrolment.meter import Meter, camera_of, mouth_in
+from lipwire_host.enrolment.meter import Meter, mouth_in
 from lipwire_host.enrolment.segments import SHORTEST_PAUSE_TICKS, SHORTEST_WORD_TICKS, split
 from lipwire_host.enrolment.sound import loudness
 from lipwire_host.enrolment.utterances import MOVING
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.labels import Label, clean_name
-from lipwire_host.training.framing import RATE_HZ
+from lipwire_host.training.framing import RATE_HZ, camera_of
 
 MAX_TAKE_SECONDS, MAX_WORDS = 300, 100
 # How much the lips' distance from rest counts beside their movement, and the level of a word's edge.

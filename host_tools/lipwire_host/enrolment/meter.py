@@ -15,13 +15,11 @@ from lipwire.frontend.steady import Steadier, crop_mouths
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry, Motion
 from lipwire.model.tables import CROP_SHAPE
-from lipwire_host.training.framing import RATE_HZ, ROOM
-from lipwire_host.training.locate import Mouth, find_mouth
+from lipwire_host.training.framing import RATE_HZ, region_around
+from lipwire_host.training.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.mouths import MOUTH_PIXELS, as_templates, generic_mouth
-from lipwire_host.training.recipe import Recipe, Roi
+from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.zernike import zernike_table
-
-PAIR_SECONDS = 0.09
 
 
 class Reading(NamedTuple):
@@ -33,19 +31,6 @@ class Reading(NamedTuple):
     appearance: Int16s
     picture: Bytes
     template: Bytes
-
-
-def region_around(mouth: Mouth, camera: Camera) -> Roi:
-    """The ROI, which leaves the mouth as much room as training would."""
-    size = np.array([camera.width, camera.height])
-    centre, reach = size * mouth[:2], np.maximum(mouth.width * camera.width * np.array(ROOM) / 2, MIN_SIDE)
-    low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), size)
-    x, y, width, height = np.append(low, high - low).astype(int).tolist()
-    return x, y, width, height
-
-
-def camera_of(frame: Frame) -> Camera:
-    return Camera(width=frame.luma.shape[1], height=frame.luma.shape[0], fps=RATE_HZ)
 
 
 def mouth_in(frames: Iterable[Frame]) -> Mouth:

@@ -105,10 +105,8 @@ class Prompter:
         elif self._asked is None:
             phase, text = Phase.REST, "Rest your lips"
         else:
-            phase, text = (
-                Phase.CHATTER if self._prompts[0].label == DECOY else Phase.MOUTH,
-                self._prompts[0].text,
-            )
+            label, text = self._prompts[0]
+            phase = Phase.CHATTER if label == DECOY else Phase.MOUTH
         done = len(self._saved)
         return Cue(phase, text, self._remark, self._again, done, done + len(self._prompts))
 

@@ -8,9 +8,9 @@ from lipwire.events import Frame
 from lipwire.frontend.check import FAULT_GAP_SECONDS
 from lipwire.model.manifest import Camera
 from lipwire_host.enrolment.fit import Check, check_fit
-from lipwire_host.enrolment.meter import Meter, Reading, camera_of
+from lipwire_host.enrolment.meter import Meter, Reading
 from lipwire_host.enrolment.utterances import Burst, BurstFinder
-from lipwire_host.training.framing import RATE_HZ
+from lipwire_host.training.framing import RATE_HZ, camera_of
 from lipwire_host.training.locate import Mouth
 
 CENTRE = Mouth(0.5, 0.5, 0.4)

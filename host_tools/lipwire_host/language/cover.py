@@ -71,11 +71,8 @@ class Cover:
                 (state, *move): self._after[move[1]] for move in self._graph.leaving.get(state, {}).items()
             }
             pairs = {arc: (path[-1][1], arc[1]) for arc in ways}
-            if not (
-                arc := self._best(
-                    ways, pairs, longest - len(path), times, may_stop=state in self._graph.finals
-                )
-            ):
+            room = longest - len(path)
+            if not (arc := self._best(ways, pairs, room, times, may_stop=state in self._graph.finals)):
                 break
             path.append(arc)
         words: Sequence[str] = [arc[1] for arc in path]

@@ -64,10 +64,8 @@ def fit_outline(costs: Floats, borders: Floats) -> Doubles:
     best, least = np.zeros(BOTTOM + 1), BARRED
     for level in range(rows // 4, rows * 3 // 4, LEVEL_SPACING):
         outline = np.zeros(BOTTOM + 1)
-        outline[LEFT], outline[RIGHT] = (
-            (SITE_WIDTH * columns - WIDTH[0]) / 2,
-            (SITE_WIDTH * columns + WIDTH[0]) / 2,
-        )
+        outline[LEFT] = (SITE_WIDTH * columns - WIDTH[0]) / 2
+        outline[RIGHT] = (SITE_WIDTH * columns + WIDTH[0]) / 2
         outline[LEVEL], outline[INNER_SHARE] = level, USUAL_INNER_SHARE[0]
         _best_arches(tolls, outline)
         cost = _cost(tolls, outline)

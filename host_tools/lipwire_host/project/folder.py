@@ -15,18 +15,18 @@ from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.plan import blaming
 from lipwire.text import read_text
 from lipwire.video import read_video
-from lipwire_host.enrolment.meter import camera_of
 from lipwire_host.files import write_atomically
 from lipwire_host.language.automaton import word_graph
 from lipwire_host.language.cover import word_beyond
 from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES, compile_text
 from lipwire_host.project.documents import editing, inline, put
-from lipwire_host.project.footage import encode
 from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, Settings
 from lipwire_host.project.shelf import Shelf, changing
 from lipwire_host.project.wiring import Role, Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
+from lipwire_host.training.framing import camera_of
 from lipwire_host.training.locate import Mouth
 
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"

@@ -49,10 +49,8 @@ class Canvas:
     def _panels(self, frame: Frame, sketch: Sketch) -> list[Bytes]:
         seen = np.ascontiguousarray(frame.colour() if frame.colour else np.dstack([frame.luma] * 3))
         view, size = self._geometry, seen.shape[1::-1]
-        whole, roi = (
-            corners(0, 0, view.width, view.height),
-            corners(view.left, view.top, view.right, view.bottom),
-        )
+        whole = corners(0, 0, view.width, view.height)
+        roi = corners(view.left, view.top, view.right, view.bottom)
         to_frame = _mapping(whole, roi * size)
         box = _moved(sketch.box, to_frame)
         panels = []

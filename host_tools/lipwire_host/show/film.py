@@ -11,15 +11,15 @@ from lipwire.arrays import Bytes
 from lipwire.errors import SettingError, VideoError
 from lipwire.events import GAP_SECONDS
 from lipwire.frontend.clock import Clock
-from lipwire.frontend.view import View
+from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming, opened, stated_seconds
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.project.footage import TIME_BASE
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
+from lipwire_host.recordings.footage import TIME_BASE
 from lipwire_host.show.canvas import HEIGHT, WIDTH, Canvas
 from lipwire_host.show.sketches import SKETCHERS
 
@@ -47,7 +47,7 @@ def write_film(model: Model, video: Path, path: Path, progress: Progress = quiet
 def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Iterator[tuple[float, Bytes]]:
     """One for each frame of the video, with its time. Each shows only what was known by then."""
     method, geometry, stated = model.manifest.method, model.manifest.geometry, stated_seconds(video)
-    view, canvas = View(model.camera, geometry, method.sees_colour), Canvas(geometry)
+    view, canvas = view_of(model), Canvas(geometry)
     recognizer = None if method is Method.STT_ZERNIKE_CLIP else stream_recognizer(model)
     if not recognizer:  # it cannot follow a stream, so its one guess is shown throughout
         canvas.note(clip_recognizer(model).recognize(read_frames(video, model.hears)), None)

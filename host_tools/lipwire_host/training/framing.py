@@ -12,15 +12,16 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import RecordingError, SettingError, VideoError
+from lipwire.events import Frame
 from lipwire.frontend.clock import all_pictures
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.video import naming, read_video
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
-from lipwire_host.training.locate import Mouth, find_mouth
+from lipwire_host.training.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.mouths import MOUTH_PIXELS, learn_mouths
-from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.recipe import Recipe, Roi
 
 RATE_HZ = 30
 MAX_RECORDING_SECONDS = 3600
@@ -50,7 +51,7 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
     lead = _lead(recordings)
 
     def make() -> Arrays:
-        camera = _camera_of(lead[0])
+        camera = _recorded_camera(lead[0])
         geometry = _geometry(lead, camera, recipe)
         arrays: Arrays = {
             "camera": np.array(camera.model_dump_json()),
@@ -72,6 +73,19 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
     )
 
 
+def region_around(mouth: Mouth, camera: Camera) -> Roi:
+    """The ROI, which leaves the mouth room to move."""
+    size = np.array([camera.width, camera.height])
+    centre, reach = size * mouth[:2], np.maximum(mouth.width * camera.width * np.array(ROOM) / 2, MIN_SIDE)
+    low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), size)
+    x, y, width, height = np.append(low, high - low).astype(int).tolist()
+    return x, y, width, height
+
+
+def camera_of(frame: Frame) -> Camera:
+    return Camera(width=frame.luma.shape[1], height=frame.luma.shape[0], fps=RATE_HZ)
+
+
 def _lead(recordings: list[Recording]) -> list[Recording]:
     lead, words = [], 0
     for recording in recordings:
@@ -81,7 +95,7 @@ def _lead(recordings: list[Recording]) -> list[Recording]:
     return lead
 
 
-def _camera_of(recording: Recording) -> Camera:
+def _recorded_camera(recording: Recording) -> Camera:
     frames = [(frame.luma.shape, frame.seconds) for frame in islice(read_video(recording.video), 60)]
     (height, width), seconds = frames[-1]
     if seconds <= 0 or min(height, width) < MIN_SIDE:
@@ -109,7 +123,7 @@ def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry
         )
     low, size = np.array([x, y], float), np.array([width, height], float)
     frame = np.array([camera.width, camera.height])
-    mouth: Mouth = find_mouth(_speaking_pairs(lead, low / frame, (low + size) / frame))
+    mouth = find_mouth(_speaking_pairs(lead, low / frame, (low + size) / frame))
     mouth_pixels, high = mouth.width * width, low + size
     if not recipe.roi:
         centre = size * (mouth.x, mouth.y)
@@ -144,7 +158,7 @@ def _speaking_pairs(lead: list[Recording], low: Doubles, high: Doubles) -> Itera
             size = frame.luma.shape[::-1]
             (left, top), (right, bottom) = (low * size).astype(int), np.ceil(high * size).astype(int)
             recent.append((seconds, frame.luma[top:bottom, left:right]))
-            if seconds - recent[0][0] >= 0.09:
+            if seconds - recent[0][0] >= PAIR_SECONDS:
                 before = recent.popleft()[1]
                 if labels[0].start <= seconds and before.shape == recent[-1][1].shape:
                     found = True

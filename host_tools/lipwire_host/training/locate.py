@@ -12,6 +12,7 @@ from lipwire.model.tables import TEMPLATE_SHAPE
 from lipwire_host.training.mouths import MOUTH_PIXELS, generic_mouth
 
 SAMPLES = 24
+PAIR_SECONDS = 0.09  # the least time between the two pictures of a sample
 SAMPLE_SIDE, FLOW_SIDE = 720, 240
 LINE_END = 0.35  # the corners are where the line fades to this share of its darkness
 WIDTHS = np.geomspace(0.05, 0.9, 18)  # of the mouth, as shares of the picture's width

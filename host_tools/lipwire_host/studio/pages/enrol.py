@@ -8,8 +8,8 @@ from lipwire.names import DECOY
 from lipwire_host.enrolment.cameras import check_can_prompt, is_video_file
 from lipwire_host.enrolment.cutting import words_in_order
 from lipwire_host.enrolment.prompter import Prompter, decoy_prompts, prompts_for, prompts_to_reach
+from lipwire_host.enrolment.takes import import_takes, remarks
 from lipwire_host.project.report import ENOUGH_EXAMPLES
-from lipwire_host.project.takes import import_takes, remarks
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
 

@@ -5,11 +5,11 @@ import numpy as np
 from flask import Blueprint, Response, abort, request
 
 from lipwire.arrays import Bytes
-from lipwire_host.enrolment.meter import region_around
 from lipwire_host.enrolment.prompter import Prompter
 from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.enrolment.watch import Watch
 from lipwire_host.studio.context import bench
+from lipwire_host.training.framing import region_around
 
 pages = Blueprint("live", __name__, url_prefix="/live")
 SHOWN_WIDTH = 640

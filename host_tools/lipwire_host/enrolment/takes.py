@@ -6,7 +6,7 @@ from pathlib import Path
 from lipwire.errors import RecordingError
 from lipwire.video import naming, read_video
 from lipwire_host.enrolment.cutting import Cut, cut_takes
-from lipwire_host.enrolment.meter import Meter, camera_of
+from lipwire_host.enrolment.meter import Meter
 from lipwire_host.enrolment.watch import CENTRE
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
@@ -14,6 +14,7 @@ from lipwire_host.project.folder import Project
 from lipwire_host.project.shelf import changing
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, find_recordings
 from lipwire_host.recordings.labels import write_labels
+from lipwire_host.training.framing import camera_of
 
 
 def label_takes(
