@@ -19,7 +19,7 @@ from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import VISEME_NAMES
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.training.cache import Cache, default_folder
-from lipwire_host.training.hmm import chain_posteriors
+from lipwire_host.training.chains import chain_posteriors
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
 from lipwire_host.training.units import spell

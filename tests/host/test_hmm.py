@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from lipwire_host.training.chains import FORBIDDEN, chain_posteriors
 from lipwire_host.training.gaussians import FloatGaussians, discriminant_gaussians, plain_gaussians
-from lipwire_host.training.hmm import FORBIDDEN, chain_posteriors
 from lipwire_host.training.network import FloatNetwork
 
 

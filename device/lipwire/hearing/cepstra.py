@@ -58,10 +58,8 @@ def _clean(
     windows_a_second: int,
 ) -> tuple[Floats, Doubles, int, float]:
     cleaned, audible_db = np.full(powers.shape, ADDED_NOISE, np.float32), np.full(len(powers), -1.0)
-    span, part_windows = (
-        round(SMOOTH_SECONDS * windows_a_second),
-        round(FLOOR_SECONDS / PARTS * windows_a_second),
-    )
+    span = round(SMOOTH_SECONDS * windows_a_second)
+    part_windows = round(FLOOR_SECONDS / PARTS * windows_a_second)
     fall, audible = 10 ** (-LEVEL_FALL_DB_A_SECOND / 10 / windows_a_second), 10 ** (AUDIBLE_DB / 10)
     floor = np.empty(BANDS)
     for tick in range(len(powers)):

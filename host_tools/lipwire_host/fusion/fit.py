@@ -109,7 +109,10 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter
         sound, alignment = replace(sound, alignment=coupling.sound), coupling.lips
         transitions = coupling.transitions
     return HearingFitter(
-        *(lips.lens, lips.corpus, alignment, lips.left_out),
+        lens=lips.lens,
+        corpus=lips.corpus,
+        alignment=alignment,
+        left_out=lips.left_out,
         hearing=Hearing(
             mode=mode, features=corpus.layout, lag_frames=voices.lag_frames, fixed_weight=fixed_weight
         ),

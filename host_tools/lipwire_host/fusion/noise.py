@@ -44,9 +44,8 @@ def noisy(
         loudness = power * struck * _from_db(random.uniform(*BANG_ABOVE_DB, count))
         colour = _colour(NOISE_COLOUR_DB, random)
         ringing = _ringing(loudness[:, None], windows_a_second, random)
-        noise = noise + 4 * ringing * _run_of(_white(), count, random) * (
-            colour / (colour @ _white().mean(0))
-        )
+        unit_colour = colour / (colour @ _white().mean(0))
+        noise = noise + 4 * ringing * _run_of(_white(), count, random) * unit_colour
     if random.random() < TALK_SHARE:
         stranger = _shifted(_run_of(talk, count, random), random.uniform(-2, 2))
         noise = noise + stranger * (power / _from_db(random.uniform(*TALK_BELOW_DB)))

@@ -39,7 +39,7 @@ def coupled_graph(graph: Graph, rest: int, transitions: Doubles) -> tuple[Graph,
 def _product(graph: Graph, rest: int, max_lag: int, arc_cost: ArcCost) -> tuple[Graph, Int32s]:
     """Also returns the (sound, lips) states of each column. The chains enter and leave a word together."""
     emission = graph.emission.tolist()
-    targets = np.repeat(np.arange(len(emission)), np.diff(graph.first_arc))
+    targets = graph.target
     in_word = (graph.emission != JUNCTION) & (graph.emission != rest)
     inner = in_word[targets] & in_word[graph.source] & (graph.word == NO_WORD)
     arcs = np.column_stack([targets, graph.source, graph.cost, graph.word])

@@ -11,7 +11,7 @@ import numpy as np
 
 from lipwire.arrays import Doubles, Flags, Floats, Int8s, Int16s, Int64s
 from lipwire.errors import RecordingError
-from lipwire.frontend.clock import HOLD_SECONDS
+from lipwire.frontend.clock import held_frames
 from lipwire.frontend.project import Projector
 from lipwire.hearing.bands import BANDS, all_powers
 from lipwire.hearing.cepstra import Cleaner
@@ -21,7 +21,7 @@ from lipwire.soundtrack import read_sound
 from lipwire_host.fusion.noise import noisy
 from lipwire_host.progress import Progress
 from lipwire_host.training.augment import UNUSED
-from lipwire_host.training.corpus import Corpus
+from lipwire_host.training.corpus import Corpus, history_of
 from lipwire_host.training.quantize import quantize_linear
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.takes import Take
@@ -91,15 +91,12 @@ def hear_corpus(
     layout = Features(streams=(Stream(name="sound", size=raw.shape[1]),), context_frames=context)
     projection = _projection(raw[role != UNUSED])
     edges = np.array([*takes, *(starts + originals), len(raw)])
-    history = np.maximum(
-        np.arange(len(raw))[:, None] - context, np.repeat(edges[:-1], np.diff(edges))[:, None]
-    )
     corpus = replace(
         lips,
         layout=layout,
         projection=projection,
         frames=Projector(layout, projection, level=False).project(raw),
-        history=history.astype(np.int32),
+        history=history_of(edges, layout),
         source=source,
         role=role,
     )
@@ -107,9 +104,9 @@ def hear_corpus(
 
 
 def _powers_of(take: Take, lag_frames: int, rate_hz: int) -> Floats:
-    held_frames = round(HOLD_SECONDS * rate_hz) if take.recording.is_clip else 0
+    first_seconds = -held_frames(rate_hz) / rate_hz if take.recording.is_clip else 0
     sounds = read_sound(take.recording.video)
-    return all_powers(sounds, -held_frames / rate_hz, len(take.raw) + lag_frames, rate_hz)
+    return all_powers(sounds, first_seconds, len(take.raw) + lag_frames, rate_hz)
 
 
 def _spoken_and_usable(lips: Corpus, audible_db: Doubles) -> tuple[Flags, Flags]:
@@ -160,10 +157,8 @@ def _window_places(source: Int64s, jumps: Flags) -> Int64s:
     """A copy at another pace repeats or skips whole frames. Its windows move evenly instead."""
     before, after = np.roll(source, 1), np.roll(source, -1)
     flows = ~(np.append(True, jumps) | np.append(jumps, True))
-    centre, pace = (
-        np.where(flows, (before + source + after) / 3, source),
-        np.where(flows, (after - before) / 2, 1),
-    )
+    centre = np.where(flows, (before + source + after) / 3, source)
+    pace = np.where(flows, (after - before) / 2, 1)
     within = np.arange(WINDOWS_A_TICK) - WINDOWS_A_TICK // 2
     places = WINDOWS_A_TICK * centre[:, None] + WINDOWS_A_TICK // 2 + pace[:, None] * within
     return np.asarray(np.rint(places), np.int64)

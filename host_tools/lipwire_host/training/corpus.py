@@ -57,6 +57,10 @@ class Corpus:
         said = Counter(word for example in self.examples for word in example.words)
         return [said[word] for word in range(len(self.vocabulary.words))]
 
+    def whole(self, allowed: Flags) -> Flags:
+        """The frames, original or copied, that show an `allowed` original frame and no broken word."""
+        return np.asarray((self.role == WHOLE) & allowed[self.source], bool)
+
     def shows(self, example: Example) -> bool:
         """A corpus of sound lacks the words that were mouthed in silence."""
         return bool((self.role[example.offset :][example.span.reach] == WHOLE).any())
@@ -113,21 +117,30 @@ def build_corpus(
     for copy in unprojected:
         copy["frames"] = projector.project(copy.pop("features"))
     runs = [*map(projector.project, originals), *(copy["frames"] for copy in copies)]
-    starts = np.repeat(np.cumsum([0, *map(len, runs[:-1])]), [len(run) for run in runs])
-    history = np.maximum(np.arange(len(role))[:, None] - layout.context_frames, starts[:, None]).astype(
-        np.int32
-    )
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
+    novelty = np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])
     return Corpus(
-        *(vocabulary, examples, stretches, layout, enrolment, mean, projection),
+        vocabulary=vocabulary,
+        examples=examples,
+        stretches=stretches,
+        layout=layout,
+        enrolment=enrolment,
+        mean=mean,
+        projection=projection,
         frames=np.vstack(runs),
-        history=history,
+        history=history_of(np.cumsum([0, *map(len, runs)]), layout),
         source=np.concatenate([np.arange(len(raw)), *sources]),
         role=role,
         decoy=np.concatenate([take.layout.decoy for take in takes]),
-        novelty=np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])
-        * recipe.method.adapts,
+        novelty=novelty * recipe.method.adapts,
     )
+
+
+def history_of(edges: Int64s, layout: Features) -> Int32s:
+    """The frames that each frame is stacked with. None lies before the last of the `edges` between runs."""
+    run_starts = np.repeat(edges[:-1], np.diff(edges))
+    history = np.maximum(np.arange(edges[-1])[:, None] - layout.context_frames, run_starts[:, None])
+    return np.asarray(history, np.int32)
 
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:

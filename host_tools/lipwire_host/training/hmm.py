@@ -1,18 +1,17 @@
 """The HMM's states, and which frames belong to each, by Baum-Welch EM."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lipwire.arrays import Doubles, Flags, Int64s, exact_kernel
+from lipwire.arrays import Doubles, Flags, Int64s
 from lipwire.errors import RecordingError
 from lipwire.model.manifest import States, Viseme
-from lipwire_host.training.augment import WHOLE
+from lipwire_host.training.chains import PAUSE, can_align, chain_of, equal_parts, posteriors_of, word_bounds
 from lipwire_host.training.clusters import cluster
-from lipwire_host.training.corpus import Corpus, Example
+from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.durations import guessed_bounds, usual_seconds
 from lipwire_host.training.gaussians import FloatGaussians, discriminant_gaussians, plain_gaussians
 from lipwire_host.training.recipe import Recipe
@@ -20,11 +19,6 @@ from lipwire_host.training.tying import tie_states
 from lipwire_host.training.units import MOST_SCORED_STATES, Units, viseme_units, word_units
 
 GAUSSIAN_SAMPLE = 20_000
-FORBIDDEN = 1e4  # nats: finite, so that a word too short for its states still gets an alignment
-TRAINING_SKIP_COST = 20.0
-NEGLIGIBLE = 36.0  # nats: a term this much smaller does not change a sum of doubles
-PAUSE = -1  # in an utterance's chain of states
-PAUSE_COST = 3.0  # for each frame between two words, or a pause would take every closing of the lips
 TRANSCRIPT_PASSES = 3  # each finds better lengths for the words, and so better numbers of states
 BACKOFF_SHARE = 0.35  # of what a viseme's state learns from, its state in less context learns too
 
@@ -46,6 +40,10 @@ class Alignment:
     def first_rest(self) -> int:
         return int(self.occupancy.shape[1]) - self.background.rest - self.background.decoy
 
+    @property
+    def resting(self) -> Int64s:
+        return np.arange(self.background.rest) + self.first_rest
+
     @cached_property
     def likeliest(self) -> Int64s:
         return np.asarray(self.occupancy.argmax(axis=1), np.int64)
@@ -63,19 +61,19 @@ def align(
     untimed = any(len(example.words) > max(len(example.span.parts), 1) for example in examples)
     for _ in range(TRANSCRIPT_PASSES if untimed else 1):
         units = _units(corpus, usual_seconds(corpus, bounds, rate_hz), recipe)
-        chains = [_chain(example, units.chains) for example in examples]
-        posteriors = [_equal_parts(*each) for each in zip(examples, chains, bounds, strict=True)]
+        chains = [chain_of(example, units.chains) for example in examples]
+        posteriors = [equal_parts(*each) for each in zip(examples, chains, bounds, strict=True)]
         for _ in range(recipe.em_rounds):
             alignment = _alignment(corpus, units, background, kinds, posteriors)
             gaussians = fit_gaussians(corpus, alignment, np.ones(len(spoken), bool), recipe)
             posteriors = [
-                _expect(corpus, example, chain, alignment, gaussians, recipe)
-                if len(example.span.reach) >= _fewest_frames(chain, recipe) and corpus.shows(example)
+                posteriors_of(corpus, example, chain, alignment.resting, gaussians, recipe)
+                if can_align(corpus, example, chain, recipe)
                 else posterior
                 for example, chain, posterior in zip(examples, chains, posteriors, strict=True)
             ]
         if untimed:
-            bounds = [_word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
+            bounds = [word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
     if not (recipe.fixed_states or recipe.grammar or recipe.lexicon):
         tied = tie_states(corpus.vocabulary.words, units.chains, gaussians.means)[: units.states]
         units, means = units.tied(tied), gaussians.means[np.unique(tied, return_index=True)[1]]
@@ -88,7 +86,7 @@ def align(
 
 def fit_gaussians(corpus: Corpus, alignment: Alignment, allowed: Flags, recipe: Recipe) -> FloatGaussians:
     """From the frames, original or copied, whose source is `allowed`."""
-    frames = np.flatnonzero((corpus.role == WHOLE) & allowed[corpus.source])
+    frames = np.flatnonzero(corpus.whole(allowed))
     frames = frames[:: len(frames) // max(GAUSSIAN_SAMPLE, 40 * alignment.first_rest) + 1]
     features, occupancy = corpus.features(frames), alignment.occupancy[corpus.source[frames]]
     if recipe.published:
@@ -104,10 +102,10 @@ def word_frames(
     """The states of each word that was said, and the original frames that it is likeliest to cover."""
     found = []
     for example in corpus.examples:
-        chain = _chain(example, alignment.word_states)
-        if len(example.span.reach) >= _fewest_frames(chain, recipe) and corpus.shows(example):
-            posterior = _expect(corpus, example, chain, alignment, gaussians, recipe)
-            bounds = np.rint(_word_bounds(example, chain, posterior)).astype(int) + example.offset
+        chain = chain_of(example, alignment.word_states)
+        if can_align(corpus, example, chain, recipe):
+            posterior = posteriors_of(corpus, example, chain, alignment.resting, gaussians, recipe)
+            bounds = np.rint(word_bounds(example, chain, posterior)).astype(int) + example.offset
             for word, (start, stop) in zip(example.words, bounds.tolist(), strict=True):
                 found.append((alignment.word_states[word], slice(start, stop)))
     return found
@@ -136,82 +134,6 @@ def _background(
     return States(rest=len(centres), decoy=decoys), kinds
 
 
-def _chain(example: Example, word_states: list[Int64s]) -> Int64s:
-    """The states of an utterance, with a pause around each word."""
-    return np.array([PAUSE, *(state for word in example.words for state in (*word_states[word], PAUSE))])
-
-
-def _fewest_frames(chain: Int64s, recipe: Recipe) -> int:
-    lengths = np.diff(np.flatnonzero(chain == PAUSE)) - 1
-    return int((lengths if recipe.skip_cost is None else lengths // 2 + 1).sum())
-
-
-def _equal_parts(example: Example, chain: Int64s, bounds: Doubles) -> Doubles:
-    """Shape (frames of the reach, chain): the share of each frame that each state covers."""
-    states = np.diff(np.flatnonzero(chain == PAUSE)) - 1
-    cuts = [np.linspace(start, stop, count + 1) for (start, stop), count in zip(bounds, states, strict=True)]
-    edges = np.concatenate([cuts[0][:1], *cuts, cuts[-1][-1:]])
-    frames = np.array(example.span.reach, float)[:, None]
-    return np.asarray(
-        np.clip(np.minimum(frames + 1, edges[1:]) - np.maximum(frames, edges[:-1]), 0, 1), np.float64
-    )
-
-
-def _word_bounds(example: Example, chain: Int64s, posterior: Doubles) -> Doubles:
-    """Shape (words, 2): the frames at which each is expected to start and to stop."""
-    lengths, pauses = posterior.sum(0), np.flatnonzero(chain == PAUSE)
-    ends = example.span.reach.start + np.cumsum(lengths)
-    return np.column_stack([ends[pauses[:-1]], ends[pauses[1:] - 1]])
-
-
-def _expect(
-    corpus: Corpus,
-    example: Example,
-    chain: Int64s,
-    alignment: Alignment,
-    gaussians: FloatGaussians,
-    recipe: Recipe,
-) -> Doubles:
-    """The E step for one utterance."""
-    span, pauses = example.span, chain == PAUSE
-    resting = np.arange(alignment.background.rest) + alignment.first_rest
-    frames = slice(example.offset + span.reach.start, example.offset + span.reach.stop)
-    scored = gaussians.costs(corpus.features(frames), np.append(chain, resting))
-    costs = scored[:, : len(chain)].copy()
-    costs[:, pauses] = scored[:, len(chain) :].min(1, keepdims=True)
-    costs[:, np.flatnonzero(pauses)[1:-1]] += PAUSE_COST
-    costs[span.core.start - span.reach.start : span.core.stop - span.reach.start, [0, -1]] += FORBIDDEN
-    skip_costs = np.where(pauses, 0, np.inf if recipe.skip_cost is None else TRAINING_SKIP_COST)
-    skip_costs[np.roll(pauses, 1) | np.roll(pauses, -1)] = np.inf  # a word keeps its first and last state
-    return chain_posteriors(costs, skip_costs)
-
-
-@exact_kernel
-def chain_posteriors(costs: Doubles, skip_costs: Doubles) -> Doubles:
-    """Forward-backward on a left-right chain whose first and last states may be left out.
-
-    Staying and stepping are free; to skip state j costs `skip_costs[j]`.
-    """
-    frames, states = costs.shape
-    forward, backward = np.full(costs.shape, -np.inf), np.full(costs.shape, -np.inf)
-    for state in range(2):
-        forward[0, state], backward[-1, states - 1 - state] = -costs[0, state], 0
-    for t in range(1, frames):
-        u = frames - 1 - t
-        for j in range(states):
-            for jump in range(min(3, j + 1)):
-                i, toll = j - jump, skip_costs[j - 1] if jump == 2 else 0.0
-                forward[t, j] = _log_sum(forward[t, j], forward[t - 1, i] - toll - costs[t, j])
-                backward[u, i] = _log_sum(backward[u, i], backward[u + 1, j] - toll - costs[u + 1, j])
-    return np.exp(forward + backward - _log_sum(forward[-1, -1], forward[-1, -2]))  # type: ignore[no-any-return]
-
-
-@exact_kernel
-def _log_sum(first: float, second: float) -> float:
-    high, low = max(first, second), min(first, second)
-    return high + math.log1p(math.exp(low - high)) if low > high - NEGLIGIBLE else high
-
-
 def _alignment(
     corpus: Corpus, units: Units, background: States, kinds: Int64s, posteriors: list[Doubles]
 ) -> Alignment:
@@ -219,7 +141,7 @@ def _alignment(
     unclaimed, states = np.ones(len(kinds)), units.states + background.rest + background.decoy
     rows, columns, shares = [], [], []
     for example, posterior in zip(corpus.examples, posteriors, strict=True):
-        first, chain = example.offset + example.span.reach.start, _chain(example, units.chains)
+        first, chain = example.offset + example.span.reach.start, chain_of(example, units.chains)
         spoken = posterior[:, chain != PAUSE]
         frame, state = np.nonzero(spoken > 0.01)
         rows.append(first + frame)

@@ -10,6 +10,7 @@ from lipwire.model.tables import (
     FEATURE_UNIT,
     GAIN_BITS,
     LOGIT_UNIT,
+    MAX_BIAS,
     MAX_GAIN,
     NAT,
     Gaussians,
@@ -29,7 +30,7 @@ def quantize_linear(weights: ArrayLike, bias: ArrayLike = 0, bias_before_gain: b
     return Linear(
         np.clip(np.rint(rows / steps[:, None]), -127, 127).astype(np.int8, order="C"),
         gains.astype(np.int32),
-        np.clip(np.rint(offsets), -(1 << 28), 1 << 28).astype(np.int32),
+        np.clip(np.rint(offsets), -MAX_BIAS, MAX_BIAS).astype(np.int32),
     )
 
 

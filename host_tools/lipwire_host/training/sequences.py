@@ -8,7 +8,6 @@ from scipy.special import softmax
 
 from lipwire.arrays import Doubles, Flags, Floats, Int32s, image_kernel
 from lipwire.model.tables import JUNCTION, NAT, START, Graph
-from lipwire_host.training.augment import WHOLE
 from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.hmm import Alignment
 from lipwire_host.training.network import FloatNetwork, Optimiser
@@ -31,7 +30,7 @@ def train_on_sequences(
 ) -> None:
     """Changes `network` in place."""
     rest, utterances = alignment.first_rest, _utterances(corpus, allowed)
-    target = np.repeat(np.arange(len(graph.emission), dtype=np.int32), np.diff(graph.first_arc))
+    target = graph.target
     chances = np.exp(-2 * EVIDENCE_SCALE * graph.cost / NAT) * ((target != START) | (graph.source == START))
     ends = np.isin(graph.emission, (JUNCTION, rest)) & (np.arange(len(graph.emission)) != START)
     layout = graph.emission, ends.astype(float), graph.source, target, chances
@@ -67,7 +66,7 @@ def _utterances(corpus: Corpus, allowed: Flags) -> list[tuple[range, tuple[int, 
         for number, example in enumerate(corpus.examples):
             reach, take = example.span.reach, owners[example.offset :][: len(example.take.raw)]
             take[max(reach.start - margin, 0) : reach.stop + margin] = number
-    owner = np.where((corpus.role == WHOLE) & allowed[corpus.source], owners[corpus.source], -1)
+    owner = np.where(corpus.whole(allowed), owners[corpus.source], -1)
     starts = np.flatnonzero((np.diff(owner, prepend=-2) != 0) | (np.diff(corpus.source, prepend=0) < 0))
     return [
         (range(start, stop), corpus.examples[owner[start]].words)

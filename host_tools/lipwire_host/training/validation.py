@@ -72,11 +72,10 @@ def _sparing_last_examples(fitter: Fitter, assigned: list[int]) -> list[int]:
 def enough_folds(fitter: Fitter, assigned: list[int]) -> list[int]:
     """Many examples take long to train on, and a part of them says as much as all."""
     held = Counter(assigned[example.stretch] for example in fitter.corpus.examples)
+    enough = ENOUGH_SENTENCES if fitter.lens.recipe.grammar else ENOUGH_COMMANDS
     kept: list[int] = []
     for fold in sorted(set(held) - {NEVER_HELD_OUT}):
-        if sum(held[other] for other in kept) < (
-            ENOUGH_SENTENCES if fitter.lens.recipe.grammar else ENOUGH_COMMANDS
-        ):
+        if sum(held[other] for other in kept) < enough:
             kept.append(fold)
     return [fold if fold in kept else NEVER_HELD_OUT for fold in assigned]
 

@@ -23,8 +23,8 @@ from lipwire.service.config.values import (
     suggest,
 )
 
-# How much longer than the allowed delay a camera or the main loop may be silent.
 TOGGLE_LOCKOUT_SECONDS = 2.0
+# How much longer than the allowed delay a camera or the main loop may be silent.
 SILENCE_MARGIN_SECONDS = 0.6
 
 

@@ -55,7 +55,12 @@ def microphone_blocks(name: str) -> Blocks:
             rate_hz = round(device["defaultSampleRate"])
             size = round(BLOCK_SECONDS * rate_hz)
             stream = audio.open(
-                rate_hz, 1, pyaudio.paInt16, True, input_device_index=device["index"], frames_per_buffer=size
+                rate=rate_hz,
+                channels=1,
+                format=pyaudio.paInt16,
+                input=True,
+                input_device_index=device["index"],
+                frames_per_buffer=size,
             )
         resampler, seconds = av.AudioResampler("s16", "mono", SAMPLE_RATE_HZ), 0.0
         while True:
