@@ -25,7 +25,7 @@ from lipwire_host.methods.lips import LipFinder, has_colour
 from lipwire_host.methods.shape_model import MEMORY, cues, shape_of, stepped
 from lipwire_host.methods.window import LIP_LINE, WINDOW, cut_window, in_window
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
+from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.framing import LEAD_FRAMES, Framing
 
 MOST_RECORDINGS, PICTURES, FEWEST_PICTURES = 150, 2400, 8
@@ -47,7 +47,7 @@ def learn_contours(recordings: list[Recording], framing: Framing, seed: int, cac
             )
         return asdict(fit_contours(labelled, random))
 
-    videos = [video_fingerprint(recording.video) for recording in chosen]
+    videos = [file_fingerprint(recording.video) for recording in chosen]
     return Contours(
         **cache.fetch(fingerprint("contours", videos, framing.geometry, framing.mouths, seed), make)
     )

@@ -16,7 +16,7 @@ from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
 from lipwire_host.training.advice import advice
-from lipwire_host.training.cache import Cache, default_folder, fingerprint, video_fingerprint
+from lipwire_host.training.cache import Cache, default_folder, file_fingerprint, fingerprint
 from lipwire_host.training.framing import region_around
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train
@@ -77,7 +77,7 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
     save_model(trained.model, project.model_path)
     report = Report(
         inputs=inputs,
-        model=video_fingerprint(project.model_path),
+        model=file_fingerprint(project.model_path),
         verdicts=[verdict_on(name, trained) for name in commands],
         suspects=[
             Suspect(
@@ -97,7 +97,7 @@ def last_report(project: Project) -> Report | None:
     """None if there is no model, or it was made by other means."""
     with contextlib.suppress(OSError, ValidationError, LipwireError):
         report = Report.model_validate_json((project.folder / REPORT).read_bytes())
-        if report.model == video_fingerprint(project.model_path):
+        if report.model == file_fingerprint(project.model_path):
             return report
     return None
 

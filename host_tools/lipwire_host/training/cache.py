@@ -31,21 +31,20 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
-def video_fingerprint(video: Path) -> str:
+def file_fingerprint(path: Path) -> str:
     try:
-        with video.open("rb") as file:
+        with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise VideoError(f"{video} cannot be read: {error.strerror}. Check the path.") from error
+        raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
 @cache
-def code_fingerprint(*stages: str) -> str:
-    """Of the code that makes features, and of further `stages` of the runtime."""
-    runtime = Path(lipwire.__file__).parent
-    sources = [runtime / "video.py", *Path(__file__).parent.glob("*.py")]
-    sources += Path(__file__).parents[1].glob("methods/*.py")
-    sources += [source for stage in ("frontend", *stages) for source in runtime.glob(f"{stage}/*.py")]
+def code_fingerprint() -> str:
+    """Of the code that an entry may depend on: the trainer, and the runtime but for its services."""
+    runtime, host = Path(lipwire.__file__).parent, Path(__file__).parents[1]
+    sources = [*host.glob("training/**/*.py"), *host.glob("methods/*.py"), *runtime.glob("*.py")]
+    sources += [source for source in runtime.glob("*/*.py") if source.parent.name not in ("service", "agent")]
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 
 

@@ -18,7 +18,7 @@ from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.video import naming, read_video
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
+from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.mouths import MOUTH_PIXELS, learn_mouths
 from lipwire_host.training.recipe import Recipe, Roi
@@ -62,7 +62,7 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
             arrays["mouths"] = learn_mouths(footage, np.random.default_rng(recipe.seed))
         return arrays
 
-    sources = [(video_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
+    sources = [(file_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
     found = cache.fetch(fingerprint("framing", sources, recipe.published, recipe.roi, recipe.seed), make)
     camera, geometry = str(found["camera"]), str(found["geometry"])
     return Framing(

@@ -21,7 +21,7 @@ from lipwire_host.export import write_model
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
 from lipwire_host.training.augment import BROKEN, UNUSED, WHOLE
-from lipwire_host.training.cache import Arrays, Cache, code_fingerprint, fingerprint, video_fingerprint
+from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.fit import Fitter
 from lipwire_host.training.framing import Framing
 from lipwire_host.training.recipe import Recipe
@@ -123,7 +123,7 @@ class Memos:
     """The memos that could serve these recordings. Sound, visemes and other methods always train in full."""
 
     def __init__(self, recordings: list[Recording], recipe: Recipe, cache: Cache) -> None:
-        self._cache, self._recipe = cache, recipe
+        self._cache = cache
         usable = cache.keeps and recipe.method is Method.DEFAULT and not (recipe.audio or recipe.lexicon)
         self._names = _names(recordings if usable else [])
         self._labels = [
@@ -131,7 +131,7 @@ class Memos:
             for recording, name in self._names.items()
             for label in recording.labels or [Label(0, 0, "")]
         ]
-        self._kind = fingerprint(recipe, code_fingerprint("decoding", "scoring")) if usable else ""
+        self._kind = fingerprint(recipe) if usable else ""
         self._anchors = [fingerprint(self._kind, name) for name in sorted(self._names.values())[:ANCHORS]]
 
     def recall(self) -> Memo | None:
@@ -195,7 +195,7 @@ def _names(recordings: list[Recording]) -> Names:
     """By content, so that a file may be renamed or moved."""
     names, seen = {}, Counter[str]()
     for recording in recordings:
-        content = fingerprint(video_fingerprint(recording.video), recording.is_clip)
+        content = fingerprint(file_fingerprint(recording.video), recording.is_clip)
         names[recording] = f"{content}-{seen[content]}"
         seen[content] += 1
     return names

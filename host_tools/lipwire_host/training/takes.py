@@ -18,7 +18,7 @@ from lipwire.video import naming
 from lipwire_host.methods.eye import HostEye, Learnt
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.augment import WHOLE, described_anew, distorted_copy
-from lipwire_host.training.cache import Arrays, Cache, fingerprint, video_fingerprint
+from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.framing import Framing
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.spans import Layout, Span, layout_of
@@ -77,7 +77,7 @@ class TakeMaker:
             lens.zernike,
             self._rate_hz,
         )
-        self._video = video_fingerprint(recording.video)
+        self._video = file_fingerprint(recording.video)
         self._key = fingerprint(self._video, recording.is_clip, lens.fingerprint())
 
     def takes(self, copies: int) -> list[Take]:
