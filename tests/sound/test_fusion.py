@@ -9,14 +9,18 @@ from voice_rig import WORDS, dubbed, fired, names, speak, voice
 
 from lipwire import ClipRecognizer, Recognizer, load_model
 from lipwire.errors import ModelError
-from lipwire.model.manifest import Audio
+from lipwire.model.manifest import Audio, Method
 from lipwire.self_test import check_self_test
 from lipwire.service.plan import plan_headset
 from lipwire_host import synthetic
 from lipwire_host.cli import main
 from lipwire_host.export import write_model
+from lipwire_host.fusion import fit, voices
+from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.release import build_release
 from lipwire_host.replay import Replay
+from lipwire_host.training.recipe import recipe_for
+from lipwire_host.training.train import train
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +99,13 @@ def test_the_command_line_hears_a_file(model_file, takes, capsys):
 def test_training_that_cannot_hear_is_refused(options, cause, takes, tmp_path, capsys):
     assert main(["train", str(takes / "0.mp4"), "-o", str(tmp_path / "m"), *options.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_the_published_method_hears_a_corpus_that_is_large_enough_without_copies(takes, monkeypatch):
+    monkeypatch.setattr(voices, "WANTED_FRAMES", 100)
+    monkeypatch.setattr(fit, "NETWORK_STEPS", 20)
+    recipe = recipe_for(Method.STT_ZERNIKE, audio=Audio.MULTISTREAM, change_thresholds=(8,))
+    assert train(find_recordings([takes / "1.mp4"]), recipe).model.hears
 
 
 def test_a_command_that_nobody_says_aloud_is_named(tmp_path, capsys):

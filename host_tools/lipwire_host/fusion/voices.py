@@ -73,7 +73,9 @@ def hear_corpus(
 ) -> Voices:
     takes = {offset: take for take, offset, _ in lips.stretches}
     lag = max(round((LAG_SECONDS - recipe.label_lag_seconds) * rate_hz), 0)
-    rounds = int(np.clip(round(WANTED_FRAMES / len(lips.source)), 1, MOST_ROUNDS))
+    # The originals are heard as recorded, so a corpus without copies meets noise only in a second round.
+    fewest_rounds = 1 if len(lips.source) > len(lips.decoy) else 2
+    rounds = int(np.clip(round(WANTED_FRAMES / len(lips.source)), fewest_rounds, MOST_ROUNDS))
     recorded, cleaned = [], []
     for done, take in enumerate(takes.values()):
         progress("Reading sound", done, len(takes))
