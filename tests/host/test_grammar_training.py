@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +15,15 @@ from lipwire_host.export import save_model
 from lipwire_host.language.jsgf import compile_text
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import TYPICAL_PHONES
-from lipwire_host.recordings.find import find_recordings
+from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
+from lipwire_host.sentences import in_words_of
 from lipwire_host.synthetic import talk, write_take, write_video
+from lipwire_host.training import fit
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
+from lipwire_host.training.units import spell
+from lipwire_host.training.vocabulary import reading_numbers, vocabulary_of
 
 QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
 GRAMMAR = compile_text("public <s> = (move | raise) {verb} (up {way=1} | far {way=2}) [slow];").grammar
@@ -41,12 +46,12 @@ def fired(model, phrases, **settings):
 
 @pytest.fixture(scope="module")
 def transcribed(tmp_path_factory):
-    """No word has a time. "lift" is recorded, but is not in the grammar."""
+    """No word has a time. "lift" is recorded, but is not in the grammar. Half are typed as prose."""
     folder = tmp_path_factory.mktemp("sentences")
     sentences = map(" ".join, product(("move", "raise", "lift"), ("up", "far", "up slow", "far slow")))
     for seed, sentence in enumerate([*sentences] * 2):
         write_video(folder / f"{seed}.mp4", talk([sentence], seed)[0])
-        (folder / f"{seed}.txt").write_text(sentence, "utf-8")
+        (folder / f"{seed}.txt").write_text(sentence if seed < 12 else f"{sentence.capitalize()}.", "utf-8")
     return folder
 
 
@@ -82,6 +87,11 @@ def test_half_a_sentence_fires_nothing_and_does_not_spoil_the_next(sentence_mode
     assert [command.command for command in commands] == ["raise up slow"]
 
 
+def test_a_sentence_may_break_into_another(sentence_model):
+    commands = fired(load_model(sentence_model), ["move raise up slow", "", "move far raise far slow"])
+    assert [command.command for command in commands] == ["raise up slow", "raise far slow"]
+
+
 def test_a_word_outside_the_grammar_is_a_decoy(sentence_model):
     found = utterances(load_model(sentence_model), talk(["lift up slow"], seed=99)[0], sensitivity=1)
     assert [refusal for _, refusal in found] == [Reason.DECOY]
@@ -98,7 +108,9 @@ def test_sensitivity_is_set_for_whole_sentences(sentence_model):
 def test_replay_and_evaluate_speak_of_sentences(sentence_model, tmp_path, capsys):
     (said,) = write_take(take := tmp_path / "take.mp4", ["raise far slow"], seed=98)
     edges = np.linspace(said.start, said.end, 4)
-    take.with_suffix(".txt").write_text(write_labels(list(map(Label, edges, edges[1:], said.text.split()))))
+    take.with_suffix(".txt").write_text(
+        write_labels(list(map(Label, edges, edges[1:], ["Raise", "far,", "SLOW!"])))
+    )
     assert main(["replay", str(sentence_model), str(take), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["slots"] == {"verb": "raise", "way": "2"}
     assert main(["evaluate", str(sentence_model), str(take), "--json"]) == 0
@@ -121,6 +133,38 @@ def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, ca
         == 2
     )
     assert 'g.jsgf, line 2: "down" has no example' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [("Move, up!", "Move up"), ("move_up", "move up"), ("“c#.” x-ray (lift).", "c# x-ray lift"), ("?", "?")],
+)
+def test_punctuation_makes_no_new_word(typed, words):
+    grammar = compile_text('public <s> = move up | "c#" | x-ray | x | ray;').grammar
+    (read,) = in_words_of(grammar, [Recording(Path("a.mp4"), (Label(0, 1, typed),))])
+    assert read.labels[0].text == words
+
+
+def test_a_grammar_too_large_to_load_is_refused_before_training(transcribed, monkeypatch):
+    monkeypatch.setattr(fit, "MAX_TRELLIS_CELLS", 10_000)
+    monkeypatch.delattr(fit, "train_network")
+    with pytest.raises(LipwireError, match="The decoder would need"):
+        train(find_recordings(sorted(transcribed.glob("?.mp4"))), replace(QUICK, grammar=GRAMMAR))
+
+
+@pytest.mark.parametrize(
+    ("labels", "added", "commands", "visemes_of_7"),
+    [
+        (["7", "map"], (), ("7", "map"), [7, 11, 2, 10, 8]),
+        (["7", "viseme-01"], ("7",), ("7",), [7, 11, 2, 10, 8]),
+        (["7", "10"], ("saw",), ("saw",), [7]),
+    ],
+)
+def test_a_digit_among_words_is_a_word(labels, added, commands, visemes_of_7):
+    recordings = [Recording(Path("a.mp4"), tuple(Label(0, 1, text) for text in labels))]
+    recipe = reading_numbers(Recipe(lexicon=Lexicon(), spelled=added), recordings)
+    assert vocabulary_of(recordings, recipe).commands == commands
+    assert [number for number, _ in spell("7", recipe.lexicon)] == visemes_of_7
 
 
 def spelt(*words):

@@ -25,9 +25,11 @@ def run(args: argparse.Namespace) -> None:
     with on_terminal() as progress:
         trained = train(recordings, *training_options(args), progress)
     save_model(trained.model, args.output)
+    decoys = trained.decoy_words
     print(
         *summary(trained.model, args.output),
         command_counts(trained.model),
+        *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
         *(f"Left out: {why}" for why in trained.left_out),
         *advice(trained.model.look_alikes, trained.suspects),
         sep="\n",

@@ -102,12 +102,12 @@ def _at(trial: Trial, sensitivity: float) -> Trial:
 
 
 def _confusion(model: Model, counts: Tally) -> list[Row]:
-    names = {name_key(command): command for command in model.commands}
+    names: dict[str, str] = {}
     groups: dict[str, list[Outcome]] = {}
     for outcome in counts.outcomes:
-        groups.setdefault(names.setdefault(name_key(outcome.label.text), outcome.label.text), []).append(
-            outcome
-        )
+        text, words = outcome.label.text, model.words_of(outcome.label.text)
+        spelt = " ".join(model.commands[word] for word in words) if words else text  # as it would fire
+        groups.setdefault(names.setdefault(name_key(text), spelt), []).append(outcome)
     rows = []
     for said, outcomes in groups.items():
         fired = Counter(outcome.fired.command for outcome in outcomes if outcome.fired)

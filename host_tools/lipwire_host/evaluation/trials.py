@@ -17,7 +17,7 @@ from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import Label
 from lipwire_host.replay import Replay
-from lipwire_host.sentences import utterances
+from lipwire_host.sentences import in_words_of, utterances
 from lipwire_host.trials import Trial
 
 SHARED_FRAMES = 4  # labels may touch, and the end of one shows only in the frame after it
@@ -29,7 +29,7 @@ def held_out_trials(
     """Takes and decoy clips are streamed; other clips are judged whole. `settings` are the `Recognizer`'s."""
     streams = model.manifest.method is not Method.STT_ZERNIKE_CLIP
     trials = []
-    for done, recording in enumerate(recordings):
+    for done, recording in enumerate(in_words_of(model.grammar, recordings)):
         progress("Listening", done, len(recordings))
         if streams and (not recording.is_clip or is_decoy(recording.labels[0])):
             trials.append(_streamed(model, recording, settings))

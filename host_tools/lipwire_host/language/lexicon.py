@@ -12,7 +12,7 @@ from pathlib import Path
 from lipwire.errors import SettingError
 from lipwire.names import is_printable, name_key
 from lipwire.text import read_text
-from lipwire_host.language.visemes import PHONE_VISEMES, TYPICAL_PHONES
+from lipwire_host.language.visemes import PHONE_VISEMES, TYPICAL_PHONES, viseme_named
 
 MAX_LEXICON_BYTES = 1024 * 1024
 MAX_PHONES = 64
@@ -27,6 +27,7 @@ class UnknownWordError(SettingError):
         super().__init__(
             f'"{word}" is not in the English dictionary. Give --lexicon a file with a line for it: '
             'the word, then its ARPAbet phones ("lathe L EY DH") or MPEG-4 visemes ("lathe 8 11 12 3").'
+            + (f' If it is a viseme, label it "viseme-{word}".' if viseme_named(word) else "")
         )
         self.word = word
 
@@ -34,6 +35,13 @@ class UnknownWordError(SettingError):
 @dataclass(frozen=True)
 class Lexicon:
     own: Mapping[str, list[Phones]] = field(default_factory=dict)
+    numbers_are_words: bool = False
+
+    def viseme(self, label: str) -> int | None:
+        """The one viseme that a label stands for, unless it is a word."""
+        key = name_key(label)
+        is_word = key in self.own or (self.numbers_are_words and re.fullmatch("[1-9][0-9]*", key))
+        return None if is_word else viseme_named(label)
 
     def pronunciations(self, phrase: str) -> list[Phones]:
         """Stress-free phones, the most usual first; at most MAX_PRONUNCIATIONS."""

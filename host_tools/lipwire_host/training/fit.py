@@ -7,7 +7,9 @@ import numpy as np
 from scipy.special import log_softmax
 
 from lipwire.arrays import Doubles, Flags, Floats, Int8s, Int64s
+from lipwire.errors import SettingError
 from lipwire.model import Model
+from lipwire.model.consistency import MAX_TRELLIS_CELLS
 from lipwire.model.manifest import Manifest
 from lipwire.model.tables import Graph, Tables
 from lipwire_host.language.automaton import word_graph
@@ -27,6 +29,7 @@ from lipwire_host.training.takes import Lens
 WORD_SHARE, REST_SHARE, DECOY_SHARE, BROKEN_SHARE = 0.58, 0.24, 0.2, 0.18
 VARIATION = 0.5
 LEVELLING_FRAMES = 100  # for each state
+MOST_STOP_WORDS = 3  # a sentence this short may be a stop, which must be heard in the middle of another
 HORIZON_SECONDS_BEYOND = 1.5  # traceback reaches twice the longest example, and this
 
 
@@ -59,18 +62,12 @@ class Fitter:
         allowed = np.ones(len(corpus.decoy), bool) if allowed is None else allowed
         gaussians = fit_gaussians(corpus, self.alignment, allowed, recipe)
         network = self._network(allowed) if recipe.hidden_units else None
-        graph = self._graph(gaussians)
+        graph = self._graph(gaussians.means)
         if network and recipe.lexicon:
             self._level_evidence(network, allowed)
         if network and recipe.grammar and recipe.sequence_steps:
             random = np.random.default_rng(recipe.seed)
             train_on_sequences(network, graph, corpus, self.alignment, allowed, recipe.sequence_steps, random)
-        rate_hz, longest = (
-            framing.geometry.rate_hz,
-            max(len(example.span.reach) for example in corpus.examples),
-        )
-        if recipe.grammar or recipe.spelled:  # what will be said may be longer than any example
-            longest = max(longest, MAX_PHRASE_SECONDS * rate_hz // 2)
         manifest = Manifest(
             method=recipe.method,
             commands=corpus.vocabulary.commands,
@@ -81,7 +78,7 @@ class Fitter:
             motion=self.lens.motion,
             features=corpus.layout,
             states=self.alignment.background,
-            horizon_frames=2 * longest + round(HORIZON_SECONDS_BEYOND * rate_hz),
+            horizon_frames=self._horizon_frames(),
             threshold=0,
             enrolment=corpus.enrolment,
         )
@@ -98,15 +95,33 @@ class Fitter:
         )
         return Fitted(Model(manifest, tables), gaussians, network)
 
-    def _graph(self, gaussians: FloatGaussians) -> Graph:
+    def check_size(self, model: Model | None = None) -> None:
+        """Refuse a graph that could not be loaded: that of `model`, or else the one to come."""
+        graph = model.tables.graph if model else self._graph(np.zeros((self.alignment.first_rest, 1)))
+        nodes, most = len(graph.emission), MAX_TRELLIS_CELLS // self._horizon_frames()
+        if nodes > most:
+            raise SettingError(
+                f"The decoder would need {nodes} nodes, and the limit is {most}. "
+                "Use fewer or shorter sentences, or let them share their beginnings and endings."
+            )
+
+    def _horizon_frames(self) -> int:
+        recipe, rate_hz = self.lens.recipe, self.lens.framing.geometry.rate_hz
+        longest = max(len(example.span.reach) for example in self.corpus.examples)
+        if recipe.grammar or recipe.spelled:  # what will be said may be longer than any example
+            longest = max(longest, MAX_PHRASE_SECONDS * rate_hz // 2)
+        return 2 * longest + round(HORIZON_SECONDS_BEYOND * rate_hz)
+
+    def _graph(self, means: Doubles) -> Graph:
         recipe, vocabulary = self.lens.recipe, self.corpus.vocabulary
         chains, rest = self.alignment.word_states, self.alignment.first_rest
         rate_hz = self.lens.framing.geometry.rate_hz
         if not recipe.grammar:
             return command_graph(chains[: len(vocabulary.commands)], rest, recipe, rate_hz)
         sentences = word_graph(recipe.grammar)
-        steps = grammar_steps(sentences, vocabulary, chains, gaussians.means)
-        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz)
+        steps = grammar_steps(sentences, vocabulary, chains, means)
+        has_stop = sentences.words_to_end()[0] <= MOST_STOP_WORDS
+        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz, breakable=has_stop)
 
     def _level_evidence(self, network: FloatNetwork, allowed: Flags) -> None:
         """A viseme in any context never gets the evidence of one in its own, so a word that is only spelt

@@ -14,6 +14,7 @@ from lipwire_host.training.recipe import Recipe
 EDGE_STATES, EDGE_STAY = 2, 3
 FULL_WEIGHT = 12
 RAMP_STATES = 7  # a word's first states mostly see what came before it, so their evidence counts less
+BREAK_COST = 10.0  # in nats, for giving up a sentence that is under way
 
 Chain = Sequence[int] | Int64s
 
@@ -89,9 +90,17 @@ def command_graph(chains: Sequence[Chain], rest: int, recipe: Recipe, rate_hz: i
 
 
 def sentence_graph(
-    steps: Sequence[Step], finals: frozenset[int], rest: int, recipe: Recipe, rate_hz: int
+    steps: Sequence[Step],
+    finals: frozenset[int],
+    rest: int,
+    recipe: Recipe,
+    rate_hz: int,
+    breakable: bool = False,
 ) -> Graph:
-    """Rest, then a walk over `steps` from state 0 to a final one, with pauses between words at will."""
+    """Rest, then a walk over `steps` from state 0 to a final one, with pauses between words at will.
+
+    A `breakable` walk may be given up after any word, so that another sentence can begin at once.
+    """
     graph = GraphBuilder()
     graph.arc(graph.node(rest), START)
     # Steps with the same word into the same state share their nodes.
@@ -109,6 +118,8 @@ def sentence_graph(
         final = state in finals
         frames = round((recipe.wait_seconds if final else recipe.pause_seconds) * rate_hz)
         onward[state] = graph.junction([ended, *graph.pause(ended, rest, frames, final)[:-1]])
+        if breakable:
+            graph.arc(onward[state], START, BREAK_COST)
     for step in steps:
         first = words[step.target, step.word, tuple(step.chain)][0]
         if step.source == 0:

@@ -14,6 +14,7 @@ from lipwire.model.tables import CROP_SHAPE
 from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
+from lipwire_host.sentences import in_words_of
 from lipwire_host.training.advice import look_alikes, suspects
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.corpus import build_corpus
@@ -34,7 +35,7 @@ from lipwire_host.training.validation import (
     recording_folds,
     spread_folds,
 )
-from lipwire_host.training.vocabulary import recorded_words, vocabulary_of
+from lipwire_host.training.vocabulary import reading_numbers, recorded_words, vocabulary_of
 from lipwire_host.training.zernike import zernike_table
 from lipwire_host.trials import Outcome, Tally, Trial, tally
 
@@ -50,6 +51,7 @@ class Trained:
     suspects: list[Outcome]
     unrounded: Fitted
     left_out: tuple[str, ...] = ()
+    decoy_words: tuple[str, ...] = ()  # recorded, but not in the grammar
 
 
 def train(
@@ -64,6 +66,8 @@ def train(
     But if the cache remembers a training on nearly the same labels, that one is updated: see `memo`.
     """
     recipe, cache = recipe or Recipe(), cache or Cache()
+    recordings = in_words_of(recipe.grammar, recordings)
+    recipe = reading_numbers(recipe, recordings)
     vocabulary = vocabulary_of(recordings, recipe)
     if recipe.audio or recipe.audio_weight is not None:
         from lipwire_host.fusion.fit import check_hearing  # loads scipy.signal, which takes long
@@ -141,6 +145,7 @@ def _finish(
     fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress, memo: Memo | Memos
 ) -> Trained:
     """Either updates a `Memo`, or adds one to the `Memos`."""
+    fitter.check_size()
     if audio := fitter.lens.recipe.audio:
         from lipwire_host.fusion.fit import with_hearing
 
@@ -163,6 +168,7 @@ def _finish(
     seen = heard if (muted := judged.muted()) is judged else cross_validate(muted, assigned, progress)
     progress("Training", 0, 1)
     fitted = fitter.fit()
+    fitter.check_size(fitted.model)
     tried = _amended(fitted.model, grammar=None) if by_word else fitted.model
     threshold = choose_threshold(tried, fitter.alignment.first_rest, seen)
     tried = _amended(tried, threshold=threshold)
@@ -181,7 +187,8 @@ def _finish(
     model = _amended(fitted.model, threshold=threshold, training=training, look_alikes=alike)
     if isinstance(memo, Memos) and not by_word:
         memo.keep(fitter, model, heard)
-    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out)
+    decoy_words = corpus.vocabulary.others if recipe.grammar else ()
+    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out, decoy_words)
 
 
 def _has_sentences(fitter: Fitter, grammar: Grammar) -> bool:

@@ -10,7 +10,7 @@ from lipwire.arrays import Doubles, Int64s
 from lipwire.errors import RecordingError
 from lipwire.model.manifest import Viseme
 from lipwire_host.language.lexicon import Lexicon
-from lipwire_host.language.visemes import VISEME_NAMES, viseme_named, visemes_of
+from lipwire_host.language.visemes import VISEME_NAMES, visemes_of
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.vocabulary import Vocabulary
 
@@ -58,7 +58,7 @@ def _check_size(states: int) -> None:
 
 def spell(word: str, lexicon: Lexicon) -> list[tuple[int, str]]:
     """Each viseme of a word, with the phone that it shows."""
-    if number := viseme_named(word):
+    if number := lexicon.viseme(word):
         return [(number, "")]
     return [(number, phone) for phone in lexicon.pronunciations(word)[0] for number in visemes_of([phone])]
 

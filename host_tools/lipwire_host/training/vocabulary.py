@@ -1,7 +1,7 @@
 """The words that a model knows: those that can fire, then those that were only recorded."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lipwire.errors import RecordingError, SettingError
@@ -44,6 +44,15 @@ def recorded_words(recordings: Iterable[Recording], recipe: Recipe) -> dict[str,
     return dict(sorted(spellings.items()))
 
 
+def reading_numbers(recipe: Recipe, recordings: list[Recording]) -> Recipe:
+    """A bare number labels a viseme only where nothing but visemes was recorded, and no command has one."""
+    if not recipe.lexicon:
+        return recipe
+    named = recipe.grammar.words if recipe.grammar else " ".join(recipe.spelled).split()
+    words = any(map(str.isdecimal, named)) or not all(map(viseme_named, recorded_words(recordings, recipe)))
+    return replace(recipe, lexicon=replace(recipe.lexicon, numbers_are_words=words))
+
+
 def vocabulary_of(recordings: list[Recording], recipe: Recipe) -> Vocabulary:
     recorded = recorded_words(recordings, recipe)
     if not recorded:
@@ -57,7 +66,9 @@ def vocabulary_of(recordings: list[Recording], recipe: Recipe) -> Vocabulary:
     else:
         named = {name_key(text): clean_name(text, "--add") for text in recipe.spelled} | recorded
         # Clips of single visemes only teach, unless there is nothing else to recognise.
-        words = {key: word for key, word in named.items() if not recipe.lexicon or not viseme_named(word)}
+        words = {
+            key: word for key, word in named.items() if not (recipe.lexicon and recipe.lexicon.viseme(word))
+        }
         commands = dict(sorted((words or named).items()))
     if not recipe.lexicon and (missing := [word for key, word in commands.items() if key not in recorded]):
         more = f", nor has {_listed(missing[1:])}" if missing[1:] else ""
