@@ -17,10 +17,10 @@ from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import TYPICAL_PHONES
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
-from lipwire_host.sentences import in_words_of
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training import fit
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.sentences import in_words_of
 from lipwire_host.training.train import train
 from lipwire_host.training.units import spell
 from lipwire_host.training.vocabulary import reading_numbers, vocabulary_of

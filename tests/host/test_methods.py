@@ -23,7 +23,6 @@ from lipwire_host.methods.flow_pca import Cutter, FlowEye
 from lipwire_host.methods.grey import grey_outline
 from lipwire_host.methods.lip_geometry import MEASURE_NAMES, key_points, measures_of
 from lipwire_host.methods.lips import LipFinder, has_colour
-from lipwire_host.methods.shape_learning import fit_contours
 from lipwire_host.methods.shape_model import ShapeEye
 from lipwire_host.methods.window import cut_window, in_picture
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
@@ -35,6 +34,7 @@ from lipwire_host.show.sketches import GREEN
 from lipwire_host.synthetic import talk, write_video
 from lipwire_host.training.mouths import as_templates, generic_mouth
 from lipwire_host.training.recipe import recipe_for
+from lipwire_host.training.shape_learning import fit_contours
 from lipwire_host.training.train import train
 
 HOST_METHODS = [method for method in Method if method.on_host]

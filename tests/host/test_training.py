@@ -158,7 +158,7 @@ def test_a_clip_that_shows_no_word_is_named(clips, tmp_path, frames, message):
 
 
 def test_one_spoilt_clip_among_many_is_left_out(clips, tmp_path, monkeypatch):
-    monkeypatch.setattr("lipwire_host.training.train.MOST_LEFT_OUT", 0.2)
+    monkeypatch.setattr("lipwire_host.training.prepare.MOST_LEFT_OUT", 0.2)
     (tmp_path / "open").mkdir()
     write_video(tmp_path / "open/bad.mp4", talk([""], seed=1)[0])
     trained = train(find_recordings([clips, tmp_path]), QUICK)

@@ -12,10 +12,10 @@ from lipwire import load_model
 from lipwire.model.manifest import Audio
 from lipwire_host import synthetic
 from lipwire_host.export import save_model
-from lipwire_host.fusion import fit
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
 from lipwire_host.training.cache import Cache, default_folder
+from lipwire_host.training.fusion import fit
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
 

@@ -15,10 +15,10 @@ from lipwire.service.plan import plan_headset
 from lipwire_host import synthetic
 from lipwire_host.cli import main
 from lipwire_host.export import write_model
-from lipwire_host.fusion import fit, voices
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.release import build_release
 from lipwire_host.replay import Replay
+from lipwire_host.training.fusion import fit, voices
 from lipwire_host.training.recipe import recipe_for
 from lipwire_host.training.train import train
 

@@ -13,7 +13,7 @@ from lipwire.frontend.describe import RAW_STREAMS, JointDescriber
 from lipwire.frontend.motion import MotionTemplate
 from lipwire.frontend.steady import Steadier, crop_mouths
 from lipwire.frontend.view import MIN_SIDE, View
-from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry, Motion
+from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.model.tables import CROP_SHAPE
 from lipwire_host.training.framing import RATE_HZ, region_around
 from lipwire_host.training.locate import PAIR_SECONDS, Mouth, find_mouth
@@ -65,10 +65,7 @@ class Meter:
             height=rows,
             rate_hz=RATE_HZ,
         )
-        recipe = Recipe()
-        self._motion = Motion(
-            threshold=recipe.change_thresholds[0], window_frames=round(recipe.template_seconds * RATE_HZ)
-        )
+        (self._motion,) = Recipe().motions(RATE_HZ)
         self._view, self._zernike = View(camera, geometry), zernike_table(CROP_SHAPE, True)
         self._steadier = Steadier(as_templates(generic_mouth()[None]))
         self._seconds, self._content = -np.inf, b""

@@ -1,7 +1,7 @@
 """Fits the scorer to all of an aligned corpus, or to a part of it, and makes a model of it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -13,13 +13,14 @@ from lipwire.model.consistency import MAX_TRELLIS_CELLS
 from lipwire.model.manifest import Manifest
 from lipwire.model.tables import Graph, Tables
 from lipwire_host.language.automaton import word_graph
-from lipwire_host.training.augment import BROKEN, UNUSED, WHOLE
+from lipwire_host.training.augment import BROKEN, UNUSED
 from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.gaussians import FloatGaussians
 from lipwire_host.training.graphs import command_graph, sentence_graph
 from lipwire_host.training.hmm import BACKOFF_SHARE, Alignment, fit_gaussians
 from lipwire_host.training.network import FloatNetwork, train_network
 from lipwire_host.training.quantize import quantize_gaussians, quantize_network
+from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sequences import train_on_sequences
 from lipwire_host.training.spans import MAX_PHRASE_SECONDS
 from lipwire_host.training.steps import grammar_steps
@@ -51,6 +52,10 @@ class Fitter:
     def stacked(self, frames: slice) -> Int8s:
         """What the scorer of a fitted model takes."""
         return self.corpus.stacked(frames)
+
+    def following(self, recipe: Recipe) -> Self:
+        """With the same corpus and alignment."""
+        return replace(self, lens=replace(self.lens, recipe=recipe))
 
     def muted(self) -> "Fitter":
         """As for a wearer who mouths in silence, whom the threshold must suit."""
@@ -128,7 +133,7 @@ class Fitter:
         would always lose. This moves each state's prior until its frames get the usual evidence.
         """
         corpus, rest = self.corpus, self.alignment.first_rest
-        frames = np.flatnonzero((corpus.role == WHOLE) & allowed[corpus.source])
+        frames = np.flatnonzero(corpus.whole(allowed))
         frames = frames[:: len(frames) // (LEVELLING_FRAMES * rest) + 1]
         occupancy = self.alignment.occupancy[corpus.source[frames]][:, :rest]
         evidence = log_softmax(network.logits(corpus.features(frames)), axis=1) - network.log_priors
@@ -145,11 +150,8 @@ class Fitter:
         for share in (BACKOFF_SHARE, BACKOFF_SHARE**2):
             classes = np.where(luck < share, self.alignment.backoff[classes], classes)
         classes[corpus.role[frames] == BROKEN] = states
-        random, counts, by_class = (
-            np.random.default_rng(recipe.seed),
-            np.bincount(classes),
-            np.argsort(classes, kind="stable"),
-        )
+        random = np.random.default_rng(recipe.seed)
+        counts, by_class = np.bincount(classes), np.argsort(classes, kind="stable")
         firsts, varied = np.cumsum(counts) - counts, classes < self.alignment.first_rest
 
         def features_of(drawn: Int64s) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 from lipwire.errors import SettingError
 from lipwire.frontend.describe import RAW_STREAMS
 from lipwire.model.grammar import Grammar
-from lipwire.model.manifest import Audio, Method
+from lipwire.model.manifest import Audio, Method, Motion
 from lipwire.model.tables import GEOMETRY_SIZE, SHAPE_MODES
 from lipwire_host.language.lexicon import Lexicon
 
@@ -69,6 +69,10 @@ class Recipe:
     def published(self) -> bool:
         """The plain recipe of `stt-zernike`: no steadying, no PCA, no discriminants."""
         return self.method in (Method.STT_ZERNIKE, Method.STT_ZERNIKE_CLIP)
+
+    def motions(self, rate_hz: int) -> list[Motion]:
+        window_frames = round(self.template_seconds * rate_hz)
+        return [Motion(threshold=level, window_frames=window_frames) for level in self.change_thresholds]
 
 
 STT_ZERNIKE = Recipe(

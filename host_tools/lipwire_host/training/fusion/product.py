@@ -8,8 +8,8 @@ import numpy as np
 from lipwire.arrays import Doubles, Int32s
 from lipwire.errors import SettingError
 from lipwire.model.tables import JUNCTION, NAT, NO_WORD, Graph
-from lipwire_host.fusion.boyen_koller import LIPS, SOUND
-from lipwire_host.fusion.coupling import MAX_LAG
+from lipwire_host.training.fusion.boyen_koller import LIPS, SOUND
+from lipwire_host.training.fusion.coupling import MAX_LAG
 
 MAX_NODES = 100_000
 TRANSITION_WEIGHT = 0.5  # as the network's logarithms have

@@ -18,10 +18,10 @@ from lipwire.hearing.cepstra import Cleaner
 from lipwire.model.manifest import Features, Stream
 from lipwire.model.tables import FEATURE_UNIT, WINDOWS_A_TICK, Linear
 from lipwire.soundtrack import read_sound
-from lipwire_host.fusion.noise import noisy
 from lipwire_host.progress import Progress
 from lipwire_host.training.augment import UNUSED
 from lipwire_host.training.corpus import Corpus, history_of
+from lipwire_host.training.fusion.noise import noisy
 from lipwire_host.training.quantize import quantize_linear
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.takes import Take

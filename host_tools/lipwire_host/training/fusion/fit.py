@@ -11,12 +11,12 @@ from lipwire.hearing.reliability import Reliability
 from lipwire.model.manifest import Audio, Hearing
 from lipwire.model.tables import Fusion, HearingTables, Tables
 from lipwire.soundtrack import read_sound
-from lipwire_host.fusion.coupling import Coupler
-from lipwire_host.fusion.product import coupled_graph, late_graph
-from lipwire_host.fusion.voices import JoinedCorpus, hear_corpus
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.fit import Fitted, Fitter
+from lipwire_host.training.fusion.coupling import Coupler
+from lipwire_host.training.fusion.product import coupled_graph, late_graph
+from lipwire_host.training.fusion.voices import JoinedCorpus, hear_corpus
 from lipwire_host.training.hmm import align
 from lipwire_host.training.recipe import Recipe
 
@@ -50,7 +50,7 @@ class HearingFitter(Fitter):
 
     def _fit(self, allowed: Flags | None) -> Fitted:
         recipe = replace(self.sound.lens.recipe, grammar=self.lens.recipe.grammar)
-        fitted = replace(self.sound, lens=replace(self.sound.lens, recipe=recipe)).fit(allowed)
+        fitted = self.sound.following(recipe).fit(allowed)
         if self.hearing.mode.has_two_scorers:
             heard, fitted = fitted.model.tables, super().fit(allowed)
             tables = self._fused(fitted.model.tables, heard)
@@ -95,7 +95,7 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
 def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> HearingFitter:
     fixed_weight, rate_hz = lips.lens.recipe.audio_weight, lips.lens.framing.geometry.rate_hz
     lip_recipe, recipe = _recipes(lips.lens.recipe)
-    lips = replace(lips, lens=replace(lips.lens, recipe=lip_recipe))
+    lips = lips.following(lip_recipe)
     random = np.random.default_rng(recipe.seed)
     voices = hear_corpus(lips.corpus, recipe, rate_hz, random, progress)
     progress("Aligning sound", 0, 1)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from lipwire.arrays import Doubles, Int64s
-from lipwire_host.fusion.boyen_koller import LIPS, SOUND, expect
 from lipwire_host.training.corpus import Corpus
 from lipwire_host.training.fit import Fitter
+from lipwire_host.training.fusion.boyen_koller import LIPS, SOUND, expect
 from lipwire_host.training.gaussians import FloatGaussians
 from lipwire_host.training.hmm import Alignment, fit_gaussians, word_frames
 
