@@ -37,12 +37,19 @@ def named_tables(group: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
 
 
 def check_model_path(path: Path) -> None:
-    """A slip such as `-o *.mp4` must not cost a recording."""
+    """A slip such as `-o *.mp4` must not cost a recording, nor another a grammar."""
     check_writable(path)
     if path.suffix.lower() in VIDEO_SUFFIXES | TICKS_A_SECOND.keys():
         raise SettingError(
             f"{path} is named like a recording or its labels. Name the model like commands.lipwire."
         )
+    if (
+        path.suffix.lower() != ".lipwire"
+        and path.is_file()
+        and path.stat().st_size
+        and not zipfile.is_zipfile(path)
+    ):
+        raise SettingError(f"{path} exists and is not a model. Give another name, like commands.lipwire.")
 
 
 def save_model(model: Model, path: Path) -> None:

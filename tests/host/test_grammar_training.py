@@ -11,6 +11,7 @@ import pytest
 from lipwire import ClipRecognizer, Reason, Recognizer, load_model
 from lipwire.errors import LipwireError
 from lipwire_host.cli import main
+from lipwire_host.evaluation.figures import figures_of
 from lipwire_host.export import save_model
 from lipwire_host.language.jsgf import compile_text
 from lipwire_host.language.lexicon import Lexicon
@@ -121,8 +122,9 @@ def test_replay_and_evaluate_speak_of_sentences(sentence_model, tmp_path, capsys
 def test_words_enrolled_one_by_one_make_sentences(tmp_path):
     for seed in range(3):
         write_take(tmp_path / f"{seed}.mp4", ["slow", "far", "raise", "up", "move"], seed)
-    model = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR)).model
-    assert model.manifest.training.validation.nearest_right == 15
+    trained = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR))
+    model, figures = trained.model, figures_of(trained.tried, trained.trials, "leave-one-out")
+    assert model.manifest.training.validation.nearest_right == figures.best_guess_right.count == 15
     assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
 
 
@@ -143,6 +145,17 @@ def test_punctuation_makes_no_new_word(typed, words):
     grammar = compile_text('public <s> = move up | "c#" | x-ray | x | ray;').grammar
     (read,) = in_words_of(grammar, [Recording(Path("a.mp4"), (Label(0, 1, typed),))])
     assert read.labels[0].text == words
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["-o", "g.jsgf"], "is not a model"), (["-o", "m", "--method", "stt-zernike-clip"], "cannot chain")],
+)
+def test_slips_with_a_grammar_are_refused(transcribed, tmp_path, monkeypatch, capsys, options, message):
+    monkeypatch.chdir(tmp_path)
+    Path("g.jsgf").write_text("public <s> = move up;", "utf-8")
+    assert main(["train", str(transcribed), "--grammar", "g.jsgf", *options]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_a_grammar_too_large_to_load_is_refused_before_training(transcribed, monkeypatch):

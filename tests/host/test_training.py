@@ -1,4 +1,5 @@
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 
 import cv2
@@ -11,6 +12,7 @@ from lipwire.model.manifest import Method
 from lipwire_host.export import save_model
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
+from lipwire_host.remote.release import build_release
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training.advice import advice
 from lipwire_host.training.cache import Cache
@@ -71,7 +73,7 @@ def test_long_phrases_in_any_script_and_spelling(tmp_path):
 
 
 @pytest.mark.parametrize("method", [Method.STT_ZERNIKE, Method.STT_ZERNIKE_CLIP])
-def test_the_published_method_learns_its_examples(clips, method):
+def test_the_published_method_learns_its_examples(clips, method, tmp_path):
     model = trained_on(clips, recipe_for(method)).model
     assert len(model.tables.gaussians.means) == 3 * len(WORDS) + 1
     assert model.tables.network is None
@@ -79,6 +81,10 @@ def test_the_published_method_learns_its_examples(clips, method):
         ClipRecognizer(model).recognize(talk([word], 10 * n)[0]).command for n, word in enumerate(WORDS)
     ]
     assert guesses == WORDS
+    save_model(model, tmp_path / "m.lipwire")
+    (config := tmp_path / "device.toml").write_text('model = "m.lipwire"\n[gate]\nmode = "always"', "utf-8")
+    with pytest.raises(LipwireError, match="cannot follow a stream") if method.takes_whole else nullcontext():
+        build_release(None, config)
 
 
 def in_a_face(frames):

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
             trained = train(
                 find_recordings(args.paths), *options.training_options(args), progress, leave_one_out=True
             )
-            model, trials = trained.model, trained.trials
+            model, trials = trained.tried, trained.trials
             if not any(trial.labels for trial in trials):
                 raise RecordingError(
                     f"No command in {args.paths[0]} is in two recordings. Add another of each."

@@ -10,6 +10,7 @@ from lipwire.agent import bundle
 from lipwire.agent.wire import MAX_PAYLOAD_BYTES
 from lipwire.errors import SettingError
 from lipwire.model import load_model
+from lipwire.recognizer import Recognizer
 from lipwire.self_test import check_self_test
 from lipwire.service import plan
 from lipwire.service.config.command_checks import check_commands
@@ -63,6 +64,7 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> None:
     model = load_model(path)
     with plan.blaming(path):
         check_self_test(model)
+        Recognizer(model)  # which refuses a model that cannot follow a stream
     with plan.blaming(config):
         check_commands(checked, model.commands, model.look_alikes, model.grammar)
 

@@ -126,7 +126,9 @@ def recipe_for(
 ) -> Recipe:
     """With `only`, that stream of the method's is used alone."""
     recipe = replace(RECIPES[method], method=method, seed=seed, roi=roi, **choices)
-    if method is Method.FLOW_PCA and (recipe.grammar or recipe.lexicon):
+    if (method.takes_whole and (recipe.grammar or recipe.spelled)) or (
+        method is Method.FLOW_PCA and recipe.lexicon
+    ):
         raise SettingError(f"{method} matches whole utterances and cannot chain words. Use another --method.")
     if only and only not in recipe.streams:
         raise SettingError(f"--features {only} is a choice of --method {Method.SHAPE_MODEL}. Give that too.")

@@ -41,6 +41,12 @@ class Trained:
     unrounded: Fitted
     left_out: tuple[str, ...] = ()
     decoy_words: tuple[str, ...] = ()  # recorded, but not in the grammar
+    by_word: bool = False  # `trials` are of the grammar's words, one by one
+
+    @property
+    def tried(self) -> Model:
+        """The model whose commands `trials` are to be judged against."""
+        return _amended(self.model, grammar=None) if self.by_word else self.model
 
 
 def train(
@@ -74,7 +80,7 @@ def train(
             fitter = prepare(recordings, lens, cache, progress, memo)
             results.append(_finish(fitter, len(recordings), leave_one_out, progress, memo, memos))
     cache.prune()
-    return max(results, key=lambda result: tally(result.trials, result.model.knows).nearest_right)
+    return max(results, key=lambda result: tally(result.trials, result.tried.knows).nearest_right)
 
 
 def _finish(
@@ -122,7 +128,7 @@ def _finish(
     if not (memo or by_word):
         memos.keep(fitter, model, heard)
     decoy_words = corpus.vocabulary.others if recipe.grammar else ()
-    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out, decoy_words)
+    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out, decoy_words, by_word)
 
 
 def _has_sentences(fitter: Fitter, grammar: Grammar) -> bool:
