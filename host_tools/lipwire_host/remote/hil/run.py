@@ -16,6 +16,7 @@ from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.agent import ask, replies
 from lipwire_host.remote.hil.expect import expect
 from lipwire_host.remote.hil.verdicts import Result
+from lipwire_host.training.sentences import in_words_of
 
 
 def run_hil(
@@ -31,7 +32,7 @@ def run_hil(
     script.looped_polarity(config)
     config = script.applied_to(config)
     recognizer = make_recognizer(config, model)
-    expectations = [expect(take, config, recognizer, model) for take in takes]
+    expectations = [expect(take, config, recognizer, model) for take in in_words_of(model.grammar, takes)]
     if not any(expected.labels or expected.commands for expected in expectations):
         raise SettingError(
             f"No command in these takes would pass the gate of {target}, so they would prove nothing. "
