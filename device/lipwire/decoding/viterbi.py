@@ -85,11 +85,9 @@ class Decoder:
         start = self.ticks - (self.ticks - int(tokens[BEGAN, final])) % TICK_SPAN
         if self.ticks - start > len(self._trail):
             return None
+        layout = graph.emission, graph.final, graph.source, graph.word, self._background
         nodes, words, word_starts, margin, waited = _trace(
-            *(graph.emission, graph.final, graph.source, graph.word, self._background, tokens, self._trail),
-            start,
-            self.ticks,
-            final,
+            *layout, tokens, self._trail, start, self.ticks, final
         )
         return Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited) if len(words) else None
 

@@ -78,9 +78,7 @@ def figures_of(model: Model, trials: list[Trial], protocol: str) -> Figures:
         best_guess_right=share(counts.nearest_right, len(counts.known)),
         strays=len(counts.strays),
         bad_picture_seconds={fault: round(seconds, 1) for fault, seconds in faults.items()},
-        delay_ms={"median": round(np.median(delays)), "p95": round(np.percentile(delays, 95))}
-        if delays
-        else None,
+        delay_ms=_percentiles(delays) if delays else None,
         confusion=_confusion(model, counts),
         trade_off={
             str(s): _rates(tally((_at(trial, s) for trial in trials), model.knows)) for s in SENSITIVITIES
@@ -90,6 +88,10 @@ def figures_of(model: Model, trials: list[Trial], protocol: str) -> Figures:
 
 def delays_ms(counts: Tally) -> list[float]:
     return [1000 * o.delay_seconds for o in counts.outcomes if o.right and o.delay_seconds is not None]
+
+
+def _percentiles(values: list[float]) -> dict[str, int]:
+    return {"median": round(np.median(values)), "p95": round(np.percentile(values, 95))}
 
 
 def _rates(counts: Tally) -> Rates:

@@ -60,13 +60,11 @@ def discriminant_gaussians(
     for columns in groups:
         part, centres = features[:, columns], means[:, columns]
         within = (part.T @ part - (centres.T * counts) @ centres) / len(part)
-        within += np.eye(len(columns)) * (
-            shrinkage / (1 - shrinkage) * np.trace(within) / len(columns) + 1e-3
-        )
+        ridge = shrinkage / (1 - shrinkage) * np.trace(within) / len(columns) + 1e-3
+        within += np.eye(len(columns)) * ridge
         spread = centres - centres.mean(0)
-        best = eigh(spread.T @ spread, within * (1 - shrinkage))[1][:, ::-1][
-            :, : min(axes_each, len(means) - 1)
-        ]
+        _, ascending = eigh(spread.T @ spread, within * (1 - shrinkage))
+        best = ascending[:, ::-1][:, : min(axes_each, len(means) - 1)]
         rows = np.zeros((best.shape[1], features.shape[1]))
         rows[:, columns] = best.T
         axes.append(rows)

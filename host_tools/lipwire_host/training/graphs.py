@@ -125,5 +125,5 @@ def sentence_graph(
         if step.source == 0:
             graph.arc(START, first, recipe.entry_cost, step.word)
         if step.source in onward:
-            graph.arc(onward[step.source], first, recipe.word_cost, step.word)
+            graph.arc(onward[step.source], first, word=step.word)
     return graph.build()

@@ -48,7 +48,6 @@ class Recipe:
     stay_cost: float = 1.0
     skip_cost: float | None = 2.0
     hold_seconds: float = 0.067  # of rest after a word, before it is complete
-    word_cost: float = 0.0  # of each word of a sentence after the first
     pause_seconds: float = 1.2  # the longest between two words of a sentence
     wait_seconds: float = 0.8  # of rest after a sentence that could go on
 
