@@ -15,8 +15,9 @@ from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.project import RunningMean
 from lipwire.frontend.view import View
 from lipwire.linear import apply_linear
+from lipwire.model.consistency import RAW_FEATURES
 from lipwire.model.manifest import Camera, Geometry, Motion
-from lipwire.model.tables import CROP_SHAPE, MAX_RAW_FEATURES, RAW_LIMIT, Linear
+from lipwire.model.tables import CROP_SHAPE, RAW_LIMIT, Linear
 from lipwire_host.synthetic import talk
 from lipwire_host.training.zernike import ORDERS, zernike_table
 
@@ -138,10 +139,10 @@ def test_running_mean_agrees_with_floating_point_at_the_extremes():
 
 
 def test_the_largest_sums_do_not_overflow():
-    weights = np.array([[127] * MAX_RAW_FEATURES, [-127] * MAX_RAW_FEATURES], np.int8)
+    weights = np.array([[127] * max(RAW_FEATURES.values()), [-127] * max(RAW_FEATURES.values())], np.int8)
     linear = Linear(weights, np.full(2, 128, np.int32), np.zeros(2, np.int32))
-    exact = round(127 * MAX_RAW_FEATURES * 2 * RAW_LIMIT / 2**17)
-    assert apply_linear(linear, np.full((1, MAX_RAW_FEATURES), 2 * RAW_LIMIT, np.int16)).tolist() == [
-        [exact, -exact]
-    ]
+    exact = round(127 * max(RAW_FEATURES.values()) * 2 * RAW_LIMIT / 2**17)
+    assert apply_linear(
+        linear, np.full((1, max(RAW_FEATURES.values())), 2 * RAW_LIMIT, np.int16)
+    ).tolist() == [[exact, -exact]]
     assert moments(np.full((1, 1 << 16), 255, np.uint8), np.full((1, 1 << 16), 127, np.int8)) == 127 * 512
