@@ -139,10 +139,9 @@ def test_running_mean_agrees_with_floating_point_at_the_extremes():
 
 
 def test_the_largest_sums_do_not_overflow():
-    weights = np.array([[127] * max(RAW_FEATURES.values()), [-127] * max(RAW_FEATURES.values())], np.int8)
+    size = max(RAW_FEATURES.values())
+    weights = np.array([[127] * size, [-127] * size], np.int8)
     linear = Linear(weights, np.full(2, 128, np.int32), np.zeros(2, np.int32))
-    exact = round(127 * max(RAW_FEATURES.values()) * 2 * RAW_LIMIT / 2**17)
-    assert apply_linear(
-        linear, np.full((1, max(RAW_FEATURES.values())), 2 * RAW_LIMIT, np.int16)
-    ).tolist() == [[exact, -exact]]
+    exact = round(127 * size * 2 * RAW_LIMIT / 2**17)
+    assert apply_linear(linear, np.full((1, size), 2 * RAW_LIMIT, np.int16)).tolist() == [[exact, -exact]]
     assert moments(np.full((1, 1 << 16), 255, np.uint8), np.full((1, 1 << 16), 127, np.int8)) == 127 * 512
