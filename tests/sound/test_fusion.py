@@ -10,6 +10,8 @@ from voice_rig import WORDS, dubbed, fired, names, speak, voice
 from lipwire import ClipRecognizer, Recognizer, load_model
 from lipwire.errors import ModelError
 from lipwire.model.manifest import Audio, Method
+from lipwire.model.tables import WHOLE_WEIGHT
+from lipwire.scoring.fusion import MOST_COST, new_scorer
 from lipwire.self_test import check_self_test
 from lipwire.service.plan import plan_headset
 from lipwire_host import synthetic
@@ -68,6 +70,20 @@ def test_a_bystander_does_not_change_a_mouthed_command(fused, mouthed, turn):
     for command in commands:
         assert command.command == min(alone, key=lambda own: abs(own.end - command.end)).command
     assert len(commands) >= len(WORDS) - 1
+
+
+def test_a_fixed_weight_mixes_the_costs_whatever_they_are(model_file):
+    model = load_model(model_file("multistream"))
+    hearing = model.manifest.hearing.model_copy(update={"fixed_weight": 0.75})
+    scorer = new_scorer(replace(model, manifest=model.manifest.model_copy(update={"hearing": hearing})))
+    features = model.self_test.features.copy()
+    costs = []
+    for weight in (0, WHOLE_WEIGHT, 3 * WHOLE_WEIGHT // 4):
+        features[:, -1] = weight
+        costs.append(scorer.score(features).costs)
+    assert (costs[1].min(1) == 0).all()
+    assert costs[1].max() > MOST_COST
+    np.testing.assert_allclose(costs[2], 0.25 * costs[0] + 0.75 * costs[1], atol=1)
 
 
 def test_later_sound_changes_nothing_earlier(fused, spoken):

@@ -18,6 +18,7 @@ NEUTRAL, MOST_HARM, MOST_HELP = 1 * NAT, round(0.5 * NAT), round(1.5 * NAT)
 # Sound that fits no state which the lips also fit is not the wearer's. By chance, the best sum of both
 # streams' evidence is about log(states). The weight falls to nothing as it falls this far below that.
 DISAGREEMENT = 4 * NAT
+UNBOUNDED = 1 << 20
 
 
 def new_scorer(model: Model) -> Scorer:
@@ -33,7 +34,9 @@ class FusedScorer:
         self._lips, self._sound = IntegerScorer(model), IntegerScorer(replace(model, tables=sound_tables))
         self._lip_features = model.tables.gaussians.axes.weights.shape[1]
         self._pairs, self._columns = fusion.pairs, model.columns
-        self._agreeing = round(NAT * math.log(len(fusion.gaussians.means)))
+        self._guards = round(NAT * math.log(len(fusion.gaussians.means))), MOST_COST
+        if model.manifest.hearing and model.manifest.hearing.fixed_weight is not None:
+            self._guards = -UNBOUNDED, UNBOUNDED  # as published, the streams always count the same
         # Or the first voice would wait for a kernel that lips without a network never load.
         self._sound.score(np.zeros((1, fusion.gaussians.axes.weights.shape[1]), np.int8))
 
@@ -45,7 +48,7 @@ class FusedScorer:
             if weights.any()
             else lips
         )
-        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns, self._agreeing))
+        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns, *self._guards))
 
 
 @exact_kernel
@@ -58,6 +61,7 @@ def _mix(
     pairs: Int32s,
     columns: int,
     agreeing: int,
+    most_cost: int,
 ) -> tuple[Int32s, Int32s]:
     costs, evidence = np.empty((len(weights), columns), np.int32), np.empty((len(weights), columns), np.int32)
     first_rest = lip_costs.shape[1] - (columns - len(pairs))
@@ -73,7 +77,7 @@ def _mix(
             agreement = max(agreement, min(both, agreeing))
         weight = weights[t] * (agreement - agreeing + DISAGREEMENT) // DISAGREEMENT
         for column in range(columns):
-            sound_cost = min(sound_costs[t, heard[column]] - least, MOST_COST)
+            sound_cost = min(sound_costs[t, heard[column]] - least, most_cost)
             mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen[column]]
             support = weight * (sound_evidence[t, heard[column]] - NEUTRAL) // WHOLE_WEIGHT
             costs[t, column] = mixed // WHOLE_WEIGHT
