@@ -8,6 +8,8 @@ from lipwire.model import Model
 from lipwire.model.tables import NAT
 from lipwire_host.export import named_tables
 
+MOST_WRONG_PERCENT = 10
+
 
 def summary(model: Model, path: Path) -> Iterator[str]:
     manifest, camera, view = model.manifest, model.camera, model.manifest.geometry
@@ -31,6 +33,10 @@ def summary(model: Model, path: Path) -> Iterator[str]:
             f"Cross-validated on {held.examples} examples: {right:.0f}% right, {wrong:.0f}% wrong; "
             f"best guess right in {nearest:.0f}%"
         )
+        if wrong > MOST_WRONG_PERCENT:
+            yield "That is too many wrong to move a machine. Record more examples, or change the look-alikes."
+    elif model.grammar:
+        yield "Not cross-validated: that needs sentences of the grammar, and each word twice. Record more."
     else:
         yield "Not cross-validated: that needs two examples of a command. Record five of each."
     if manifest.training and (changed := manifest.training.updated_labels):

@@ -18,6 +18,7 @@ from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import TYPICAL_PHONES
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
+from lipwire_host.summary import summary
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training import fit
 from lipwire_host.training.recipe import Recipe
@@ -93,6 +94,15 @@ def test_a_sentence_may_break_into_another(sentence_model):
     assert [command.command for command in commands] == ["raise up slow", "raise far slow"]
 
 
+def test_the_summary_warns_of_many_wrong_sentences(sentence_model):
+    model = load_model(sentence_model)
+    assert "too many wrong" not in "".join(summary(model, sentence_model))
+    training = model.manifest.training
+    poor = training.model_copy(update={"validation": training.validation.model_copy(update={"wrong": 5})})
+    model = replace(model, manifest=model.manifest.model_copy(update={"training": poor}))
+    assert "too many wrong" in "".join(summary(model, sentence_model))
+
+
 def test_a_word_outside_the_grammar_is_a_decoy(sentence_model):
     found = utterances(load_model(sentence_model), talk(["lift up slow"], seed=99)[0], sensitivity=1)
     assert [refusal for _, refusal in found] == [Reason.DECOY]
@@ -139,7 +149,12 @@ def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, ca
 
 @pytest.mark.parametrize(
     ("typed", "words"),
-    [("Move, up!", "Move up"), ("move_up", "move up"), ("“c#.” x-ray (lift).", "c# x-ray lift"), ("?", "?")],
+    [
+        ("sil Move, sp up!", "Move up"),
+        ("move_up", "move up"),
+        ("“c#.” x-ray (lift).", "c# x-ray lift"),
+        ("?", "?"),
+    ],
 )
 def test_punctuation_makes_no_new_word(typed, words):
     grammar = compile_text('public <s> = move up | "c#" | x-ray | x | ray;').grammar

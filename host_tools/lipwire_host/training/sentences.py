@@ -8,7 +8,7 @@ from lipwire.model import Model
 from lipwire.model.grammar import Grammar
 from lipwire.names import name_key
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.recordings.labels import Label
+from lipwire_host.recordings.labels import NOT_WORDS, Label
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.spans import MAX_PHRASE_SECONDS, joined, runs_of
 
@@ -32,6 +32,7 @@ def in_words_of(grammar: Grammar | None, recordings: list[Recording]) -> list[Re
 
     def read(label: Label) -> Label:
         words = " ".join(map(plain, label.text.split())).split()
+        words = [word for word in words if name_key(word) not in NOT_WORDS - known]
         return label._replace(text=" ".join(words)) if words and not is_decoy(label) else label
 
     return [replace(one, labels=tuple(map(read, one.labels))) for one in recordings]
