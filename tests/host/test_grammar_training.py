@@ -11,12 +11,14 @@ import pytest
 from lipwire import ClipRecognizer, Reason, Recognizer, load_model
 from lipwire.errors import LipwireError
 from lipwire_host.cli import main
+from lipwire_host.evaluation.figures import figures_of
 from lipwire_host.export import save_model
 from lipwire_host.language.jsgf import compile_text
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import TYPICAL_PHONES
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
+from lipwire_host.summary import summary
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training import fit
 from lipwire_host.training.recipe import Recipe
@@ -92,6 +94,15 @@ def test_a_sentence_may_break_into_another(sentence_model):
     assert [command.command for command in commands] == ["raise up slow", "raise far slow"]
 
 
+def test_the_summary_warns_of_many_wrong_sentences(sentence_model):
+    model = load_model(sentence_model)
+    assert "too many wrong" not in "".join(summary(model, sentence_model))
+    training = model.manifest.training
+    poor = training.model_copy(update={"validation": training.validation.model_copy(update={"wrong": 5})})
+    model = replace(model, manifest=model.manifest.model_copy(update={"training": poor}))
+    assert "too many wrong" in "".join(summary(model, sentence_model))
+
+
 def test_a_word_outside_the_grammar_is_a_decoy(sentence_model):
     found = utterances(load_model(sentence_model), talk(["lift up slow"], seed=99)[0], sensitivity=1)
     assert [refusal for _, refusal in found] == [Reason.DECOY]
@@ -121,8 +132,9 @@ def test_replay_and_evaluate_speak_of_sentences(sentence_model, tmp_path, capsys
 def test_words_enrolled_one_by_one_make_sentences(tmp_path):
     for seed in range(3):
         write_take(tmp_path / f"{seed}.mp4", ["slow", "far", "raise", "up", "move"], seed)
-    model = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR)).model
-    assert model.manifest.training.validation.nearest_right == 15
+    trained = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR))
+    model, figures = trained.model, figures_of(trained.tried, trained.trials, "leave-one-out")
+    assert model.manifest.training.validation.nearest_right == figures.best_guess_right.count == 15
     assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
 
 
@@ -137,12 +149,28 @@ def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, ca
 
 @pytest.mark.parametrize(
     ("typed", "words"),
-    [("Move, up!", "Move up"), ("move_up", "move up"), ("“c#.” x-ray (lift).", "c# x-ray lift"), ("?", "?")],
+    [
+        ("sil Move, sp up!", "Move up"),
+        ("move_up", "move up"),
+        ("“c#.” x-ray (lift).", "c# x-ray lift"),
+        ("?", "?"),
+    ],
 )
 def test_punctuation_makes_no_new_word(typed, words):
     grammar = compile_text('public <s> = move up | "c#" | x-ray | x | ray;').grammar
     (read,) = in_words_of(grammar, [Recording(Path("a.mp4"), (Label(0, 1, typed),))])
     assert read.labels[0].text == words
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["-o", "g.jsgf"], "is not a model"), (["-o", "m", "--method", "stt-zernike-clip"], "cannot chain")],
+)
+def test_slips_with_a_grammar_are_refused(transcribed, tmp_path, monkeypatch, capsys, options, message):
+    monkeypatch.chdir(tmp_path)
+    Path("g.jsgf").write_text("public <s> = move up;", "utf-8")
+    assert main(["train", str(transcribed), "--grammar", "g.jsgf", *options]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_a_grammar_too_large_to_load_is_refused_before_training(transcribed, monkeypatch):

@@ -48,7 +48,6 @@ class Recipe:
     stay_cost: float = 1.0
     skip_cost: float | None = 2.0
     hold_seconds: float = 0.067  # of rest after a word, before it is complete
-    word_cost: float = 0.0  # of each word of a sentence after the first
     pause_seconds: float = 1.2  # the longest between two words of a sentence
     wait_seconds: float = 0.8  # of rest after a sentence that could go on
 
@@ -126,7 +125,9 @@ def recipe_for(
 ) -> Recipe:
     """With `only`, that stream of the method's is used alone."""
     recipe = replace(RECIPES[method], method=method, seed=seed, roi=roi, **choices)
-    if method is Method.FLOW_PCA and (recipe.grammar or recipe.lexicon):
+    if (method.takes_whole and (recipe.grammar or recipe.spelled)) or (
+        method is Method.FLOW_PCA and recipe.lexicon
+    ):
         raise SettingError(f"{method} matches whole utterances and cannot chain words. Use another --method.")
     if only and only not in recipe.streams:
         raise SettingError(f"--features {only} is a choice of --method {Method.SHAPE_MODEL}. Give that too.")
