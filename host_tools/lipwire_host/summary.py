@@ -8,7 +8,7 @@ from lipwire.model import Model
 from lipwire.model.tables import NAT
 from lipwire_host.export import named_tables
 
-MOST_WRONG_PERCENT = 10
+MOST_WRONG_PERCENT, LEAST_RIGHT_PERCENT = 10, 30
 
 
 def summary(model: Model, path: Path) -> Iterator[str]:
@@ -35,6 +35,8 @@ def summary(model: Model, path: Path) -> Iterator[str]:
         )
         if wrong > MOST_WRONG_PERCENT:
             yield "That is too many wrong to move a machine. Record more examples, or change the look-alikes."
+        elif right < LEAST_RIGHT_PERCENT:
+            yield "It is seldom sure enough to fire. Record more examples, or change the look-alikes."
     elif model.grammar:
         yield "Not cross-validated: that needs sentences of the grammar, and each word twice. Record more."
     else:

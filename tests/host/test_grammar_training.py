@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from lipwire import ClipRecognizer, Reason, Recognizer, load_model
+from lipwire.decoding.spotter import Hypothesis
 from lipwire.errors import LipwireError
+from lipwire.model.tables import NAT
 from lipwire_host.cli import main
 from lipwire_host.evaluation.figures import figures_of
 from lipwire_host.export import save_model
@@ -23,8 +25,10 @@ from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training import fit
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sentences import in_words_of
+from lipwire_host.training.threshold import choose_lead
 from lipwire_host.training.train import train
 from lipwire_host.training.units import spell
+from lipwire_host.training.validation import Heard
 from lipwire_host.training.vocabulary import reading_numbers, vocabulary_of
 
 QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
@@ -236,3 +240,21 @@ def test_clips_of_single_visemes_teach_words(tmp_path):
     assert [command.command for command in fired(model, ["oaf", "fia"], sensitivity=1)] == ["oaf", "fia"]
     with pytest.raises(LipwireError, match=r'"sofa" needs viseme 7 \(s z\)'):
         train(recordings, replace(QUICK, lexicon=lexicon, spelled=("sofa",)))
+
+
+def heard_with(model, leads):
+    """Held-out utterances of "move up", each taken for the given sentence with the given lead in nats."""
+    label = Label(0, 1, "move up")
+    guesses = (
+        Hypothesis(model.words_of(text), 0, 30, 9 * NAT, False, 40, lead * NAT) for text, lead in leads
+    )
+    return [Heard(Recording(Path("take.mp4"), (label,)), (label,), 0, True, [guess]) for guess in guesses]
+
+
+def test_a_model_that_is_sure_of_wrong_sentences_is_made_wary(sentence_model):
+    model, right = load_model(sentence_model), [("move up", lead) for lead in range(3, 23)]
+    one_slip = choose_lead(model, heard_with(model, [*right, ("move far", 8)]))
+    many = choose_lead(model, heard_with(model, [*right, *[("move far", 8)] * 10]))
+    assert one_slip < 3 * NAT and 8 * NAT < many < 10 * NAT
+    wary = model.amended(sure_lead=1000 * NAT)
+    assert [refusal for _, refusal in utterances(wary, talk(["move up slow"], 99)[0])] == [Reason.UNSURE]

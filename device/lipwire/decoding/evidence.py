@@ -16,9 +16,8 @@ DOUBT, CLEAR_LEAD = round(1.5 * NAT), 20 * NAT
 ALLOWANCE, USUAL_NOVELTY, FULL_NOVELTY = round(0.7 * NAT), 30, 130
 PART_NODES, PART_SLACK = 14, round(1.0 * NAT)  # about a word, and how far it may fall below the threshold
 # A word in running speech may be over in three frames, which say little: its evidence may fall short by
-# SHORT_WORD_SLACK for each node that it has less than PART_NODES. But a sentence never has more evidence
-# than LEAD_WORTH times its lead, so that one word which could as well be another holds it back.
-SHORT_WORD_SLACK, LEAD_WORTH = round(0.22 * NAT), 1.8
+# SHORT_WORD_SLACK for each node that it has less than PART_NODES.
+SHORT_WORD_SLACK = round(0.22 * NAT)
 
 
 class EvidenceLog:
@@ -27,7 +26,6 @@ class EvidenceLog:
     def __init__(self, model: Model, horizon_frames: int) -> None:
         self._graph, self._rate_hz = model.tables.graph, model.manifest.geometry.rate_hz
         self._first_decoy = model.columns - model.manifest.states.decoy
-        self._sentences = model.grammar is not None
         self._frames = np.zeros((horizon_frames, model.columns), np.int32)
 
     def note(self, tick: int, evidence: Int32s) -> None:
@@ -39,10 +37,13 @@ class EvidenceLog:
         own, decoy = _phrase_evidence(
             path.nodes, path.word_starts, path.start, emission, weight, self._frames, self._first_decoy
         )
-        evidence = own - _doubt(path, self._rate_hz) + _allowance(novelty)
-        if self._sentences:
-            evidence = min(evidence, int(LEAD_WORTH * path.margin))
-        return evidence, decoy
+        return own - _doubt(path, self._rate_hz) + _allowance(novelty), decoy
+
+
+def held_to_lead(model: Model, evidence: int, lead: int) -> int:
+    """A sentence reaches the threshold only with the model's sure lead: no word may as well be another."""
+    manifest = model.manifest
+    return min(evidence, manifest.threshold * lead // manifest.sure_lead) if manifest.sure_lead else evidence
 
 
 def _doubt(path: Path, rate_hz: int) -> int:

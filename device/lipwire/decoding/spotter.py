@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from lipwire.arrays import Int32s
-from lipwire.decoding.evidence import EvidenceLog
+from lipwire.decoding.evidence import EvidenceLog, held_to_lead
 from lipwire.decoding.viterbi import NOWHERE, Decoder, Path
 from lipwire.errors import ModelError
 from lipwire.model import Model
@@ -22,7 +22,7 @@ CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on i
 class Hypothesis:
     """A phrase over ticks `start` to `end`. `evidence` is in 1/NAT nat, to be held against the threshold.
 
-    After tick `deadline` it is offered no more.
+    After tick `deadline` it is offered no more. `lead` is how much cheaper it is than any other phrase.
     """
 
     words: tuple[int, ...]
@@ -31,6 +31,7 @@ class Hypothesis:
     evidence: int
     decoy: bool
     deadline: int
+    lead: int = 0
 
 
 class Spotting(Protocol):
@@ -51,7 +52,7 @@ class Spotter:
         horizon = horizon_frames or model.manifest.horizon_frames
         self._latest_frames = round(LATEST_SECONDS * model.manifest.geometry.rate_hz)
         self._decoder = Decoder(model.tables.graph, model.first_rest, horizon, once)
-        self._log = EvidenceLog(model, horizon)
+        self._model, self._log = model, EvidenceLog(model, horizon)
 
     @property
     def ticks(self) -> int:
@@ -84,7 +85,8 @@ class Spotter:
         evidence, decoy = self._log.weigh(path, novelty)
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
-        return Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path))
+        evidence = held_to_lead(self._model, evidence, path.margin)
+        return Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:

@@ -6,7 +6,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,10 @@ class Model:
     @property
     def grammar(self) -> Grammar | None:
         return self.manifest.grammar
+
+    def amended(self, **fields: object) -> "Model":
+        """With other values for some fields of the manifest."""
+        return replace(self, manifest=self.manifest.model_copy(update=fields))
 
     def knows(self, text: str) -> bool:
         return self.words_of(text) is not None

@@ -173,6 +173,7 @@ class Manifest(Section):
     states: States
     horizon_frames: int = Field(ge=8, le=2400)
     threshold: int = Field(ge=-(1 << 20), le=1 << 20)
+    sure_lead: Count = 0
     enrolment: Enrolment
     training: Training | None = None
     tables: dict[str, TableEntry] = {}

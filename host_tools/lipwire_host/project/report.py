@@ -121,7 +121,7 @@ def verdict_on(name: str, trained: Trained) -> Verdict:
     def holds(text: str) -> bool:
         return key in name_key(text).split() if model.grammar else key == name_key(text)
 
-    outcomes = [one for one in tally(trained.trials, model.knows).known if holds(one.label.text)]
+    outcomes = [one for one in tally(trained.trials, trained.tried.knows).known if holds(one.label.text)]
     fired = [outcome.fired.command for outcome in outcomes if outcome.fired]
     right, mistaken = sum(map(holds, fired)), Counter(text for text in fired if not holds(text))
     if pairs := tuple(pair for pair in model.look_alikes if key in map(name_key, pair)):

@@ -19,6 +19,8 @@ WIDEN_SECONDS, EARLIEST_SECONDS, LATEST_SECONDS = 0.067, 0.17, 0.1
 CLIP_REACH_SECONDS = 0.2
 PHRASE_PAUSE_SECONDS = 0.5  # the longest stillness inside one phrase
 MOVING_SHARE = 0.3  # of the way from a clip's rest to its peak
+# Lips part and draw breath before a sentence. Taken for its first word, that would shift all the others.
+SENTENCE_SHARES = (0.1, 0.97)  # of a clip's movement, between which its words are first looked for
 PAUSE_SECONDS, STRETCH_SECONDS = 0.1, 3.0
 RUN_ON_SECONDS = 0.2  # labels closer than this are of words that run into each other
 
@@ -64,7 +66,7 @@ def layout_of(recording: Recording, activity: Doubles, rate_hz: int, sentences: 
     elif is_decoy(recording.labels[0]):
         spans = [Span(recording.labels[0], range(frames), range(frames), range(frames))]
     else:
-        spans = [_moving_span(recording.labels[0], activity, rate_hz)]
+        spans = [_moving_span(recording.labels[0], activity, rate_hz, sentences)]
     words = []
     for span in spans:
         if is_decoy(span.label):
@@ -114,7 +116,7 @@ def _labelled_spans(groups: list[tuple[Label, ...]], frames: int, rate_hz: int) 
     return spans
 
 
-def _moving_span(label: Label, activity: Doubles, rate_hz: int) -> Span:
+def _moving_span(label: Label, activity: Doubles, rate_hz: int, sentences: bool) -> Span:
     """The burst of movement that holds the most of it."""
     smooth = uniform_filter1d(activity, max(round(0.1 * rate_hz), 1))
     excess = smooth - np.percentile(smooth, 10)
@@ -124,8 +126,13 @@ def _moving_span(label: Label, activity: Doubles, rate_hz: int) -> Span:
     # Much movement elsewhere belongs to the phrase too, or else shows that this is no single utterance.
     large = [frames for frames in bursts if excess[frames].sum() >= 0.4 * excess[burst].sum()]
     start, stop = int(large[0][0]), int(large[-1][-1]) + 1
-    reach, inset = round(CLIP_REACH_SECONDS * rate_hz), min((stop - start) // 4, round(0.1 * rate_hz))
+    reach = round(CLIP_REACH_SECONDS * rate_hz)
     widest = range(max(start - reach, 0), min(stop + reach, len(activity)))
+    if sentences and len(label.text.split()) > 1:
+        energy = np.cumsum(activity[start:stop] ** 2)
+        first, last = np.searchsorted(energy, np.multiply(SENTENCE_SHARES, energy[-1])).tolist()
+        start, stop = start + first, start + last + 1
+    inset = min((stop - start) // 4, round(0.1 * rate_hz))
     return Span(label, range(start + inset, stop - inset), range(start, stop), widest)
 
 

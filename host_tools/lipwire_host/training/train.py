@@ -17,7 +17,7 @@ from lipwire_host.training.memo import Memo, Memos
 from lipwire_host.training.prepare import lenses_for, prepare
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sentences import in_words_of
-from lipwire_host.training.threshold import choose_threshold
+from lipwire_host.training.threshold import choose_lead, choose_threshold
 from lipwire_host.training.units import check_spellings
 from lipwire_host.training.validation import (
     NEVER_HELD_OUT,
@@ -46,7 +46,7 @@ class Trained:
     @property
     def tried(self) -> Model:
         """The model whose commands `trials` are to be judged against."""
-        return _amended(self.model, grammar=None) if self.by_word else self.model
+        return self.model.amended(grammar=None) if self.by_word else self.model
 
 
 def train(
@@ -109,9 +109,11 @@ def _finish(
     progress("Training", 0, 1)
     fitted = fitter.fit()
     fitter.check_size(fitted.model)
-    tried = _amended(fitted.model, grammar=None) if by_word else fitted.model
+    tried = fitted.model.amended(grammar=None) if by_word else fitted.model
     threshold = choose_threshold(tried, fitter.alignment.first_rest, unvoiced)
-    tried = _amended(tried, threshold=threshold)
+    tried = tried.amended(threshold=threshold)
+    sure_lead = choose_lead(tried, [] if by_word else unvoiced) if recipe.grammar else 0
+    tried = tried.amended(sure_lead=sure_lead)
     trials = [as_trial(tried, stretch) for stretch in heard]
     counts = tally(trials, tried.knows)
     training = Training(
@@ -124,7 +126,9 @@ def _finish(
         updated_labels=memo.changed if memo else 0,
     )
     alike = look_alikes(fitter, fitted, counts)
-    model = _amended(fitted.model, threshold=threshold, training=training, look_alikes=alike)
+    model = fitted.model.amended(
+        threshold=threshold, sure_lead=sure_lead, training=training, look_alikes=alike
+    )
     if not (memo or by_word):
         memos.keep(fitter, model, heard)
     decoy_words = corpus.vocabulary.others if recipe.grammar else ()
@@ -136,10 +140,6 @@ def _has_sentences(fitter: Fitter, grammar: Grammar) -> bool:
     texts = [example.span.label.text.split() for example in fitter.corpus.examples]
     sentences = sum(grammar.slots_of(words) is not None for words in texts)
     return sentences >= sum(len(words) == 1 for words in texts) / 2
-
-
-def _amended(model: Model, **fields: object) -> Model:
-    return replace(model, manifest=model.manifest.model_copy(update=fields))
 
 
 def _validation(counts: Tally, folds: int) -> Validation:

@@ -1,10 +1,12 @@
 """Cross-validation on the enrolment. Folds share the features and the alignment, and refit the scorer."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from lipwire.decoding.evidence import held_to_lead
 from lipwire.decoding.judge import Judge, as_command, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, best_guess
 from lipwire.events import Command
@@ -126,6 +128,8 @@ def peaks(model: Model, heard: Heard) -> list[Hypothesis]:
 def as_trial(model: Model, heard: Heard) -> Trial:
     """What would have fired at the threshold of `model`."""
     rate_hz = model.manifest.geometry.rate_hz
+    held = [h and replace(h, evidence=held_to_lead(model, h.evidence, h.lead)) for h in heard.hypotheses]
+    heard = heard._replace(hypotheses=held)
 
     def command(hypothesis: Hypothesis, tick: int) -> Command:
         start, end, emitted = (
