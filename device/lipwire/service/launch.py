@@ -94,7 +94,11 @@ def run_headset(
         others = [stack.enter_context(closing(Isolated(output, tell))) for output in outputs]
         publisher = Publisher(config.mqtt, config.name, _triggers(plan), tell) if config.mqtt else None
         exposure = Exposure()
-        microphone = Microphone(config.microphone.source, partial(_warn_deaf, tell)) if plan.hears else None
+        microphone = (
+            Microphone(config.microphone.source, partial(_warn_deaf, tell), speaker.look_for_devices)
+            if plan.hears
+            else None
+        )
         source = source or choose_source(config.camera.source, plan.mode, exposure, microphone)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
         panel = Panel(station.bank, publisher, others, speaker, tell)

@@ -52,6 +52,10 @@ class Speaker:
             self._hushes += 1
             self._waiting_speech = SILENCE
 
+    def look_for_devices(self) -> None:
+        """While the speaker keeps PortAudio started, a microphone that is plugged in would go unseen."""
+        self._worker.post(self._restart)
+
     def close(self) -> None:
         self._voice.close()
         self._worker.close(2.0)
@@ -83,6 +87,18 @@ class Speaker:
             stream.close()
         self.works = True
 
+    def _restart(self) -> None:
+        if self._audio:
+            self._stop()
+            with CHANGING:  # now, so that no tone waits for it
+                self._audio = start_portaudio()
+
+    def _stop(self) -> None:
+        audio, self._audio = self._audio, None
+        if audio:
+            with CHANGING:
+                audio.terminate()
+
     def _next_block(self) -> bytes:
         with self._lock:
             tones, self._waiting_tones = np.split(self._waiting_tones, [BLOCK_SAMPLES])
@@ -96,10 +112,7 @@ class Speaker:
         self._retry_at = time.monotonic() + RETRY_SECONDS
         with self._lock:
             self._waiting_tones = self._waiting_speech = SILENCE
-        if self._audio:  # PortAudio sees a speaker that is plugged in later only after a new start
-            with CHANGING:
-                self._audio.terminate()
-            self._audio = None
+        self._stop()  # PortAudio sees a speaker that is plugged in later only after a new start
         if self.works:
             self.works = False
             self._tell(warning(f"No sound ({error}). Install pyaudio and connect a speaker or an earpiece."))

@@ -89,10 +89,18 @@ def _find(audio: Any, name: str) -> Any:
 
 
 class Microphone:
-    """`on_loss` is told why, once for each time that it stops working. It is opened again and again."""
+    """`on_loss` is told why, once for each time that it stops working. It is opened again and again.
 
-    def __init__(self, name: str, on_loss: Callable[[str], None] = lambda _: None) -> None:
-        self._name, self._on_loss = name, on_loss
+    `on_failure` is called after each try in vain, when it has let go of PortAudio.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        on_loss: Callable[[str], None] = lambda _: None,
+        on_failure: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._name, self._on_loss, self._on_failure = name, on_loss, on_failure
         self._waiting: deque[Sound] = deque(maxlen=KEPT_BLOCKS)
         self._lost = False
 
@@ -120,6 +128,7 @@ class Microphone:
                 if not self._lost:
                     self._lost = True
                     self._on_loss(str(error))
+                self._on_failure()
                 done.wait(RETRY_SECONDS)
 
     def _read(self, done: threading.Event) -> None:
