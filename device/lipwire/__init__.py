@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lipwire.model import Model, load_model
     from lipwire.recognizer import Recognizer
     from lipwire.sound import Sound
+    from lipwire.soundtrack import read_frames
     from lipwire.video import read_video
 
 __all__ = [
@@ -25,13 +26,14 @@ __all__ = [
     "Rejection",
     "Sound",
     "load_model",
+    "read_frames",
     "read_video",
 ]
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `--help` does not wait for numba.
-    for home in ("events", "video", "model", "recognizer", "clips") if name in __all__ else ():
+    for home in ("events", "video", "soundtrack", "model", "recognizer", "clips") if name in __all__ else ():
         if hasattr(module := import_module(f"lipwire.{home}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'lipwire' has no attribute {name!r}")

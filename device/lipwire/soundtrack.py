@@ -12,18 +12,25 @@ import numpy as np
 from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
-from lipwire.video import opened, picture_stream, read_video
+from lipwire.video import decoded_pictures, opened, picture_stream, read_video
+
+MAX_CHANNELS = 8  # FFmpeg cannot mix most larger numbers down
 
 
 def read_sound(path: Path | str) -> Generator[Sound, None, None]:
-    """The first sound track, timed from the first frame as `read_video` is. A silent film gives nothing."""
+    """The default sound track, timed from the first frame as `read_video` is. A silent film gives nothing."""
     with opened(path) as container:
         if not container.streams.audio:
             return
-        picture = picture_stream(container, path)
-        origin = float((picture.start_time or 0) * (picture.time_base or 0))
+        tracks = [track for track in container.streams.audio if track.codec_context]
+        if not tracks:
+            raise VideoError(f"{path} has sound in a format that FFmpeg cannot decode. Convert it to MP4.")
+        track = max(tracks, key=lambda track: av.stream.Disposition.default in track.disposition)
+        if track.channels > MAX_CHANNELS:
+            raise VideoError(f"{path} has over {MAX_CHANNELS} channels of sound. Keep the wearer's alone.")
+        origin = _first_picture_seconds(path)
         resampler, seconds = av.AudioResampler("s16", "mono", SAMPLE_RATE_HZ), 0.0
-        for decoded in chain(container.decode(audio=0), [None]):
+        for decoded in chain(container.decode(track), [None]):
             try:
                 blocks = resampler.resample(decoded)
             except ValueError as error:
@@ -32,6 +39,17 @@ def read_sound(path: Path | str) -> Generator[Sound, None, None]:
                 seconds = seconds if block.time is None else block.time - origin
                 yield (sound := Sound(np.asarray(block.to_ndarray()[0], np.int16), seconds))
                 seconds = sound.end_seconds
+
+
+def _first_picture_seconds(path: Path | str) -> float:
+    """Later than the stream's start, if the file begins between two key frames."""
+    with opened(path) as container:
+        stream = picture_stream(container, path)
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        if container.format.name == "avi":  # it stores no presentation times
+            return start
+        first = next(decoded_pictures(container, stream), None)
+        return start if first is None or first.pts is None else first.time
 
 
 def read_frames(path: Path | str, with_sound: bool) -> Iterator[Frame]:

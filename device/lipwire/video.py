@@ -111,17 +111,23 @@ def picture_stream(container: av.container.InputContainer, path: Path | str) -> 
     return stream
 
 
-def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
-    stream = picture_stream(container, path)
+def decoded_pictures(
+    container: av.container.InputContainer, stream: av.VideoStream
+) -> Iterator[av.VideoFrame]:
     stream.codec_context.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change in mid-file
+    return container.decode(stream)
+
+
+def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
+    stream = picture_stream(container, path)
     stretch = float(stream.sample_aspect_ratio or 1)
     if not 1 / MAX_STRETCH <= stretch <= MAX_STRETCH:
         raise VideoError(f"{path} says that its pixels are {stretch:.2g} times as wide as high. Convert it.")
     period = 1 / float(stream.guessed_rate or 30)
     tick_seconds, is_avi = stream.time_base, container.format.name == "avi"
     first, stamp, shown_ticks = None, -period, 0
-    for picture in container.decode(stream):
+    for picture in decoded_pictures(container, stream):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
         ticks, shown_ticks = picture.dts if is_avi else picture.pts, picture.duration
         stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)

@@ -7,6 +7,7 @@ from scipy.fft import dct
 from scipy.signal import lfilter, spectrogram
 from voice_rig import dubbed, voice
 
+from lipwire import read_frames
 from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.hearing import cepstra
@@ -15,7 +16,7 @@ from lipwire.hearing.cepstra import Cleaner
 from lipwire.hearing.reliability import Reliability
 from lipwire.model.tables import WHOLE_WEIGHT
 from lipwire.sound import Sound
-from lipwire.soundtrack import read_frames, read_sound
+from lipwire.soundtrack import read_sound
 from lipwire_host.synthetic import write_video
 
 STILL = [Frame(np.zeros((16, 16), np.uint8), 7 + n / 30) for n in range(60)]
@@ -126,3 +127,28 @@ def test_stereo_that_starts_after_the_picture_keeps_its_time(tmp_path):
         block.sample_rate, block.pts = 48000, 60000
         file.mux([*sound.encode(block), *picture.encode(None)])
     assert click_seconds(list(read_sound(tmp_path / "a.mkv"))) == pytest.approx(0.75, abs=0.002)
+
+
+def add_click(file, track, seconds):
+    samples = np.zeros((1, 32000), np.int16)
+    samples[0, round(seconds * 16000)] = 30000
+    block = av.AudioFrame.from_ndarray(samples, "s16", "mono")
+    block.sample_rate, block.pts = 16000, 0
+    file.mux(track.encode(block))
+
+
+def test_the_default_track_is_timed_from_the_first_frame_that_can_be_shown(tmp_path):
+    with av.open(tmp_path / "a.mkv", "w") as file:
+        picture = file.add_stream("libx264", 30, {"g": "30", "bf": "0"}, width=16, height=16)
+        other, chosen = (file.add_stream("pcm_s16le", 16000, layout="mono") for _ in range(2))
+        chosen.disposition = av.stream.Disposition.default
+        frames = [av.VideoFrame.from_ndarray(np.zeros((24, 16), np.uint8), "yuv420p") for _ in range(60)]
+        for number, frame in enumerate(frames):
+            frame.pts = number
+        file.mux([packet for frame in [*frames, None] for packet in picture.encode(frame)][10:])
+        add_click(file, other, 1.1)
+        add_click(file, chosen, 1.5)
+    assert click_seconds(list(read_sound(tmp_path / "a.mkv"))) == pytest.approx(0.5, abs=0.002)
+    (tmp_path / "b.mkv").write_bytes((tmp_path / "a.mkv").read_bytes().replace(b"A_PCM/INT", b"A_XXX/XXX"))
+    with pytest.raises(VideoError, match="sound in a format"):
+        list(read_sound(tmp_path / "b.mkv"))
