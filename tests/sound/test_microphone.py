@@ -14,6 +14,7 @@ import pytest
 from voice_rig import WORDS, speak
 
 from lipwire.agent import __main__ as agent
+from lipwire.agent import doctor
 from lipwire.errors import SettingError
 from lipwire.events import Frame
 from lipwire.service.launch import Options, run_headset
@@ -32,6 +33,30 @@ from lipwire_host.remote import preview
 ALSA_FROM_FILE = (
     'pcm.!default {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{}"; format "raw" }}'
 )
+ALSA_WITH_SPEAKER = """pcm.!default {{
+    type asym; playback.pcm {{ type null }}
+    capture.pcm {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{}"; format "raw" }}
+}}"""
+PLUG_IN = """
+import pathlib, sys, threading
+from lipwire.service.notices import Kind, Notice
+from lipwire.service.outputs.speaker import Speaker
+from lipwire.service.sources import microphone
+
+microphone.RETRY_SECONDS, heard = 0.2, threading.Event()
+speaker = Speaker(0.5, {}, sys.exit)
+speaker.tell(Notice(Kind.READY))
+while not speaker._audio:
+    heard.wait(0.01)
+plug_in = lambda _: pathlib.Path(sys.argv[1]).write_bytes(bytes(100_000))
+ear = microphone.Microphone("default", plug_in, speaker.look_for_devices)
+listening = threading.Thread(target=ear._listen, args=(heard,))
+listening.start()
+while not ear._waiting:
+    heard.wait(0.01)
+heard.set()
+listening.join()
+"""
 LISTEN = """
 import itertools, sys
 from lipwire.service.sources.microphone import microphone_blocks
@@ -116,6 +141,52 @@ def test_the_service_warns_and_reads_the_lips_without_its_microphone(use, model_
     run_headset(plan_headset(settings, tmp_path), Options(notices.append), dry_run=True)
     assert [notice.details["command"] for notice in notices if notice.kind is Kind.COMMAND] == WORDS[:2]
     assert sum("lips are read alone" in str(notice.details) for notice in notices) == use
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ALSA")
+def test_a_microphone_is_found_although_the_speaker_started_first(tmp_path):
+    (tmp_path / "alsa.conf").write_text(ALSA_WITH_SPEAKER.format(tmp_path / "in.raw"))
+    environment = os.environ | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
+    subprocess.run(
+        [sys.executable, "-c", PLUG_IN, tmp_path / "in.raw"], env=environment, check=True, timeout=60
+    )
+
+
+@pytest.mark.parametrize(
+    ("level", "use", "verdict", "detail"),
+    [
+        (3277, True, "ok", "-20 dBFS"),
+        (0, True, "FAILED", "Unmute"),
+        (None, True, "FAILED", "no such device"),
+        (None, False, "skipped", "None is used"),
+    ],
+)
+def test_the_doctor_listens_to_the_microphone(level, use, verdict, detail, model_file, tmp_path, monkeypatch):
+    tried = threading.Event()
+
+    def blocks(name):
+        if level is None:
+            raise OSError("no such device")
+        for sound in hiss(name):
+            yield Sound(np.full(160, level, np.int16), sound.seconds)
+            tried.set()
+
+    def frames(microphone):
+        def pictures():
+            tried.wait(10 if microphone else 0)
+            yield from synthetic.talk(WORDS[:2], 11)[0]
+
+        if not microphone:
+            return pictures()
+        microphone._on_failure = tried.set
+        return microphone.beside(pictures)
+
+    monkeypatch.setattr(microphone, "microphone_blocks", blocks)
+    monkeypatch.setattr(doctor, "camera_frames", frames)
+    settings = {"model": str(model_file("coupled")), "microphone": {"use": use}, "gate": {"mode": "always"}}
+    *_, found = doctor._sight(plan_headset(settings, tmp_path).config)
+    assert (found.check, found.verdict) == ("hearing", verdict)
+    assert detail in found.detail
 
 
 def test_a_project_records_a_voice_only_when_asked(tmp_path, monkeypatch):

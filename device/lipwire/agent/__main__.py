@@ -65,9 +65,11 @@ def _rollback(host: Host, _request: Fields, _payload: bytes) -> Fields:
 
 def _preview(host: Host, request: Fields, _payload: bytes) -> Fields:
     from lipwire.agent.camera import camera_frames
+    from lipwire.service.sources.microphone import Microphone
 
     host.exit_when_gone()
-    frames = camera_frames(request["camera"], request["microphone"])
+    microphone = Microphone(request["microphone"]) if request["microphone"] else None
+    frames = camera_frames(request["camera"], microphone)
     with units.locked() as lock, units.borrowed(lock), closing(frames):
         for frame in frames:
             fields, samples = {"seconds": frame.seconds, "shape": frame.luma.shape}, b""

@@ -20,11 +20,11 @@ WAIT_SECONDS = 0.5
 
 
 def camera_frames(
-    wanted: Mapping[str, object] | None = None, microphone: str = ""
+    wanted: Mapping[str, object] | None = None, microphone: Microphone | None = None
 ) -> Generator[Frame, None, None]:
     """From the current release's camera, or the `[camera]` table `wanted`. Late frames are dropped.
 
-    They carry sound only if a `microphone` is named.
+    They carry sound only if a `microphone` is given.
     """
     camera, mode = Camera(), FIRST_MODE
     if (release := releases.at(layout.CURRENT)) and release.is_headset:
@@ -34,7 +34,7 @@ def camera_frames(
         camera = validate(Camera, dict(wanted), layout.STATE)
         mode = Mode.chosen(camera, mode)
     exposure = Exposure(mouth_seen=True)
-    source = choose_source(camera.source, mode, exposure, Microphone(microphone) if microphone else None)
+    source = choose_source(camera.source, mode, exposure, microphone)
     feed = Feed(source, camera.max_delay_seconds, wait_for_camera=False)
     with closing(feed), suppress(EOFError):
         feed.start()

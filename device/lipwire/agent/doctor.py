@@ -1,5 +1,6 @@
 """Checks each part of a device in turn, with the service stopped, and says what to do about a failure."""
 
+import math
 import re
 import shutil
 import threading
@@ -20,12 +21,15 @@ from lipwire.service.config.pin_checks import pins_in_use
 from lipwire.service.config.schema import Config, HeadsetConfig, PinAction
 from lipwire.service.gpio.header import Header
 from lipwire.service.mqtt.messages import topic
+from lipwire.service.sources.microphone import Microphone
+from lipwire.sound import joined
 
 LOOK_SECONDS = 2.0
 MIN_FPS = 15
 MAX_BUSY_SHARE = 0.5
 MAX_CELSIUS = 75  # a Pi slows itself down from 80
 MIN_FREE_MB = 200
+FULL_SCALE = 2**15
 PICTURE_ADVICE = {
     Picture.TOO_DARK: "Uncover the lens, and light the mouth as at the enrolment.",
     Picture.BLURRED: "Clean the lens, and set the camera at the enrolment's distance.",
@@ -65,27 +69,32 @@ def _service(release: releases.Release | None) -> Finding:
 
 
 def _sight(config: HeadsetConfig | None) -> Iterator[Finding]:
+    losses: list[str] = []
     try:
-        frames = _look()
+        model = load_model(config.model) if config else None
+        hears = config and model and model.hears and config.microphone.use
+        microphone = Microphone(config.microphone.source, losses.append) if config and hears else None
+        frames = _look(microphone)
     except (LipwireError, RestartError) as error:
         yield Finding.judged("camera", "No pictures", problem=str(error))
-        yield from (Finding.skipped(check, "Needs the camera") for check in ("picture", "speed"))
+        yield from (Finding.skipped(check, "Needs the camera") for check in ("picture", "speed", "hearing"))
         return
     (height, width), seconds = frames[0].luma.shape, frames[-1].seconds - frames[0].seconds
     fps = (len(frames) - 1) / seconds
     slow = PICTURE_ADVICE[Picture.TOO_SLOW] if fps < MIN_FPS else None
     yield Finding.judged("camera", f"{width}x{height} at {fps:.0f} frames a second", problem=slow)
-    if config is None:
+    if config is None or model is None:
         yield from (Finding.skipped(check, "Needs a model") for check in ("picture", "speed"))
     else:
-        yield from _recognition(config, load_model(config.model), frames, seconds)
+        yield from _recognition(config, model, frames, seconds)
+    yield _hearing(frames, losses) if microphone else Finding.skipped("hearing", "None is used")
 
 
-def _look() -> list[Frame]:
+def _look(microphone: Microphone | None) -> list[Frame]:
     seen: list[Frame] = []
-    with closing(camera_frames()) as frames:
+    with closing(camera_frames(microphone=microphone)) as frames:
         for frame in frames:
-            seen.append(Frame(frame.luma.copy(), frame.seconds))
+            seen.append(Frame(frame.luma.copy(), frame.seconds, sound=frame.sound))
             if frame.seconds - seen[0].seconds >= LOOK_SECONDS:
                 return seen
     raise LipwireError(f"The video ends within {LOOK_SECONDS:.0f} s. Give a longer one.")
@@ -113,6 +122,20 @@ def _recognition(
     advice = "Lower camera.fps, or use a faster Pi." if spent / seconds > MAX_BUSY_SHARE else None
     detail = f"{1000 * spent / len(frames):.1f} ms a frame, {spent / seconds:.1%} of a core"
     yield Finding.judged("speed", detail, problem=advice)
+
+
+def _hearing(frames: list[Frame], losses: list[str]) -> Finding:
+    """Only the level of the sound leaves the device."""
+    sound = joined([frame.sound for frame in frames if frame.sound])
+    if losses or not sound:
+        detail = f"No sound ({losses[0]})" if losses else "No sound"
+        return Finding.judged("hearing", detail, problem="Connect it, or check microphone.source.")
+    if not sound.samples.any():
+        return Finding.judged(
+            "hearing", "Only silence", problem="Unmute it, and speak while the doctor looks."
+        )
+    peak_db = 20 * math.log10(abs(sound.samples / FULL_SCALE).max())
+    return Finding.judged("hearing", f"Sound comes in, with peaks of {peak_db:.0f} dBFS")
 
 
 def _pins(config: Config | None) -> Finding:

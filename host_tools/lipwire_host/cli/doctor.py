@@ -2,7 +2,9 @@ import argparse
 
 from lipwire_host.cli.devices import add_target, print_findings
 
-HELP = "Check a Pi's camera, picture, pins, broker, power and speed. Its service pauses meanwhile."
+HELP = (
+    "Check a Pi's camera, picture, microphone, pins, broker, power and speed. Its service pauses meanwhile."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

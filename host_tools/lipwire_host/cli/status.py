@@ -41,6 +41,7 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
         "earlier": ", ".join(earlier),
         "commands": ", ".join(service.get("commands", [])),
         "camera": "fps" in service and f"{service['fps']} frames a second, {service['dropped']} dropped",
+        "voice": service.get("microphone") and "sound is coming in",
         "broker": {True: "connected", False: "not connected", None: None}[service.get("broker")],
         "pins on": service and (", ".join(map(str, service["pins_on"])) or "none"),
     }
