@@ -14,11 +14,12 @@ class Replay:
     """Yields each utterance with the reason that it was refused for, or `None` if it fired.
 
     Afterwards `seconds` is the video's length, and `faults` how long each fault of the picture lasted.
+    `lacks_sound` is whether a model that hears was given none, or only zeros.
     """
 
     def __init__(self, recognizer: Recognizer, video: Path) -> None:
         self._recognizer, self._video = recognizer, video
-        self.seconds = 0.0
+        self.seconds, self.lacks_sound = 0.0, recognizer.hears
         self.faults = defaultdict[Picture, float](float)
 
     def __iter__(self) -> Iterator[tuple[Command, Reason | None]]:
@@ -26,6 +27,8 @@ class Replay:
         recognizer.reset()
         with naming(self._video):
             for frame in read_frames(self._video, recognizer.hears):
+                if frame.sound and frame.sound.samples.any():
+                    self.lacks_sound = False
                 fired = recognizer.push(frame)
                 for rejection in recognizer.rejections:
                     yield rejection.nearest, rejection.reason

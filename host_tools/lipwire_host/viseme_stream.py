@@ -35,7 +35,9 @@ class Shown(NamedTuple):
 def viseme_stream(model: Model, frames: Iterable[Frame]) -> Iterator[Shown]:
     """Without gaps, from the first frame to the last. Equal neighbours are joined."""
     if not model.manifest.visemes or model.hears:
-        raise ModelError("The model has no visemes of the lips alone. Train one with --units visemes.")
+        raise ModelError(
+            "The model has no visemes of the lips alone. Train one with --units visemes, and no --audio."
+        )
     manifest, clock = model.manifest, Clock(model.manifest.geometry.rate_hz)
     view, front_end, scorer = view_of(model), FrontEnd(model, eye=host_eye(model)), new_scorer(model)
     pictures = (due for frame in frames for due in clock.push(view.of(frame), frame.seconds))

@@ -100,7 +100,9 @@ def test_a_model_without_sound_reads_none(model, takes, monkeypatch):
 def test_the_command_line_hears_a_file(model_file, takes, capsys):
     model = str(model_file("only"))
     main(["replay", model, str(takes / "1.mp4"), str(takes / "0.mp4"), "--json", "--sensitivity", "0.9"])
-    assert [json.loads(line)["command"] for line in capsys.readouterr().out.splitlines()] == WORDS
+    printed = capsys.readouterr()
+    assert [json.loads(line)["command"] for line in printed.out.splitlines()] == WORDS
+    assert printed.err == f"{takes / '0.mp4'}: it has no sound for the model to hear\n"
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def _prompt(args: argparse.Namespace) -> None:
     for name in args.words:
         if not project.spelling(name):
             project.add_command(name)
-    remark = ""
+    remark, verb = "", "Say: " if project.settings().microphone else "Mouth: "
     for cue in cues(
         project, prompts_to_reach(project, ENOUGH_EXAMPLES if args.repeats is None else args.repeats)
     ):
@@ -105,9 +105,7 @@ def _prompt(args: argparse.Namespace) -> None:
             print(f"      {cue.remark}", flush=True)
         remark = cue.remark
         if cue.phase in (Phase.MOUTH, Phase.CHATTER):
-            print(
-                f"{cue.done + 1}/{cue.total}  {'Mouth: ' * (cue.phase is Phase.MOUTH)}{cue.text}", flush=True
-            )
+            print(f"{cue.done + 1}/{cue.total}  {verb * (cue.phase is Phase.MOUTH)}{cue.text}", flush=True)
         elif not cue.remark:
             print(f"{cue.text}.", flush=True)
     grammar = f' --grammar "{folder / GRAMMAR}"' if project.grammar() else ""

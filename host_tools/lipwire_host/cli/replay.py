@@ -35,3 +35,5 @@ def run(args: argparse.Namespace) -> None:
                 print(f"{line}  rejected: {refusal}", file=sys.stderr)
         for fault, seconds in replay.faults.items():
             print(f"{video}: nothing could fire for {seconds:.1f} s: {fault}", file=sys.stderr)
+        if replay.lacks_sound:
+            print(f"{video}: it has no sound for the model to hear", file=sys.stderr)

@@ -1,6 +1,6 @@
 import { byId, say } from "./page.js";
 
-const KINDS = { mouth: "Mouth", chatter: "With no command in it" };
+const KINDS = { mouth: byId("cue")?.dataset.verb, chatter: "With no command in it" };
 
 export function showCue({ cue, camera }) {
   if (!cue) return location.assign("/enrol");
