@@ -12,16 +12,16 @@ from lipwire_host.training.train import train
 
 PROTOCOLS = ("letters", "strangers", "vowels", "sentences", "commands")
 GREY = ("letters", "strangers", "vowels")
-# Each method's options, and the protocols that it cannot take.
+# Each method's options, and the protocols that it cannot take or that would take long and tell little.
 METHODS = {
     "default": (),
-    "stt-zernike": (),
-    "stt-zernike-clip": ("sentences", "commands"),
+    "stt-zernike": ("strangers",),
+    "stt-zernike-clip": ("strangers", "sentences", "commands"),
     "lip-geometry": GREY,
     "shape-model": (),
-    "shape-model --features shape": (),
-    "shape-model --features intensity": (),
-    "flow-pca": ("sentences",),
+    "shape-model --features shape": PROTOCOLS[1:],
+    "shape-model --features intensity": PROTOCOLS[1:],
+    "flow-pca": ("strangers", "sentences"),
 }
 
 

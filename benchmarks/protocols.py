@@ -44,16 +44,3 @@ def run(bench: Bench) -> None:
 
 def run_disturbances(bench: Bench) -> None:
     table(bench, [f"commands --disturb {name}" for name in DISTURBANCES])
-
-
-def run_letters(bench: Bench) -> None:
-    table(
-        bench,
-        [
-            "letters",
-            "strangers",
-            "vowels",
-            "letters -- --method stt-zernike",
-            "letters -- --method stt-zernike-clip",
-        ],
-    )

@@ -2,7 +2,7 @@
 
     python benchmarks/run.py [PART...] [--shared FOLDER]
 
-With no PART it runs them all, which takes about half an hour. FOLDER holds `corpora/` and `tools/`.
+With no PART it runs them all, which takes about an hour and a half. FOLDER holds `corpora/` and `tools/`.
 The speed part needs ffmpeg, pocketsphinx, mahotas and hmmlearn, and an otherwise idle machine.
 """
 
@@ -29,7 +29,6 @@ from bench import Bench
 PARTS = {
     "protocols": protocols.run,
     "disturbances": protocols.run_disturbances,
-    "letters": protocols.run_letters,
     "sentences": sentences.run,
     "visemes": sentences.run_visemes,
     "methods": methods.run,

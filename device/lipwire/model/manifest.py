@@ -10,6 +10,7 @@ from lipwire.model.grammar import Grammar
 FORMAT_VERSION = 1
 MAX_COMMANDS = 1000
 MAX_NAME_LENGTH = 200
+MAX_VISEMES = 2000  # counted once for each context
 MAX_PICTURE_SIDE = 320
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -164,7 +165,7 @@ class Manifest(Section):
     commands: tuple[Name, ...] = Field(min_length=1, max_length=MAX_COMMANDS)
     look_alikes: tuple[tuple[Name, Name], ...] = ()
     grammar: Grammar | None = None
-    visemes: tuple[Viseme, ...] = Field((), max_length=2000)
+    visemes: tuple[Viseme, ...] = Field((), max_length=MAX_VISEMES)
     camera: Camera
     geometry: Geometry
     motion: Motion

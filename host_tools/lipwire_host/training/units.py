@@ -8,7 +8,7 @@ import numpy as np
 
 from lipwire.arrays import Doubles, Int64s
 from lipwire.errors import RecordingError
-from lipwire.model.manifest import Viseme
+from lipwire.model.manifest import MAX_VISEMES, Viseme
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import VISEME_NAMES, visemes_of
 from lipwire_host.training.recipe import Recipe
@@ -92,7 +92,7 @@ def viseme_units(
     common = {key for key, count in counts.most_common(MOST_SCORED_STATES) if count >= CONTEXT_EXAMPLES}
     numbers: dict[Hashable, int] = {}
     backoff: dict[int, int] = {}
-    chains, visemes = [], set()
+    chains, uses = [], Counter[tuple[int, tuple[int, ...]]]()
     for word, spelling in zip(ladders, spellings, strict=True):
         finest, plainest = [], []
         for ladder in word:
@@ -103,9 +103,10 @@ def viseme_units(
             plainest.append(states[0])
         chains.append(np.array(finest))
         for i, (number, _) in enumerate(spelling):
-            visemes |= {(number, tuple(chain[i * each :][:each])) for chain in (finest, plainest)}
+            uses.update((number, tuple(chain[i * each :][:each])) for chain in (finest, plainest))
     _check_size(sum(map(len, chains)))
-    known = tuple(Viseme(number=number, states=states) for number, states in sorted(visemes))
+    commonest = sorted(viseme for viseme, _ in uses.most_common(MAX_VISEMES))
+    known = tuple(Viseme(number=number, states=states) for number, states in commonest)
     return Units(chains, np.array([backoff[state] for state in range(len(numbers))]), known)
 
 
