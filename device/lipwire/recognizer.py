@@ -20,6 +20,7 @@ from lipwire.hearing.ear import Ear
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.scoring.fusion import new_scorer
+from lipwire.scoring.scorer import Scorer
 from lipwire.sound import Sound
 
 
@@ -31,7 +32,7 @@ class Recognizer:
     with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
     hard on a resting mouth as on a talking one. With `guess`, `guesses` gathers the best guess at each
     utterance of the stream, at its highest confidence, whether it fired or not. The host's methods bring
-    their own `eye` and `spotter`.
+    their own `eye` and `spotter`, and the benchmark of rounding a `scorer`.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Recognizer:
         doze: bool = True,
         guess: bool = False,
         eye: Eye | None = None,
+        scorer: Scorer | None = None,
         spotter: Spotting | None = None,
     ) -> None:
         if model.manifest.method is Method.STT_ZERNIKE_CLIP:
@@ -60,7 +62,7 @@ class Recognizer:
             eye, spotter = DeviceEye(model), Spotter(model)
             self._dozer = Dozer(eye, spotter)
         self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = new_scorer(model)
+        self._scorer = scorer or new_scorer(model)
         self._spotter = spotter or Spotter(model)
         self.reset()
 
