@@ -52,11 +52,14 @@ async function poll() {
 // A group of examples stays open across a deletion, and its videos load only once it is open.
 for (const group of document.querySelectorAll("details[data-group]")) {
   const key = `open ${group.dataset.group}`;
-  group.addEventListener("toggle", () => {
+  const toggled = () => {
     sessionStorage.setItem(key, group.open || "");
     for (const video of group.open ? group.querySelectorAll("video") : []) video.preload = "metadata";
-  });
-  group.open = Boolean(sessionStorage.getItem(key));
+  };
+  group.addEventListener("toggle", toggled);
+  // It may have been opened before this script ran.
+  group.open ||= Boolean(sessionStorage.getItem(key));
+  toggled();
 }
 for (const button of document.querySelectorAll("[data-post]")) {
   button.addEventListener("click", () => post(button.dataset.post));
