@@ -100,8 +100,7 @@ def sentence_models(bench: Bench) -> Iterator[tuple[str, Model]]:
         yield mode or "video", model
         if mode and mode.has_two_scorers:  # the weight plays no part in training
             hearing = model.manifest.hearing.model_copy(update={"fixed_weight": PUBLISHED_WEIGHT})
-            manifest = model.manifest.model_copy(update={"hearing": hearing})
-            yield f"{mode}, fixed weight", replace(model, manifest=manifest)
+            yield f"{mode}, fixed weight", model.amended(hearing=hearing)
 
 
 def word_errors(model: Model, dubs: list[Dub], clips: list[list[Frame]]) -> float:

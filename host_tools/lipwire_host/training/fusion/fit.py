@@ -57,9 +57,10 @@ class HearingFitter(Fitter):
         else:
             hearing = HearingTables(self.sound.corpus.projection)
             tables = replace(fitted.model.tables, projection=self.corpus.projection, hearing=hearing)
-        own = {"method": self.lens.recipe.method, "features": self.corpus.layout, "hearing": self.hearing}
-        manifest = fitted.model.manifest.model_copy(update=own)
-        return fitted._replace(model=replace(fitted.model, manifest=manifest, tables=tables))
+        model = fitted.model.amended(
+            method=self.lens.recipe.method, features=self.corpus.layout, hearing=self.hearing
+        )
+        return fitted._replace(model=replace(model, tables=tables))
 
     def _fused(self, seen: Tables, heard: Tables) -> Tables:
         graph, rest = seen.graph, self.alignment.first_rest
