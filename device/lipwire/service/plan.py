@@ -1,6 +1,6 @@
 """Loads and checks a configuration and all that it names. Touches no pin, camera or network."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lipwire.errors import LipwireError, SettingError
-from lipwire.events import Frame
+from lipwire.events import Command, Frame
 from lipwire.names import name_key
 from lipwire.service.config.command_checks import check_commands, check_spellings
 from lipwire.service.config.pin_checks import check_pins
@@ -22,6 +22,7 @@ from lipwire.service.headset import Recognizer
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
+from lipwire.service.pairing import load_key
 from lipwire.service.sources.source import Mode
 from lipwire.video import read_video
 
@@ -42,6 +43,8 @@ class HeadsetPlan:
     phrases: dict[str, Phrase]
     grammar: "Grammar | None" = None
     hears: bool = False
+    # Why a command may not switch a pin on, or None if it may.
+    unproven: Callable[[Command], str | None] = lambda _command: None
 
     @property
     def vocabulary(self) -> dict[str, object]:
@@ -87,6 +90,7 @@ def check_receiver(settings: Settings, folder: Path) -> ReceiverConfig:
 def plan_receiver(settings: Settings, folder: Path) -> ReceiverConfig:
     config = check_receiver(settings, folder)
     make_client(config.mqtt, config.name)
+    load_key(config)
     return config
 
 
@@ -105,6 +109,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     config = check_headset(settings, folder)
     if config.mqtt:
         make_client(config.mqtt, config.name)
+        load_key(config)
     with blaming("model"), without_scipy():
         from lipwire.model import load_model  # a receiver does without numba
 

@@ -154,6 +154,7 @@ class Broker(Table):
     ca_file: File | None = None
     cert_file: File | None = None
     key_file: File | None = None
+    pairing_file: File | None = None
 
 
 class Mqtt(Broker):
