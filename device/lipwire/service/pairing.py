@@ -74,7 +74,7 @@ def key_path_of(config: Config) -> Path:
     """By default it is in the user's home, where it is not copied or committed with a project."""
     if config.mqtt and config.mqtt.pairing_file:
         return config.mqtt.pairing_file
-    folder = os.environ.get("LIPWIRE_KEYS") or os.path.expanduser("~/.config/lipwire/keys")
+    folder = os.environ.get("LIPWIRE_KEYS") or Path.home() / ".config/lipwire/keys"
     return Path(folder, key_file_name(headset_name(config)))
 
 
