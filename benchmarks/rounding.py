@@ -8,7 +8,7 @@ from lipwire.arrays import Int8s
 from lipwire.model.tables import FEATURE_UNIT, NAT
 from lipwire.scoring.scorer import NETWORK_SHARE, Scores
 from lipwire_host.evaluation.figures import share
-from lipwire_host.training.fit import Fitted
+from lipwire_host.training.acoustic.fit import Fitted
 from lipwire_host.training.recipe import Recipe
 
 

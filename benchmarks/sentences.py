@@ -7,8 +7,8 @@ import protocols
 from bench import Bench, heading, row
 
 from lipwire import ClipRecognizer, Model, read_video
-from lipwire.frontend.clock import all_pictures
 from lipwire.frontend.pipeline import FrontEnd
+from lipwire.frontend.resample import all_pictures
 from lipwire.frontend.view import View
 from lipwire.model.tables import NAT
 from lipwire.scoring.scorer import IntegerScorer
@@ -18,11 +18,11 @@ from lipwire_host.language.jsgf import read_grammar
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import VISEME_NAMES
 from lipwire_host.recordings.find import Recording, find_recordings
+from lipwire_host.training.alignment.forward_backward import chain_posteriors
+from lipwire_host.training.alignment.units import spell
 from lipwire_host.training.cache import Cache, default_folder
-from lipwire_host.training.chains import chain_posteriors
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
-from lipwire_host.training.units import spell
 from lipwire_host.viseme_stream import NEUTRAL, viseme_of_each
 
 # Three digits, four letters and an adverb, fixed beforehand. Settings were

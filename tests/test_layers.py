@@ -16,7 +16,7 @@ LAYERS = {
         events model text
         linear video
         frontend scoring soundtrack
-        decoding hearing
+        audio decoding
         clips dozing self_test
         recognizer
         __init__ service

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from lipwire.audio.pipeline import AudioFrontEnd, Track
 from lipwire.decoding.judge import Judge, Thresholds, as_command, thresholds
 from lipwire.decoding.spotter import best_guess
 from lipwire.events import Command, Frame
-from lipwire.frontend.clock import HOLD_SECONDS, all_pictures, held_at_ends, held_frames
-from lipwire.frontend.eye import Eye
+from lipwire.frontend.extractor import FeatureExtractor
 from lipwire.frontend.pipeline import FrontEnd
+from lipwire.frontend.resample import HOLD_SECONDS, all_pictures, held_at_ends, held_frames
 from lipwire.frontend.view import view_of
-from lipwire.hearing.ear import Ear, Track
 from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
 
@@ -19,7 +19,7 @@ MAX_CLIP_SECONDS = 60
 class ClipRecognizer:
     """Takes each clip as one utterance and always answers: there is no rejection or picture check."""
 
-    def __init__(self, model: Model, *, adapt: bool = True, eye: Eye | None = None) -> None:
+    def __init__(self, model: Model, *, adapt: bool = True, eye: FeatureExtractor | None = None) -> None:
         self._model = model
         self._view = view_of(model)
         self._front_end = FrontEnd(model, adapt, eye)
@@ -37,7 +37,7 @@ class ClipRecognizer:
         seen = self._front_end.whole_clip(held_at_ends(pictures, rate_hz))
         if self._model.hears:
             first_seconds = track.first_seconds - held_frames(rate_hz) / rate_hz
-            seen = Ear(self._model).whole_clip(seen, track.sounds, first_seconds)
+            seen = AudioFrontEnd(self._model).whole_clip(seen, track.sounds, first_seconds)
         guess = best_guess(self._model, self._scorer.score(seen.features), int(seen.novelty[-1]))
         length = len(pictures) / rate_hz
         start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))

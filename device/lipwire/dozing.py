@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lipwire.arrays import Bytes
 from lipwire.decoding.spotter import Spotter
-from lipwire.frontend.eye import DeviceEye
+from lipwire.frontend.extractor import DeviceExtractor
 
 IDLE_SECONDS = 0.5  # with no word under way, before the recogniser dozes
 LOOK_SECONDS = 0.16  # from one look to the next; no word is so short
@@ -29,7 +29,7 @@ class Release(NamedTuple):
 class Dozer:
     """If a look shows that the mouth has moved, every held frame is taken after all: no onset is lost."""
 
-    def __init__(self, eye: DeviceEye, spotter: Spotter) -> None:
+    def __init__(self, eye: DeviceExtractor, spotter: Spotter) -> None:
         self._eye, self._spotter = eye, spotter
         self.reset()
 

@@ -6,17 +6,17 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from lipwire.arrays import Bytes
+from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, as_command, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting
 from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import PictureCheck
-from lipwire.frontend.clock import Clock
-from lipwire.frontend.eye import DeviceEye, Eye
+from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor
 from lipwire.frontend.pipeline import FrontEnd
+from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
-from lipwire.hearing.ear import Ear
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.scoring.fusion import new_scorer
@@ -45,7 +45,7 @@ class Recognizer:
         adapt: bool = True,
         doze: bool = True,
         guess: bool = False,
-        eye: Eye | None = None,
+        eye: FeatureExtractor | None = None,
         scorer: Scorer | None = None,
         spotter: Spotting | None = None,
     ) -> None:
@@ -59,7 +59,7 @@ class Recognizer:
         self._view = view_of(model)
         self._guessing, self._dozer = guess, None
         if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
-            eye, spotter = DeviceEye(model), Spotter(model)
+            eye, spotter = DeviceExtractor(model), Spotter(model)
             self._dozer = Dozer(eye, spotter)
         self._front_end = FrontEnd(model, adapt, eye)
         self._scorer = scorer or new_scorer(model)
@@ -136,11 +136,11 @@ class Recognizer:
         self.reset()
 
     def _restart(self) -> None:
-        self._clock = Clock(self._rate_hz)
+        self._clock = FrameResampler(self._rate_hz)
         self._judge = Judge(self._needed)
         # At sensitivity 0 nothing fires, so this judge reports each utterance once, at its best.
         self._guesser = Judge(thresholds(self._model, sensitivity=0)) if self._guessing else None
-        self._ear = Ear(self._model) if self.hears else None
+        self._ear = AudioFrontEnd(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
         if self._dozer:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from lipwire.arrays import Int8s
+from lipwire.audio.pipeline import AudioFrontEnd, check_fit_for_device
 from lipwire.decoding.spotter import best_guess
 from lipwire.errors import ModelError
-from lipwire.frontend.eye import DeviceEye
+from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
-from lipwire.hearing.ear import Ear, check_fit_for_device
 from lipwire.model import Model
 from lipwire.model.manifest import Camera
 from lipwire.model.tables import SelfTest
@@ -27,7 +27,7 @@ def take_self_test(model: Model, frames: Int8s) -> SelfTest:
 
 def check_self_test(model: Model) -> float:
     """Raises `ModelError` on a failure. Returns how far the features were from the trainer's."""
-    DeviceEye(model)  # refuses a method that no device has
+    DeviceExtractor(model)  # refuses a method that no device has
     check_fit_for_device(model)
     expected = model.self_test
     if expected is None:
@@ -53,7 +53,7 @@ def _features(model: Model, frames: Int8s) -> Int8s:
     view = View(camera, model.manifest.geometry.model_copy(update=WHOLE_FRAME))
     pictures = np.stack([view.picture(frame) for frame in frames.view(np.uint8)])
     seen = FrontEnd(model).whole_clip(pictures)
-    return (Ear(model).whole_clip(seen, [_buzz()], 0) if model.hears else seen).features
+    return (AudioFrontEnd(model).whole_clip(seen, [_buzz()], 0) if model.hears else seen).features
 
 
 def _buzz() -> Sound:

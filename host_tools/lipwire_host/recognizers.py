@@ -3,16 +3,16 @@
 from typing import Any
 
 from lipwire.clips import ClipRecognizer
-from lipwire.frontend.eye import Eye
+from lipwire.frontend.extractor import FeatureExtractor
 from lipwire.model import Model
 from lipwire.recognizer import Recognizer
 
 
-def host_eye(model: Model) -> Eye | None:
+def host_extractor(model: Model) -> FeatureExtractor | None:
     if not model.manifest.method.on_host:
         return None
     # Imported here, so that the device's methods do not wait for OpenCV.
-    from lipwire_host.methods.table import eye_of
+    from lipwire_host.methods.registry import eye_of
 
     return eye_of(model)
 
@@ -20,12 +20,12 @@ def host_eye(model: Model) -> Eye | None:
 def stream_recognizer(model: Model, **settings: Any) -> Recognizer:
     if not model.manifest.method.on_host:
         return Recognizer(model, **settings)
-    from lipwire_host.methods.flow_pca import FlowEye, TemplateMatcher
+    from lipwire_host.methods.flow_pca import FlowExtractor, TemplateMatcher
 
-    eye = host_eye(model)
-    spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowEye) else None
+    eye = host_extractor(model)
+    spotter = TemplateMatcher(model, eye) if isinstance(eye, FlowExtractor) else None
     return Recognizer(model, eye=eye, spotter=spotter, **settings)
 
 
 def clip_recognizer(model: Model, **settings: Any) -> ClipRecognizer:
-    return ClipRecognizer(model, eye=host_eye(model), **settings)
+    return ClipRecognizer(model, eye=host_extractor(model), **settings)

@@ -11,14 +11,14 @@ from lipwire.arrays import Int32s, Int64s
 from lipwire.decoding.viterbi import Decoder
 from lipwire.errors import ModelError
 from lipwire.events import Frame
-from lipwire.frontend.clock import Clock
 from lipwire.frontend.pipeline import FrontEnd
+from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.tables import START, Graph
 from lipwire.scoring.fusion import new_scorer
-from lipwire_host.recognizers import host_eye
-from lipwire_host.training.graphs import GraphBuilder
+from lipwire_host.recognizers import host_extractor
+from lipwire_host.training.graph.builder import GraphBuilder
 from lipwire_host.training.recipe import Recipe
 
 NEUTRAL = 0  # MPEG-4's number for a mouth at rest
@@ -38,8 +38,8 @@ def viseme_stream(model: Model, frames: Iterable[Frame]) -> Iterator[Shown]:
         raise ModelError(
             "The model has no visemes of the lips alone. Train one with --units visemes, and no --audio."
         )
-    manifest, clock = model.manifest, Clock(model.manifest.geometry.rate_hz)
-    view, front_end, scorer = view_of(model), FrontEnd(model, eye=host_eye(model)), new_scorer(model)
+    manifest, clock = model.manifest, FrameResampler(model.manifest.geometry.rate_hz)
+    view, front_end, scorer = view_of(model), FrontEnd(model, eye=host_extractor(model)), new_scorer(model)
     pictures = (due for frame in frames for due in clock.push(view.of(frame), frame.seconds))
     blocks = iter(lambda: list(islice(pictures, BLOCK_FRAMES)), [])
     costs = (scorer.score(front_end.push(np.stack(block)).features).costs for block in blocks)

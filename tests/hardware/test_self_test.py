@@ -6,7 +6,7 @@ from spoilt import with_wrong_scores
 
 from lipwire import load_model
 from lipwire.errors import ModelError
-from lipwire.frontend import eye
+from lipwire.frontend import extractor
 from lipwire.self_test import check_self_test
 from lipwire_host.export import write_model
 
@@ -34,10 +34,10 @@ def test_any_difference_in_the_integer_stages_fails(model, spoil, message):
 
 
 def test_an_image_stage_may_round_differently_but_not_be_off_by_a_pixel(model, monkeypatch):
-    crop = eye.crop_mouths
-    monkeypatch.setattr(eye, "crop_mouths", lambda *given: np.nextafter(crop(*given), np.float32(999)))
+    crop = extractor.crop_mouths
+    monkeypatch.setattr(extractor, "crop_mouths", lambda *given: np.nextafter(crop(*given), np.float32(999)))
     assert check_self_test(model) < 0.1
-    monkeypatch.setattr(eye, "crop_mouths", lambda *given: np.roll(crop(*given), 1, axis=1))
+    monkeypatch.setattr(extractor, "crop_mouths", lambda *given: np.roll(crop(*given), 1, axis=1))
     with pytest.raises(ModelError, match="features are off"):
         check_self_test(model)
 

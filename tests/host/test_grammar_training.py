@@ -22,14 +22,14 @@ from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
 from lipwire_host.summary import summary
 from lipwire_host.synthetic import talk, write_take, write_video
-from lipwire_host.training import fit
+from lipwire_host.training.acoustic import fit
+from lipwire_host.training.alignment.units import spell
+from lipwire_host.training.calibration.threshold import choose_lead
+from lipwire_host.training.calibration.validation import Heard
+from lipwire_host.training.data.sentences import in_words_of
+from lipwire_host.training.data.vocabulary import reading_numbers, vocabulary_of
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.sentences import in_words_of
-from lipwire_host.training.threshold import choose_lead
 from lipwire_host.training.train import train
-from lipwire_host.training.units import spell
-from lipwire_host.training.validation import Heard
-from lipwire_host.training.vocabulary import reading_numbers, vocabulary_of
 
 QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
 GRAMMAR = compile_text("public <s> = (move | raise) {verb} (up {way=1} | far {way=2}) [slow];").grammar

@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from lipwire_host.training.chains import FORBIDDEN, chain_posteriors
-from lipwire_host.training.gaussians import FloatGaussians, discriminant_gaussians, plain_gaussians
-from lipwire_host.training.network import FloatNetwork
+from lipwire_host.training.acoustic.network import FloatNetwork
+from lipwire_host.training.alignment.forward_backward import FORBIDDEN, chain_posteriors
+from lipwire_host.training.alignment.gaussians import FloatGaussians, lda_gaussians, plain_gaussians
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -34,7 +34,7 @@ def test_one_round_of_em_agrees_with_hmmlearn(seed):
 def test_discriminants_agree_with_scikit_learn():
     random, classes = np.random.default_rng(0), np.repeat(np.arange(4), 500)
     points = (random.normal(size=(2000, 6)) + random.normal(size=(4, 6))[classes]) @ (np.eye(6) + 0.3)
-    gaussians = discriminant_gaussians(points, csr_array(np.eye(4)[classes]), [np.arange(6)], 3, shrinkage=0)
+    gaussians = lda_gaussians(points, csr_array(np.eye(4)[classes]), [np.arange(6)], 3, shrinkage=0)
     expected = LinearDiscriminantAnalysis().fit(points, classes).predict_proba(points)
     assert np.exp(log_softmax(-gaussians.costs(points), axis=1)) == pytest.approx(expected, abs=0.01)
 

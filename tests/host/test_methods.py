@@ -11,19 +11,19 @@ import pytest
 
 from lipwire import Frame, load_model, read_video
 from lipwire.errors import ModelError
-from lipwire.frontend.steady import Steadier
+from lipwire.frontend.tracker import MouthTracker
 from lipwire.model.manifest import Method
 from lipwire.service.cli import main as device_main
 from lipwire_host.cli import main
 from lipwire_host.export import save_model, write_model
 from lipwire_host.methods.contours import landmarks_of, smooth_logs
-from lipwire_host.methods.eye import Learnt
-from lipwire_host.methods.field import LABELS, SKIN_ABOVE, SKIN_BELOW, most_probable
-from lipwire_host.methods.flow_pca import Cutter, FlowEye
+from lipwire_host.methods.extractor import Learnt
+from lipwire_host.methods.flow_pca import Cutter, FlowExtractor
 from lipwire_host.methods.grey import grey_outline
 from lipwire_host.methods.lip_geometry import MEASURE_NAMES, key_points, measures_of
 from lipwire_host.methods.lips import LipFinder, has_colour
-from lipwire_host.methods.shape_model import ShapeEye
+from lipwire_host.methods.mrf import LABELS, SKIN_ABOVE, SKIN_BELOW, most_probable
+from lipwire_host.methods.shape_model import ShapeExtractor
 from lipwire_host.methods.window import cut_window, in_picture
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import find_recordings
@@ -32,7 +32,7 @@ from lipwire_host.remote.flash import CARD_MARK
 from lipwire_host.show.film import drawn_frames
 from lipwire_host.show.sketches import GREEN
 from lipwire_host.synthetic import talk, write_video
-from lipwire_host.training.mouths import as_templates, generic_mouth
+from lipwire_host.training.data.templates import as_templates, generic_mouth
 from lipwire_host.training.recipe import recipe_for
 from lipwire_host.training.shape_learning import fit_contours
 from lipwire_host.training.train import train
@@ -121,10 +121,10 @@ def test_a_tint_is_no_colour():
 def test_a_shape_model_of_grey_mouths_tracks_a_new_one():
     random = np.random.default_rng(0)
     drawn = np.array([grey(mouth(random.uniform(0, 16), random.uniform(60, 76))[0]) for _ in range(60)])
-    poses, _ = Steadier(MOUTHS).track(drawn)
+    poses, _ = MouthTracker(MOUTHS).track(drawn)
     windows = [smooth_logs(cut_window(*each)) for each in zip(drawn, poses, strict=True)]
     contours = fit_contours([(logs, landmarks_of(grey_outline(logs))) for logs in windows], random)
-    eye = ShapeEye(Learnt(MOUTHS, 30, contours))
+    eye = ShapeExtractor(Learnt(MOUTHS, 30, contours))
     for opening in [8, 10, 12, 8, 4, 0]:
         picture, heights = mouth(opening, centre=(70, 56))
         eye.see(grey(picture)[None])
@@ -137,7 +137,7 @@ def test_a_dropping_jaw_is_flow_below_the_mouth_and_a_moving_head_is_none():
     # The flow is smoothed across the lips, so somewhat less than the whole pixel lies between the windows.
     jaw = np.vstack([face[:52], face[51:-1]])
     for after, expected in ((jaw, 0.75), (np.roll(face, 1, axis=0), 0)):
-        eye = FlowEye(Learnt(MOUTHS, 30))
+        eye = FlowExtractor(Learnt(MOUTHS, 30))
         eye.see(np.array([face, after]))
         above, below, _, _ = eye.curves.reshape(4, 2)
         assert below - above == pytest.approx([0, expected], abs=0.25)

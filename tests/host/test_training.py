@@ -14,8 +14,8 @@ from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
 from lipwire_host.remote.release import build_release
 from lipwire_host.synthetic import talk, write_take, write_video
-from lipwire_host.training.advice import advice
 from lipwire_host.training.cache import Cache
+from lipwire_host.training.calibration.advice import advice
 from lipwire_host.training.recipe import Recipe, recipe_for
 from lipwire_host.training.train import train
 

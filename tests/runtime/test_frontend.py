@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from mahotas.features import zernike_moments
 from scipy.ndimage import gaussian_filter, shift
 
-from lipwire.frontend import cells, steady
-from lipwire.frontend.clock import Clock
-from lipwire.frontend.describe import RAW_STREAMS, JointDescriber, MagnitudeDescriber
+from lipwire.frontend import descriptors, tracker
 from lipwire.frontend.motion import MotionTemplate, moments
 from lipwire.frontend.pipeline import FrontEnd
-from lipwire.frontend.project import RunningMean
+from lipwire.frontend.projection import RunningMean
+from lipwire.frontend.resample import FrameResampler
+from lipwire.frontend.streams import RAW_STREAMS, JointDescriber, MagnitudeDescriber
 from lipwire.frontend.view import View
 from lipwire.linear import apply_linear
 from lipwire.model.consistency import RAW_FEATURES
 from lipwire.model.manifest import Camera, Geometry, Motion
 from lipwire.model.tables import CROP_SHAPE, RAW_LIMIT, Linear
 from lipwire_host.synthetic import talk
-from lipwire_host.training.zernike import ORDERS, zernike_table
+from lipwire_host.training.features.zernike import ORDERS, zernike_table
 
 MOTION = Motion(threshold=0.4, window_frames=5)
 
@@ -57,7 +57,7 @@ def test_view_cuts_out_the_roi():
 def test_clock_interpolates_like_numpy():
     random = np.random.default_rng(0)
     times, levels = 5 + np.cumsum(random.uniform(0.02, 0.12, 50)), random.integers(100, 140, 50)
-    clock = Clock(30)
+    clock = FrameResampler(30)
     ticks = [
         due for t, v in zip(times, levels, strict=True) for due in clock.push(np.full((2, 2), v, np.uint8), t)
     ]
@@ -99,7 +99,7 @@ def test_flow_recovers_a_known_opening():
         [shift(before, (-0.4, 0), mode="nearest")[:18], shift(before, (0.4, 0), mode="nearest")[18:]]
     )
     across, down = describe([before, after])[1, RAW_STREAMS["flow"]].reshape(2, 6, 4)
-    pixels = np.sinh(down / cells.FLOW_UNIT / 2) * cells.FLOW_KNEE / 30
+    pixels = np.sinh(down / descriptors.FLOW_UNIT / 2) * descriptors.FLOW_KNEE / 30
     assert pixels[:2].mean() == pytest.approx(-0.3, abs=0.12)
     assert pixels[4:].mean() == pytest.approx(0.3, abs=0.12)
     assert abs(across).mean() < abs(down).mean() / 3
@@ -115,10 +115,10 @@ def test_features_ignore_the_strength_of_the_light():
 @pytest.mark.parametrize(("x", "y", "zoom", "degrees"), [(12, -6, 1, 0), (-8, 4, 1.2, 8), (0, 0, 0.85, -6)])
 def test_steadying_recovers_a_known_slip(model, pictures, x, y, zoom, degrees):
     still = pictures[5]
-    base = steady.Steadier(model.tables.mouths).track(np.array([still] * 30))[0][-1]
+    base = tracker.MouthTracker(model.tables.mouths).track(np.array([still] * 30))[0][-1]
     slip = cv2.getRotationMatrix2D(tuple(base[:2] - 0.5), degrees, zoom) + np.array([[0, 0, x], [0, 0, y]])
     moved = cv2.warpAffine(still, slip, still.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    found = steady.Steadier(model.tables.mouths).track(np.array([moved] * 30))[0][-1] - base
+    found = tracker.MouthTracker(model.tables.mouths).track(np.array([moved] * 30))[0][-1] - base
     assert found[:2] == pytest.approx([x, y], abs=1)
     assert found[2:4] == pytest.approx([np.log(zoom), -np.radians(degrees)], abs=0.05)
 

@@ -17,9 +17,9 @@ from lipwire.model.tables import (
 )
 from lipwire.scoring.litert import NetworkRunner
 from lipwire.scoring.scorer import IntegerScorer
-from lipwire_host.training.gaussians import FloatGaussians
-from lipwire_host.training.network import FloatNetwork
-from lipwire_host.training.quantize import quantize_gaussians, quantize_network
+from lipwire_host.training.acoustic.network import FloatNetwork
+from lipwire_host.training.acoustic.quantize import quantize_gaussians, quantize_network
+from lipwire_host.training.alignment.gaussians import FloatGaussians
 
 
 def features_for(columns, frames=40):

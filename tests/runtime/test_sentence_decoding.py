@@ -7,9 +7,9 @@ import pytest
 
 from lipwire.decoding.viterbi import Decoder
 from lipwire.model.tables import JUNCTION, NAT, START
-from lipwire_host.training.graphs import Step, sentence_graph
+from lipwire_host.training.acoustic.mmi import state_posteriors
+from lipwire_host.training.graph.builder import Step, sentence_graph
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.sequences import state_posteriors
 
 CHAINS, REST = [(0, 1), (2, 3), (4, 5)], 6
 # One of words 0 and 1, and then any number of 1 and 2, but at least one.

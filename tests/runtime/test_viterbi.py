@@ -7,7 +7,7 @@ from hmmlearn.hmm import CategoricalHMM
 from lipwire.decoding.viterbi import COST, UNREACHABLE, Decoder
 from lipwire.model.tables import NAT, NO_WORD
 from lipwire.scoring.scorer import MAX_COST
-from lipwire_host.training.graphs import GraphBuilder, command_graph
+from lipwire_host.training.graph.builder import GraphBuilder, command_graph
 from lipwire_host.training.recipe import Recipe
 
 

@@ -14,8 +14,8 @@ from lipwire_host import synthetic
 from lipwire_host.export import save_model
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
+from lipwire_host.training.audio import fit
 from lipwire_host.training.cache import Cache, default_folder
-from lipwire_host.training.fusion import fit
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
 

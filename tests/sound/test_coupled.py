@@ -8,10 +8,10 @@ from hmmlearn import _hmmc
 from scipy.special import softmax
 
 from lipwire.model.tables import NAT
-from lipwire_host.training.fusion.boyen_koller import expect
-from lipwire_host.training.fusion.coupling import LAGS, MAX_LAG
-from lipwire_host.training.fusion.product import coupled_graph, late_graph
-from lipwire_host.training.graphs import command_graph
+from lipwire_host.training.audio.boyen_koller import expect
+from lipwire_host.training.audio.coupling import LAGS, MAX_LAG
+from lipwire_host.training.audio.product import coupled_graph, late_graph
+from lipwire_host.training.graph.builder import command_graph
 from lipwire_host.training.recipe import Recipe
 
 STATES, FRAMES = 6, 11

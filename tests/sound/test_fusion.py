@@ -20,7 +20,7 @@ from lipwire_host.export import write_model
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.release import build_release
 from lipwire_host.replay import Replay
-from lipwire_host.training.fusion import fit, voices
+from lipwire_host.training.audio import corpus, fit
 from lipwire_host.training.recipe import recipe_for
 from lipwire_host.training.train import train
 
@@ -120,7 +120,7 @@ def test_training_that_cannot_hear_is_refused(options, cause, takes, tmp_path, c
 
 
 def test_the_published_method_hears_a_corpus_that_is_large_enough_without_copies(takes, monkeypatch):
-    monkeypatch.setattr(voices, "WANTED_FRAMES", 100)
+    monkeypatch.setattr(corpus, "WANTED_FRAMES", 100)
     monkeypatch.setattr(fit, "NETWORK_STEPS", 20)
     recipe = recipe_for(Method.STT_ZERNIKE, audio=Audio.MULTISTREAM, change_thresholds=(8,))
     assert train(find_recordings([takes / "1.mp4"]), recipe).model.hears

@@ -8,12 +8,12 @@ from scipy.signal import lfilter, spectrogram
 from voice_rig import dubbed, voice
 
 from lipwire import read_frames
+from lipwire.audio import mfcc
+from lipwire.audio.filterbank import SampleBuffer, all_powers, band_powers
+from lipwire.audio.mfcc import MfccExtractor
+from lipwire.audio.weighting import StreamWeighting
 from lipwire.errors import VideoError
 from lipwire.events import Frame
-from lipwire.hearing import cepstra
-from lipwire.hearing.bands import Tape, all_powers, band_powers
-from lipwire.hearing.cepstra import Cleaner
-from lipwire.hearing.reliability import Reliability
 from lipwire.model.tables import WHOLE_WEIGHT
 from lipwire.sound import Sound
 from lipwire.soundtrack import read_sound
@@ -28,7 +28,9 @@ def powers_of(samples):
 
 
 def weights_of(samples, fixed=None):
-    return Reliability(30, fixed).push(Cleaner(30).push(powers_of(samples)).audible_db) / WHOLE_WEIGHT
+    return (
+        StreamWeighting(30, fixed).push(MfccExtractor(30).push(powers_of(samples)).audible_db) / WHOLE_WEIGHT
+    )
 
 
 def test_band_powers_agree_with_scipy():
@@ -50,16 +52,16 @@ def test_band_powers_agree_with_scipy():
 def test_far_above_the_noise_the_cepstra_are_plain_mfccs():
     powers = np.full((31, 3, 24), 200, np.float32)
     powers[-1] = loud = 1e9 * np.random.default_rng(0).uniform(0.1, 1, 24)
-    shares = (loud / loud.sum() + cepstra.ADDED_NOISE) / cepstra.ADDED_NOISE**0.5
-    found = Cleaner(30).push(powers).cepstra[-1] / cepstra.RAW_UNIT
+    shares = (loud / loud.sum() + mfcc.ADDED_NOISE) / mfcc.ADDED_NOISE**0.5
+    found = MfccExtractor(30).push(powers).cepstra[-1] / mfcc.RAW_UNIT
     np.testing.assert_allclose(found, np.tile(dct(np.log(shares), norm="ortho")[:13], 3), atol=0.01)
 
 
 def test_the_cepstra_are_causal_and_free_of_the_gain():
     powers = powers_of(voice(["faster", "lift"], 1, noise=300))
-    whole, cleaner = Cleaner(30).push(powers).cepstra, Cleaner(30)
+    whole, cleaner = MfccExtractor(30).push(powers).cepstra, MfccExtractor(30)
     assert np.array_equal(np.vstack([cleaner.push(tick[None]).cepstra for tick in powers]), whole)
-    assert abs(Cleaner(30).push(powers / 100).cepstra - whole).max() <= 1
+    assert abs(MfccExtractor(30).push(powers / 100).cepstra - whole).max() <= 1
 
 
 @pytest.mark.parametrize("colour", [0, 0.95])
@@ -78,7 +80,7 @@ def test_the_weight_falls_with_the_noise_unless_it_is_fixed():
 
 @pytest.mark.parametrize("drift", [-2e-3, 2e-3])
 def test_a_microphone_whose_clock_drifts_stays_in_step(drift):
-    tape, size, rate_hz = Tape(30), 1600, 16000 * (1 + drift)
+    tape, size, rate_hz = SampleBuffer(30), 1600, 16000 * (1 + drift)
     for first in range(0, 16000 * 300, size):
         samples = (np.arange(first, first + size) % 30000).astype(np.int16)
         tape.push(Sound(samples, first / rate_hz))
@@ -94,7 +96,7 @@ def test_a_microphone_whose_clock_drifts_stays_in_step(drift):
 )
 def test_sound_of_another_kind_is_refused(sound):
     with pytest.raises(VideoError, match="mono int16"):
-        Tape(30).push(sound)
+        SampleBuffer(30).push(sound)
 
 
 def click_seconds(sounds):

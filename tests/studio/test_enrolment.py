@@ -13,7 +13,7 @@ from lipwire_host.enrolment.prompter import Phase, Prompt, Prompter, decoy_promp
 from lipwire_host.enrolment.watch import Watch
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.find import find_recordings
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 MOUTH = Mouth(0.5, 0.46, 0.55)
 

@@ -12,7 +12,7 @@ from lipwire_host.enrolment.prompter import Phase, Prompt, Prompter, prompts_for
 from lipwire_host.enrolment.watch import Watch
 from lipwire_host.project.wiring import Action, Role, binding_from
 from lipwire_host.recordings.labels import Label
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 GRAMMAR = "public <a> = (pump | fan) {device} (on | off) {state} | stop;"
 

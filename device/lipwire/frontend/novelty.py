@@ -3,7 +3,7 @@
 import numpy as np
 
 from lipwire.arrays import Int16s, Int32s, exact_kernel
-from lipwire.frontend.project import MEAN_BITS
+from lipwire.frontend.projection import MEAN_BITS
 from lipwire.model.tables import APPEARANCE_SIZE
 
 NOVELTY_SECONDS = 3.3

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, Int32s
-from lipwire.frontend.eye import DeviceEye, Eye
+from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor
 from lipwire.frontend.novelty import Novelty
-from lipwire.frontend.project import Projector, RunningMean
+from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model import Model
 
 
@@ -20,9 +20,9 @@ class Observed(NamedTuple):
 
 
 class FrontEnd:
-    def __init__(self, model: Model, adapt: bool = True, eye: Eye | None = None) -> None:
+    def __init__(self, model: Model, adapt: bool = True, eye: FeatureExtractor | None = None) -> None:
         self._manifest, self._tables = model.manifest, model.tables
-        self._eye = eye or DeviceEye(model)
+        self._eye = eye or DeviceExtractor(model)
         self._adapt = adapt and model.manifest.method.adapts
         self.reset()
 
@@ -42,7 +42,7 @@ class FrontEnd:
     def whole_clip(self, pictures: Bytes) -> Observed:
         """One utterance. A first pass lets the eye and the mean settle on it."""
         self.reset()
-        raw, matches = self._eye.see_clip(pictures)
+        raw, matches = self._eye.extract_clip(pictures)
         self._mean.settle(raw.mean(0).astype(np.int16))
         return self._observe(raw, matches)
 

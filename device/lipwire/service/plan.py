@@ -135,7 +135,7 @@ def _check_shared(config: Config) -> None:
 
 def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
     from lipwire import recognizer
-    from lipwire.hearing.ear import check_fit_for_device
+    from lipwire.audio.pipeline import check_fit_for_device
 
     check_fit_for_device(model)
     # Stops come last, and so win a sentence that another table matches too.

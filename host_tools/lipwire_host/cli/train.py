@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.progress import on_terminal
     from lipwire_host.recordings.find import find_recordings
     from lipwire_host.summary import command_counts, summary
-    from lipwire_host.training.advice import advice
+    from lipwire_host.training.calibration.advice import advice
     from lipwire_host.training.train import train
 
     check_model_path(args.output)

@@ -23,7 +23,7 @@ from lipwire_host.enrolment.sound import loudness
 from lipwire_host.enrolment.utterances import MOVING
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.labels import Label, clean_name
-from lipwire_host.training.framing import RATE_HZ, camera_of
+from lipwire_host.training.data.framing import RATE_HZ, camera_of
 
 MAX_TAKE_SECONDS, MAX_WORDS = 300, 100
 # How much the lips' distance from rest counts beside their movement, and the level of a word's edge.

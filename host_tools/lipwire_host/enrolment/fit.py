@@ -8,7 +8,7 @@ import numpy as np
 from lipwire.events import Frame
 from lipwire.frontend.check import measure
 from lipwire_host.enrolment.meter import Reading
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 DARKEST, GLARE_LEVEL, GLARE_SHARE = 45, 250, 0.15
 # Real, sharp lips measure 0.26 to 0.43, and about 0.12 once blurred by two of the model's pixels.

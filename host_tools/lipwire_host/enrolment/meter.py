@@ -8,18 +8,18 @@ import numpy as np
 from lipwire.arrays import Bytes, Floats, Int16s
 from lipwire.errors import VideoError
 from lipwire.events import GAP_SECONDS, Frame
-from lipwire.frontend.clock import Clock
-from lipwire.frontend.describe import RAW_STREAMS, JointDescriber
 from lipwire.frontend.motion import MotionTemplate
-from lipwire.frontend.steady import Steadier, crop_mouths
+from lipwire.frontend.resample import FrameResampler
+from lipwire.frontend.streams import RAW_STREAMS, JointDescriber
+from lipwire.frontend.tracker import MouthTracker, crop_mouths
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.model.tables import CROP_SHAPE
-from lipwire_host.training.framing import RATE_HZ, region_around
-from lipwire_host.training.locate import PAIR_SECONDS, Mouth, find_mouth
-from lipwire_host.training.mouths import MOUTH_PIXELS, as_templates, generic_mouth
+from lipwire_host.training.data.framing import RATE_HZ, region_around
+from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
+from lipwire_host.training.data.templates import MOUTH_PIXELS, as_templates, generic_mouth
+from lipwire_host.training.features.zernike import zernike_table
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.zernike import zernike_table
 
 
 class Reading(NamedTuple):
@@ -67,7 +67,7 @@ class Meter:
         )
         (self._motion,) = Recipe().motions(RATE_HZ)
         self._view, self._zernike = View(camera, geometry), zernike_table(CROP_SHAPE, True)
-        self._steadier = Steadier(as_templates(generic_mouth()[None]))
+        self._tracker = MouthTracker(as_templates(generic_mouth()[None]))
         self._seconds, self._content = -np.inf, b""
         self._restart()
 
@@ -82,14 +82,14 @@ class Meter:
         return [self._tick(due) for due in self._clock.push(picture, frame.seconds)]
 
     def _restart(self) -> None:
-        self._clock, self._ticks = Clock(RATE_HZ), 0
+        self._clock, self._ticks = FrameResampler(RATE_HZ), 0
         self._describer = JointDescriber(self._motion, self._zernike, RATE_HZ)
         self._template = MotionTemplate(self._motion, self._zernike.shape[1])
         self._crop: Floats | None = None
-        self._steadier.reset()
+        self._tracker.reset()
 
     def _tick(self, picture: Bytes) -> Reading:
-        poses, matches = self._steadier.track(picture[None])
+        poses, matches = self._tracker.track(picture[None])
         crops = crop_mouths(picture[None], poses)
         raw = self._describer.describe(crops)[0]
         template = self._template.push(crops, crops[0] if self._crop is None else self._crop)

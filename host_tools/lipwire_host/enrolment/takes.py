@@ -14,7 +14,7 @@ from lipwire_host.project.folder import Project
 from lipwire_host.project.shelf import changing
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, find_recordings
 from lipwire_host.recordings.labels import write_labels
-from lipwire_host.training.framing import camera_of
+from lipwire_host.training.data.framing import camera_of
 
 
 def label_takes(

@@ -10,8 +10,8 @@ from lipwire.model.manifest import Camera
 from lipwire_host.enrolment.fit import Check, check_fit
 from lipwire_host.enrolment.meter import Meter, Reading
 from lipwire_host.enrolment.utterances import Burst, BurstFinder
-from lipwire_host.training.framing import RATE_HZ, camera_of
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.framing import RATE_HZ, camera_of
+from lipwire_host.training.data.locate import Mouth
 
 CENTRE = Mouth(0.5, 0.5, 0.4)
 KEPT_SECONDS = 10

@@ -10,15 +10,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lipwire.arrays import Floats
-from lipwire.frontend.cells import standardise
-from lipwire.frontend.clock import all_pictures
+from lipwire.frontend.descriptors import standardise
 from lipwire.frontend.motion import MotionTemplate
-from lipwire.frontend.steady import Steadier, crop_mouths
+from lipwire.frontend.resample import all_pictures
+from lipwire.frontend.tracker import MouthTracker, crop_mouths
 from lipwire.frontend.view import View
 from lipwire.model import Model
 from lipwire.video import read_video
 from lipwire_host.evaluation.figures import Figures
-from lipwire_host.training.framing import MAX_RECORDING_SECONDS
+from lipwire_host.training.data.framing import MAX_RECORDING_SECONDS
 
 RIGHT, WRONG, ACCEPTED = "#1b7f4b", "#b3261e", "#8a5a00"
 
@@ -49,7 +49,7 @@ class Templates:
         )
         if model.tables.mouths is None:
             return pictures.astype(np.float32)
-        crops = crop_mouths(pictures, Steadier(model.tables.mouths).track(pictures)[0])
+        crops = crop_mouths(pictures, MouthTracker(model.tables.mouths).track(pictures)[0])
         standardise(crops)
         return crops
 

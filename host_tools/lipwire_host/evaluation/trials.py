@@ -17,7 +17,7 @@ from lipwire_host.recognizers import clip_recognizer, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import Label
 from lipwire_host.replay import Replay
-from lipwire_host.training.sentences import in_words_of, utterances
+from lipwire_host.training.data.sentences import in_words_of, utterances
 from lipwire_host.trials import Trial
 
 SHARED_FRAMES = 4  # labels may touch, and the end of one shows only in the frame after it

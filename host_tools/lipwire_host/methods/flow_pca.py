@@ -11,12 +11,12 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s, Int32s
 from lipwire.decoding.spotter import Hypothesis, best_guess
-from lipwire.frontend.eye import Seen
-from lipwire.frontend.steady import Steadier
+from lipwire.frontend.extractor import RawFeatures
+from lipwire.frontend.tracker import MouthTracker
 from lipwire.model import Model
 from lipwire.model.tables import FLOW_CURVES, FLOW_FRAMES, NAT
 from lipwire.scoring.scorer import Scores
-from lipwire_host.methods.eye import Learnt, as_raw, at_times
+from lipwire_host.methods.extractor import Learnt, as_raw, at_times
 from lipwire_host.methods.window import cut_window
 
 # Above, below, left and right of the mouth: left, top, right and bottom in the tracked window.
@@ -80,11 +80,11 @@ def utterance(curves: Doubles) -> Doubles:
     return np.asarray(PIXEL_UNIT * (path - path.mean(0)).ravel(), np.float64)
 
 
-class FlowEye:
+class FlowExtractor:
     """`curves` is the last picture's flow, across and down in each window, and `pose` places the windows."""
 
     def __init__(self, learnt: Learnt) -> None:
-        self._steadier, self._rate_hz = Steadier(learnt.mouths), learnt.rate_hz
+        self._tracker, self._rate_hz = MouthTracker(learnt.mouths), learnt.rate_hz
         self._flow_finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow_finder.setFinestScale(1)
         self._flow_finder.setPatchSize(FLOW_PATCH)
@@ -93,21 +93,21 @@ class FlowEye:
         self.reset()
 
     def reset(self) -> None:
-        self._steadier.reset()
+        self._tracker.reset()
         self._before: Bytes | None = None
         self.cutter = Cutter(self._rate_hz)
         self.curves, self.pose = np.zeros(FLOW_CURVES), np.zeros(5)
 
-    def see(self, pictures: Bytes) -> Seen:
+    def see(self, pictures: Bytes) -> RawFeatures:
         curves, matches = self._flow(pictures)
-        return Seen(as_raw([self.cutter.push(row) for row in curves]), matches)
+        return RawFeatures(as_raw([self.cutter.push(row) for row in curves]), matches)
 
-    def see_clip(self, pictures: Bytes) -> Seen:
+    def extract_clip(self, pictures: Bytes) -> RawFeatures:
         """One row for the whole clip."""
         self.reset()
-        self._steadier.settle(pictures)
+        self._tracker.settle(pictures)
         curves, matches = self._flow(pictures)
-        return Seen(as_raw([utterance(curves)]), np.median(matches, keepdims=True))
+        return RawFeatures(as_raw([utterance(curves)]), np.median(matches, keepdims=True))
 
     def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
         early, late = random.normal(0, FRAME_WOBBLE, 2)
@@ -117,7 +117,7 @@ class FlowEye:
         return as_raw([(at_times(path, moments) * gains).ravel() for path in paths])
 
     def _flow(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
-        poses, matches = self._steadier.track(pictures)
+        poses, matches = self._tracker.track(pictures)
         return np.array([self._curves(*each) for each in zip(pictures, poses, strict=True)]), matches
 
     def _curves(self, picture: Bytes, pose: Doubles) -> Doubles:
@@ -132,7 +132,7 @@ class FlowEye:
 class TemplateMatcher:
     """Stands in for the decoder: when the eye's cutter ends an utterance, the nearest template names it."""
 
-    def __init__(self, model: Model, eye: FlowEye) -> None:
+    def __init__(self, model: Model, eye: FlowExtractor) -> None:
         self._model, self._eye = model, eye
 
     @property

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.ndimage import label
 
 from lipwire.arrays import Doubles, Floats
-from lipwire_host.methods.field import LABELS, OPENING, SITE_WIDTH, UPPER_LIP
+from lipwire_host.methods.mrf import LABELS, OPENING, SITE_WIDTH, UPPER_LIP
 from lipwire_host.methods.outline import INNER_BOTTOM, INNER_TOP, fit_outline
 
 # Depth is how much darker a pixel is than the skin above and below it, in log grey levels.

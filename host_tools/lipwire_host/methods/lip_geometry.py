@@ -4,13 +4,13 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, image_kernel
 from lipwire.errors import VideoError
-from lipwire.frontend.eye import Seen
-from lipwire.frontend.steady import Steadier
+from lipwire.frontend.extractor import RawFeatures
+from lipwire.frontend.tracker import MouthTracker
 from lipwire.frontend.view import grey_of
 from lipwire.model.manifest import Method
-from lipwire_host.methods.eye import Learnt, as_raw, at_times
-from lipwire_host.methods.field import SITE_WIDTH
+from lipwire_host.methods.extractor import Learnt, as_raw, at_times
 from lipwire_host.methods.lips import LipFinder, Lips, has_colour
+from lipwire_host.methods.mrf import SITE_WIDTH
 from lipwire_host.methods.outline import ARCHES, LEFT, RIGHT
 
 LEFT_CORNER, RIGHT_CORNER, TOP, INNER_TOP, INNER_BOTTOM, BOTTOM, INNER_LEFT, INNER_RIGHT = range(8)
@@ -37,28 +37,28 @@ LEAST_CONTRAST = 4.0  # grey levels: a blank picture has no colour either, and i
 LOG_EFFORT = 0.1
 
 
-class GeometryEye:
+class GeometryExtractor:
     """`lips` is the segmentation of the last picture."""
 
     def __init__(self, learnt: Learnt) -> None:
-        self._steadier = Steadier(learnt.mouths)  # only to tell whether a mouth is in view
+        self._tracker = MouthTracker(learnt.mouths)  # only to tell whether a mouth is in view
         self._width_frames = round(WIDTH_SECONDS * learnt.rate_hz)
         self.reset()
 
     def reset(self) -> None:
-        self._steadier.reset()
+        self._tracker.reset()
         self._finder, self._coloured = LipFinder(), False
         self._width, self._seen = 0.0, 0
         self._past: Doubles | None = None
         self.lips: Lips | None = None
 
-    def see(self, pictures: Bytes) -> Seen:
+    def see(self, pictures: Bytes) -> RawFeatures:
         scaled = np.array([self._measure(picture) for picture in pictures])
         past = scaled[:1].repeat(len(SLOPE) - 1, axis=0) if self._past is None else self._past
         self._past = np.vstack([past, scaled])[-len(past) :]
-        return Seen(_with_deltas(past, scaled), self._steadier.track(grey_of(pictures))[1])
+        return RawFeatures(_with_deltas(past, scaled), self._tracker.track(grey_of(pictures))[1])
 
-    def see_clip(self, pictures: Bytes) -> Seen:
+    def extract_clip(self, pictures: Bytes) -> RawFeatures:
         self.reset()
         for picture in pictures[:: len(pictures) // SETTLE_PICTURES + 1][::-1]:
             self._measure(picture)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, Int8s, image_kernel
-from lipwire_host.methods.field import (
+from lipwire_host.methods.mrf import (
     LABELS,
     OPENING,
     SITE_WIDTH,

@@ -8,7 +8,7 @@ at the middle, from the top of the upper lip to the bottom of the lower one.
 import numpy as np
 
 from lipwire.arrays import Doubles, Floats, image_kernel
-from lipwire_host.methods.field import LABELS, SITE_WIDTH
+from lipwire_host.methods.mrf import LABELS, SITE_WIDTH
 
 LEFT, RIGHT, LEVEL, SLOPE, INNER_SHARE, TOP, INNER_TOP, INNER_BOTTOM, BOTTOM = range(9)
 ARCHES = LABELS - 1

@@ -7,11 +7,11 @@ components. Each weight is in standard deviations.
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, Int16s
-from lipwire.frontend.eye import Seen
-from lipwire.frontend.steady import Steadier
+from lipwire.frontend.extractor import RawFeatures
+from lipwire.frontend.tracker import MouthTracker
 from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT
 from lipwire_host.methods.contours import MIRRORED, profiles, smooth_logs
-from lipwire_host.methods.eye import Learnt, as_raw, at_times
+from lipwire_host.methods.extractor import Learnt, as_raw, at_times
 from lipwire_host.methods.window import cut_window
 
 MEMORY = 0.5  # a search starts this share of the way from the mean to the last shape, so it cannot stick
@@ -34,10 +34,10 @@ def stepped(weights: Doubles, step: Doubles) -> Doubles:
     return np.minimum(np.maximum(weights + step, -MOST_DEVIATIONS), MOST_DEVIATIONS)
 
 
-class ShapeEye:
+class ShapeExtractor:
     def __init__(self, learnt: Learnt) -> None:
         assert learnt.contours
-        self._steadier = Steadier(learnt.mouths)
+        self._tracker = MouthTracker(learnt.mouths)
         self._mean, self._modes = learnt.contours.mean / CONTOUR_UNIT, learnt.contours.modes / CONTOUR_UNIT
         self._search = learnt.contours.search / SEARCH_UNIT
         self.reset()
@@ -48,16 +48,18 @@ class ShapeEye:
         return shape_of(self._mean, self._modes, self._weights)
 
     def reset(self) -> None:
-        self._steadier.reset()
+        self._tracker.reset()
         self._weights, self.pose = np.zeros(len(self._modes)), np.zeros(5)
 
-    def see(self, pictures: Bytes) -> Seen:
-        poses, matches = self._steadier.track(pictures)
-        return Seen(as_raw([self._follow(*each) for each in zip(pictures, poses, strict=True)]), matches)
+    def see(self, pictures: Bytes) -> RawFeatures:
+        poses, matches = self._tracker.track(pictures)
+        return RawFeatures(
+            as_raw([self._follow(*each) for each in zip(pictures, poses, strict=True)]), matches
+        )
 
-    def see_clip(self, pictures: Bytes) -> Seen:
+    def extract_clip(self, pictures: Bytes) -> RawFeatures:
         self.reset()
-        self._steadier.settle(pictures)
+        self._tracker.settle(pictures)
         return self.see(pictures)
 
     def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:

@@ -26,8 +26,8 @@ from lipwire_host.project.wiring import Role, Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
-from lipwire_host.training.framing import camera_of
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.framing import camera_of
+from lipwire_host.training.data.locate import Mouth
 
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"
 GRAMMAR = "commands.jsgf"

@@ -15,9 +15,9 @@ from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
-from lipwire_host.training.advice import advice
 from lipwire_host.training.cache import Cache, default_folder, file_fingerprint, fingerprint
-from lipwire_host.training.framing import region_around
+from lipwire_host.training.calibration.advice import advice
+from lipwire_host.training.data.framing import region_around
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train
 from lipwire_host.trials import tally

@@ -7,7 +7,7 @@ from pydantic import Field
 from lipwire.model.manifest import Name
 from lipwire.service.config.schema import Table
 from lipwire.service.config.values import Fraction, OneOrMore
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 FORMAT = 1
 HEADSET = "headset"

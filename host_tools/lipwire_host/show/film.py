@@ -10,7 +10,7 @@ import av
 from lipwire.arrays import Bytes
 from lipwire.errors import SettingError, VideoError
 from lipwire.events import GAP_SECONDS
-from lipwire.frontend.clock import Clock
+from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.manifest import Method
@@ -59,7 +59,7 @@ def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Ite
             )
         progress("Drawing", int(frame.seconds), int(max(stated, frame.seconds)) + 1)
         if frame.seconds - last > GAP_SECONDS:
-            clock, sketcher = Clock(geometry.rate_hz), SKETCHERS[method](model)
+            clock, sketcher = FrameResampler(geometry.rate_hz), SKETCHERS[method](model)
         elif frame.seconds <= last:
             continue
         last, status = frame.seconds, str(method)

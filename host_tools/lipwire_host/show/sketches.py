@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats
-from lipwire.frontend.cells import standardise
+from lipwire.frontend.descriptors import standardise
 from lipwire.frontend.motion import MotionTemplate
-from lipwire.frontend.steady import CROP_DROP, CROP_PIXEL, Steadier, crop_mouths
+from lipwire.frontend.tracker import CROP_DROP, CROP_PIXEL, MouthTracker, crop_mouths
 from lipwire.model import Model
 from lipwire.model.manifest import Method
 from lipwire.model.tables import CROP_SHAPE, LANDMARKS, SHAPE_MODES
 from lipwire_host.methods.contours import OFFSETS
-from lipwire_host.methods.eye import learnt_of
-from lipwire_host.methods.flow_pca import WINDOWS, FlowEye
-from lipwire_host.methods.lip_geometry import MEASURE_NAMES, GeometryEye, key_points
-from lipwire_host.methods.shape_model import WEIGHT_UNIT, ShapeEye
+from lipwire_host.methods.extractor import learnt_of
+from lipwire_host.methods.flow_pca import WINDOWS, FlowExtractor
+from lipwire_host.methods.lip_geometry import MEASURE_NAMES, GeometryExtractor, key_points
+from lipwire_host.methods.shape_model import WEIGHT_UNIT, ShapeExtractor
 from lipwire_host.methods.window import LIP_LINE, WINDOW, in_picture
 
 Colour = tuple[int, int, int]
@@ -62,8 +62,8 @@ def corners(left: float, top: float, right: float, bottom: float) -> Doubles:
 def motion_sketcher(model: Model) -> Sketcher:
     """The default method's template is of the steadied mouth, and the published one's of the whole ROI."""
     manifest, mouths = model.manifest, model.tables.mouths
-    steadier = None if mouths is None else Steadier(mouths)
-    shape = CROP_SHAPE if steadier else (manifest.geometry.height, manifest.geometry.width)
+    tracker = None if mouths is None else MouthTracker(mouths)
+    shape = CROP_SHAPE if tracker else (manifest.geometry.height, manifest.geometry.width)
     motion = manifest.motion
     if manifest.method.takes_whole:  # its template is of the whole utterance
         motion = motion.model_copy(update={"window_frames": manifest.horizon_frames})
@@ -73,8 +73,8 @@ def motion_sketcher(model: Model) -> Sketcher:
     def sketch(picture: Bytes) -> Sketch:
         nonlocal before
         crops, box, curves = picture[None].astype(np.float32), corners(0, 0, shape[1], shape[0]), {}
-        if steadier:
-            poses, matches = steadier.track(picture[None])
+        if tracker:
+            poses, matches = tracker.track(picture[None])
             standardise(crops := crop_mouths(picture[None], poses))
             box = in_picture((box - box.mean(0)) * CROP_PIXEL + LIP_LINE + (0, CROP_DROP), poses[0])
             curves = {"mouth match": 2 * float(matches[0])}
@@ -88,7 +88,7 @@ def motion_sketcher(model: Model) -> Sketcher:
 
 
 def geometry_sketcher(model: Model) -> Sketcher:
-    eye = GeometryEye(learnt_of(model))
+    eye = GeometryExtractor(learnt_of(model))
 
     def sketch(picture: Bytes) -> Sketch:
         raw, lips = eye.see(picture[None]).raw[0], eye.lips
@@ -103,7 +103,7 @@ def geometry_sketcher(model: Model) -> Sketcher:
 
 
 def shape_sketcher(model: Model) -> Sketcher:
-    eye = ShapeEye(learnt_of(model))
+    eye = ShapeExtractor(learnt_of(model))
 
     def sketch(picture: Bytes) -> Sketch:
         weights = eye.see(picture[None]).raw[0, :SHAPE_MODES] / WEIGHT_UNIT
@@ -121,7 +121,7 @@ def shape_sketcher(model: Model) -> Sketcher:
 
 
 def flow_sketcher(model: Model) -> Sketcher:
-    eye = FlowEye(learnt_of(model))
+    eye = FlowExtractor(learnt_of(model))
     names = [f"{side}, {way}" for side in ("above", "below", "left", "right") for way in ("across", "down")]
 
     def sketch(picture: Bytes) -> Sketch:

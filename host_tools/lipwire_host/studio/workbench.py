@@ -12,7 +12,7 @@ from lipwire_host.enrolment.watch import Watch
 from lipwire_host.project.folder import Project
 from lipwire_host.studio.jobs import Job, Work
 from lipwire_host.studio.viewer import Viewer
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 # A page that has been silent for this long is closed or hidden, and nobody sees its prompt.
 ATTENTION_SECONDS = 1.5

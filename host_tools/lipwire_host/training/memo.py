@@ -20,13 +20,13 @@ from lipwire.video import stated_seconds
 from lipwire_host.export import write_model
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
-from lipwire_host.training.augment import BROKEN, UNUSED, WHOLE
+from lipwire_host.training.acoustic.fit import Fitter
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
-from lipwire_host.training.fit import Fitter
-from lipwire_host.training.framing import Framing
+from lipwire_host.training.calibration.validation import FoldResult, listen
+from lipwire_host.training.data.framing import Framing
+from lipwire_host.training.features.augment import BROKEN, UNUSED, WHOLE
+from lipwire_host.training.features.takes import Take
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.takes import Take
-from lipwire_host.training.validation import Heard, listen
 
 MOST_CHANGED, MOST_NEW_VIDEO = 0.1, 0.25  # as shares of the labels and of the length of the full training
 ANCHORS = 3  # a memo is found by any of its videos with the lowest hashes
@@ -93,7 +93,7 @@ class Memo:
         parts = (np.split(column, np.cumsum(kept.copies)[:-1]) for column in (projected, source, role))
         return [dict(zip(COPY_COLUMNS, copy, strict=True)) for copy in zip(*parts, strict=True)]
 
-    def heard(self, fitter: Fitter) -> list[Heard]:
+    def heard(self, fitter: Fitter) -> list[FoldResult]:
         """Still held out: an old stretch as its fold heard it, and a new one by the old model."""
         corpus, counts = fitter.corpus, fitter.corpus.counts
         heard = [one for take in corpus.takes if self.knows(take.recording) for one in self._recalled(take)]
@@ -111,12 +111,12 @@ class Memo:
                 valid.append(one._replace(hypotheses=found))
         return valid
 
-    def _recalled(self, take: Take) -> Iterator[Heard]:
+    def _recalled(self, take: Take) -> Iterator[FoldResult]:
         kept, spans = self.takes[self.names[take.recording]], take.layout.spans
         homes = [kept.cuts[bisect_right(kept.cuts, (s.core.start + s.core.stop) // 2) - 1] for s in spans]
         for first, hypotheses in kept.heard.items():
             labels = tuple(span.label for span, home in zip(spans, homes, strict=True) if home == first)
-            yield Heard(take.recording, labels, first, take.recording.is_clip, hypotheses)
+            yield FoldResult(take.recording, labels, first, take.recording.is_clip, hypotheses)
 
 
 class Memos:
@@ -139,7 +139,7 @@ class Memos:
         keys = dict.fromkeys(str(pointer["key"]) for pointer in pointers if pointer)
         return next(filter(None, map(self._open, keys)), None)
 
-    def keep(self, fitter: Fitter, model: Model, heard: list[Heard]) -> None:
+    def keep(self, fitter: Fitter, model: Model, heard: list[FoldResult]) -> None:
         takes = {self._names[one.recording]: one for one in fitter.corpus.takes} if self._names else {}
         if not takes or not all(take.copies for take in takes.values()):
             return

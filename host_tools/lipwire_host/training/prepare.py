@@ -10,22 +10,24 @@ from lipwire.model.tables import CROP_SHAPE
 from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
+from lipwire_host.training.acoustic.fit import Fitter
+from lipwire_host.training.alignment.forced import align
 from lipwire_host.training.cache import Cache
-from lipwire_host.training.corpus import build_corpus
-from lipwire_host.training.fit import Fitter
-from lipwire_host.training.framing import find_framing
-from lipwire_host.training.hmm import align
+from lipwire_host.training.data.framing import find_framing
+from lipwire_host.training.data.vocabulary import recorded_words, vocabulary_of
+from lipwire_host.training.features.corpus import build_corpus
+from lipwire_host.training.features.takes import FeatureSetup, Take, TakeMaker
+from lipwire_host.training.features.zernike import zernike_table
 from lipwire_host.training.memo import Memo
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sizing import copies_for, suited
-from lipwire_host.training.takes import Lens, Take, TakeMaker
-from lipwire_host.training.vocabulary import recorded_words, vocabulary_of
-from lipwire_host.training.zernike import zernike_table
 
 MOST_LEFT_OUT = 0.05  # of the recordings; more than that is no accident
 
 
-def lenses_for(recordings: list[Recording], recipe: Recipe, cache: Cache, memo: Memo | None) -> list[Lens]:
+def lenses_for(
+    recordings: list[Recording], recipe: Recipe, cache: Cache, memo: Memo | None
+) -> list[FeatureSetup]:
     """One for each of the recipe's change thresholds."""
     framing = memo.framing if memo else find_framing(recordings, recipe, cache)
     shape = (framing.geometry.height, framing.geometry.width) if recipe.published else CROP_SHAPE
@@ -36,11 +38,11 @@ def lenses_for(recordings: list[Recording], recipe: Recipe, cache: Cache, memo: 
 
         contours = learn_contours(recordings, framing, recipe.seed, cache)
     motions = recipe.motions(framing.geometry.rate_hz)
-    return [Lens(recipe, framing, motion, zernike, contours) for motion in motions]
+    return [FeatureSetup(recipe, framing, motion, zernike, contours) for motion in motions]
 
 
 def prepare(
-    recordings: list[Recording], lens: Lens, cache: Cache, progress: Progress, memo: Memo | None
+    recordings: list[Recording], lens: FeatureSetup, cache: Cache, progress: Progress, memo: Memo | None
 ) -> Fitter:
     recipe, rate_hz = lens.recipe, lens.framing.geometry.rate_hz
     takes, unseen = _read_takes(recordings, lens, cache, progress, memo)
@@ -60,7 +62,7 @@ def prepare(
 
 
 def _read_takes(
-    recordings: list[Recording], lens: Lens, cache: Cache, progress: Progress, memo: Memo | None
+    recordings: list[Recording], lens: FeatureSetup, cache: Cache, progress: Progress, memo: Memo | None
 ) -> tuple[list[Take], dict[Recording, UnseenWordsError]]:
     """The takes, and the recordings that do not show their words."""
     seconds = (stated_seconds(recording.video) for recording in recordings)

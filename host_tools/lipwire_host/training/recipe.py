@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lipwire.errors import SettingError
-from lipwire.frontend.describe import RAW_STREAMS
+from lipwire.frontend.streams import RAW_STREAMS
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Audio, Method, Motion
 from lipwire.model.tables import GEOMETRY_SIZE, SHAPE_MODES

@@ -9,7 +9,7 @@ import numpy as np
 from lipwire.arrays import Doubles, Floats
 from lipwire.errors import RecordingError
 from lipwire.frontend.check import LOST_MATCH
-from lipwire.frontend.steady import Steadier
+from lipwire.frontend.tracker import MouthTracker
 from lipwire.model.tables import (
     CONTOUR_UNIT,
     LANDMARKS,
@@ -26,7 +26,7 @@ from lipwire_host.methods.shape_model import MEMORY, cues, shape_of, stepped
 from lipwire_host.methods.window import LIP_LINE, WINDOW, cut_window, in_window
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
-from lipwire_host.training.framing import LEAD_FRAMES, Framing
+from lipwire_host.training.data.framing import LEAD_FRAMES, Framing
 
 MOST_RECORDINGS, PICTURES, FEWEST_PICTURES = 150, 2400, 8
 STRAY_PIXELS = 8  # contours whose middle is this far from the tracked mouth's are taken for mistakes
@@ -101,9 +101,9 @@ def _labelled(recording: Recording, framing: Framing, count: int) -> Iterator[tu
     pictures = np.array(
         [cv2.cvtColor(cv2.merge(np.split(one, 3)), cv2.COLOR_RGB2GRAY) for one in coloured], np.uint8
     )
-    steadier, finder = Steadier(framing.mouths), LipFinder()
-    steadier.settle(pictures[: framing.geometry.rate_hz])
-    poses, matches = steadier.track(pictures)
+    tracker, finder = MouthTracker(framing.mouths), LipFinder()
+    tracker.settle(pictures[: framing.geometry.rate_hz])
+    poses, matches = tracker.track(pictures)
     for t in range(0, len(pictures), len(pictures) // count + 1):
         logs = smooth_logs(cut_window(pictures[t], poses[t]))
         if has_colour(coloured[t]):

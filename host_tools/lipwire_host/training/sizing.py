@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from lipwire_host.training.features.takes import Take
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.takes import Take
 
 MIN_COPIES, USUAL_COPIES, MAX_COPIES = 3, 9, 32
 MOST_FRAMES = 600_000  # of copies, where that allows MIN_COPIES

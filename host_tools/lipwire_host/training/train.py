@@ -10,16 +10,12 @@ from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Training, Validation
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
-from lipwire_host.training.advice import look_alikes, suspects
+from lipwire_host.training.acoustic.fit import Fitted, Fitter
+from lipwire_host.training.alignment.units import check_spellings
 from lipwire_host.training.cache import Cache
-from lipwire_host.training.fit import Fitted, Fitter
-from lipwire_host.training.memo import Memo, Memos
-from lipwire_host.training.prepare import lenses_for, prepare
-from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.sentences import in_words_of
-from lipwire_host.training.threshold import choose_lead, choose_threshold
-from lipwire_host.training.units import check_spellings
-from lipwire_host.training.validation import (
+from lipwire_host.training.calibration.advice import look_alikes, suspects
+from lipwire_host.training.calibration.threshold import choose_lead, choose_threshold
+from lipwire_host.training.calibration.validation import (
     NEVER_HELD_OUT,
     as_trial,
     cross_validate,
@@ -27,7 +23,11 @@ from lipwire_host.training.validation import (
     recording_folds,
     spread_folds,
 )
-from lipwire_host.training.vocabulary import reading_numbers, recorded_words, vocabulary_of
+from lipwire_host.training.data.sentences import in_words_of
+from lipwire_host.training.data.vocabulary import reading_numbers, recorded_words, vocabulary_of
+from lipwire_host.training.memo import Memo, Memos
+from lipwire_host.training.prepare import lenses_for, prepare
+from lipwire_host.training.recipe import Recipe
 from lipwire_host.trials import Outcome, Tally, Trial, tally
 
 
@@ -65,7 +65,7 @@ def train(
     recipe = reading_numbers(recipe, recordings)
     vocabulary = vocabulary_of(recordings, recipe)
     if recipe.audio or recipe.audio_weight is not None:
-        from lipwire_host.training.fusion.fit import check_hearing  # loads scipy.signal, which takes long
+        from lipwire_host.training.audio.fit import check_hearing  # loads scipy.signal, which takes long
 
         check_hearing(recordings, recipe)
     if recipe.lexicon:
@@ -89,7 +89,7 @@ def _finish(
     """Validate, fit and set the threshold. A training that updates no `memo` leaves one in `memos`."""
     fitter.check_size()
     if audio := fitter.lens.recipe.audio:
-        from lipwire_host.training.fusion.fit import with_hearing
+        from lipwire_host.training.audio.fit import with_hearing
 
         fitter = with_hearing(fitter, audio, progress)
     corpus, recipe = fitter.corpus, fitter.lens.recipe

@@ -15,7 +15,7 @@ from lipwire.soundtrack import read_frames
 from lipwire.video import naming
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
-from lipwire_host.training.sentences import utterances
+from lipwire_host.training.data.sentences import utterances
 
 
 @dataclass(frozen=True)

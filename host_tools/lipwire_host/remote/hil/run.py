@@ -16,7 +16,7 @@ from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.agent import ask, replies
 from lipwire_host.remote.hil.expect import expect
 from lipwire_host.remote.hil.verdicts import Result
-from lipwire_host.training.sentences import in_words_of
+from lipwire_host.training.data.sentences import in_words_of
 
 
 def run_hil(

@@ -12,7 +12,7 @@ from lipwire_host.project.settings import HEADSET
 from lipwire_host.remote.setup import set_up
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
-from lipwire_host.training.locate import Mouth
+from lipwire_host.training.data.locate import Mouth
 
 pages = Blueprint("fit", __name__, url_prefix="/fit")
 TALK_TENTHS = 40

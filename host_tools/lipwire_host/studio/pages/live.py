@@ -9,7 +9,7 @@ from lipwire_host.enrolment.prompter import Prompter
 from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.enrolment.watch import Watch
 from lipwire_host.studio.context import bench
-from lipwire_host.training.framing import region_around
+from lipwire_host.training.data.framing import region_around
 
 pages = Blueprint("live", __name__, url_prefix="/live")
 SHOWN_WIDTH = 640

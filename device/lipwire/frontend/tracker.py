@@ -1,0 +1,258 @@
+"""Follows the mouth inside the ROI, and cuts it out at a steady position, size and angle.
+
+A pose is (x, y, log scale, angle, log stretch), in pixels of the picture and radians. Tracking
+maximises the normalised correlation of a band-passed, half-size picture with the nearest of a few
+mouth templates, by Gauss-Newton steps. A full search runs only at the start and while the match is poor.
+"""
+
+import numpy as np
+
+from lipwire.arrays import Bytes, Doubles, Floats, Int16s, image_kernel
+from lipwire.model.tables import CROP_SHAPE, TEMPLATE_SHAPE
+
+X, Y, SCALE, ANGLE, STRETCH = range(5)
+MATCH, AGE, SMOOTH_X, SMOOTH_Y = range(5, 9)  # the rest of the tracker's state
+
+# In the logarithm, a change of light is an offset. Indexed by four times the grey level.
+LOG_LEVEL = np.log(np.arange(1024) / 4 + 8).astype(np.float32)
+FINE_SIGMA, COARSE_SIGMA = 0.7, 3.2
+CROP_PIXEL = 1.1  # picture pixels to a crop pixel, at scale 1
+CROP_DROP = 3.5  # the jaw moves down, so the crop's centre lies below the lip line
+# Position follows quickly. Size and angle follow slowly, or they would undo the lips' own movement.
+POSITION_GAIN, SCALE_GAIN, ANGLE_GAIN = 0.7, 0.04, 0.1
+MAX_LOG_SCALE, MAX_ANGLE = 0.5, 0.4
+SEARCH_LOG_SCALES = np.array([-0.25, 0.0, 0.25])
+SEARCH_BELOW_MATCH, SEARCH_EVERY_FRAMES, SEARCH_MUST_GAIN = 0.55, 6, 0.1
+EDGE_ACROSS, EDGE_DOWN = 20, 3  # a mouth whose centre is this near the picture's edge is half out of it
+
+
+def _bell(sigma: float) -> Floats:
+    radius = int(2.5 * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.asarray(taps / taps.sum(), np.float32)
+
+
+FINE_TAPS, COARSE_TAPS = _bell(FINE_SIGMA), _bell(COARSE_SIGMA)
+
+
+class MouthTracker:
+    """`mouths` holds the templates, of shape (count, *TEMPLATE_SHAPE); the first is the one searched for."""
+
+    def __init__(self, mouths: Int16s) -> None:
+        templates = mouths.astype(np.float64)
+        templates /= np.sqrt((templates**2).sum((1, 2), keepdims=True)) + 1e-9
+        self._templates = templates.astype(np.float32)
+        self._steering = np.array([_steering(template) for template in templates], np.float32)
+        self._state = np.zeros(SMOOTH_Y + 1)
+        self._peeked: tuple[bytes, Doubles, tuple[Doubles, Doubles]] | None = None
+
+    def reset(self) -> None:
+        self._state[:], self._peeked = 0, None
+
+    def settle(self, pictures: Bytes) -> None:
+        """Prepare for a clip that is known in advance, by following it backwards to its start."""
+        self.track(pictures[::-1].copy())
+
+    def peek(self, picture: Bytes) -> Doubles:
+        """The pose that `track` would give, shape (1, 5), without following it."""
+        found = _track(picture[None], self._templates, self._steering, state := self._state.copy())
+        self._peeked = picture.tobytes(), state, found
+        return found[0]
+
+    def track(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
+        """The pose in each picture, shape (frames, 5), and how well a template matched there, up to 1."""
+        peeked, self._peeked = self._peeked, None
+        if peeked and peeked[0] == pictures.tobytes():
+            _, self._state, found = peeked
+            return found
+        return _track(pictures, self._templates, self._steering, self._state)
+
+
+def _steering(template: Doubles) -> Doubles:
+    """Four images whose products with a patch give its offset from `template` in x, y, scale and angle."""
+    height, width = template.shape
+    down, across = np.gradient(template)
+    v, u = np.arange(height)[:, None] - (height - 1) / 2, np.arange(width) - (width - 1) / 2
+    moves = np.stack([across, down, across * u + down * v, down * u - across * v]).reshape(4, -1)
+    moves -= np.outer(moves @ template.ravel(), template.ravel())
+    return np.asarray(-np.linalg.solve(moves @ moves.T + 1e-9 * np.eye(4), moves), np.float64)
+
+
+@image_kernel
+def crop_mouths(pictures: Bytes, poses: Doubles) -> Floats:
+    """The logarithm of the mouth in each picture: shape (frames, *CROP_SHAPE). Borders repeat."""
+    crops = np.empty((len(pictures), CROP_SHAPE[0], CROP_SHAPE[1]), np.float32)
+    for t in range(len(pictures)):
+        pose, crop = poses[t], crops[t]
+        scale, angle = np.exp(pose[SCALE]), pose[ANGLE]
+        x, y = pose[X] - np.sin(angle) * CROP_DROP * scale, pose[Y] + np.cos(angle) * CROP_DROP * scale
+        _warp(pictures[t], x, y, scale * CROP_PIXEL, angle, np.exp(pose[STRETCH]), True, crop)
+        for row in range(CROP_SHAPE[0]):
+            for column in range(CROP_SHAPE[1]):
+                crop[row, column] = LOG_LEVEL[np.uint32(4 * crop[row, column])]
+    return crops
+
+
+@image_kernel
+def band_pass(picture: Bytes) -> Floats:
+    """Half the size, with neither shading nor fine texture."""
+    logs = np.empty((picture.shape[0] // 2, picture.shape[1] // 2), np.float32)
+    for y in range(logs.shape[0]):
+        upper, lower = picture[2 * y], picture[2 * y + 1]
+        for x in range(logs.shape[1]):
+            total = np.uint32(upper[2 * x]) + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            logs[y, x] = LOG_LEVEL[total]
+    fine = _blur_and_turn(_blur_and_turn(logs, FINE_TAPS), FINE_TAPS)
+    coarse = _blur_and_turn(_blur_and_turn(logs, COARSE_TAPS), COARSE_TAPS)
+    return fine - coarse
+
+
+@image_kernel
+def _blur_and_turn(image: Floats, taps: Floats) -> Floats:
+    height, width = image.shape
+    turned = np.empty((width, height), np.float32)
+    line = np.empty(width, np.float32)
+    for y in range(height):
+        line[:] = 0
+        for k in range(len(taps)):
+            tap, source = taps[k], image[min(max(y + k - len(taps) // 2, 0), height - 1)]
+            for x in range(width):
+                line[x] += tap * source[x]
+        for x in range(width):
+            turned[x, y] = line[x]
+    return turned
+
+
+@image_kernel
+def _warp(
+    image: Bytes | Floats,
+    x: float,
+    y: float,
+    scale: float,
+    angle: float,
+    stretch: float,
+    repeat_border: bool,
+    out: Floats,
+) -> None:
+    """Fill `out` with the bilinear patch centred on (x, y). Outside, it is the border or else zero."""
+    height, width = out.shape
+    right, bottom = np.float32(image.shape[1] - 1.001), np.float32(image.shape[0] - 1.001)
+    cos, sin = np.float32(np.cos(angle) * scale), np.float32(np.sin(angle) * scale)
+    zero, one, flat, stride = np.float32(0), np.float32(1), image.ravel(), np.uint32(image.shape[1])
+    places, inside = np.empty(width, np.uint32), np.empty(width, np.float32)
+    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(height):
+        u, v = -(width - 1) / 2, (row - (height - 1) / 2) * stretch
+        x0, y0 = np.float32(x + cos * u - sin * v - 0.5), np.float32(y + sin * u + cos * v - 0.5)
+        # Addresses first, in a loop of their own that vectorises.
+        for column in range(width):
+            at_x, at_y = x0 + cos * np.float32(column), y0 + sin * np.float32(column)
+            held_x, held_y = min(max(at_x, zero), right), min(max(at_y, zero), bottom)
+            near = abs(at_x - held_x) + abs(at_y - held_y) < one
+            inside[column] = one if near or repeat_border else zero
+            i, j = np.int32(held_x), np.int32(held_y)
+            across[column], down[column] = held_x - np.float32(i), held_y - np.float32(j)
+            places[column] = np.uint32(j) * stride + np.uint32(i)
+        for column in range(width):
+            place, step = places[column], np.uint32(1)
+            a, b = np.float32(flat[place]), np.float32(flat[place + step])
+            c, d = np.float32(flat[place + stride]), np.float32(flat[place + stride + step])
+            upper, lower = a + (b - a) * across[column], c + (d - c) * across[column]
+            out[row, column] = (upper + (lower - upper) * down[column]) * inside[column]
+
+
+@image_kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return float(total)
+
+
+@image_kernel
+def patch_at(band: Floats, pose: Doubles) -> Floats:
+    """What a template is compared with: the band-passed picture at `pose`."""
+    patch = np.empty(TEMPLATE_SHAPE, np.float32)
+    _warp(band, pose[X] / 2, pose[Y] / 2, np.exp(pose[SCALE]), pose[ANGLE], 1.0, False, patch)
+    return patch
+
+
+@image_kernel
+def _search(band: Floats, template: Floats) -> Doubles:
+    """The upright pose at which `template` correlates best, with that correlation in place MATCH."""
+    best = np.zeros(MATCH + 1)
+    best[X], best[Y] = band.shape[1], band.shape[0]
+    height, width = template.shape
+    centre_x, centre_y = band.shape[1] / 2, band.shape[0] / 2
+    for log_scale in SEARCH_LOG_SCALES:
+        scale = np.exp(log_scale)
+        # The mouth's centre stays a little inside the picture.
+        rows = max(int(band.shape[0] / scale) - height // 4, 1)
+        columns = max(int(band.shape[1] / scale) - width // 2, 1)
+        scaled = np.empty((rows + height - 1, columns + width - 1), np.float32)
+        _warp(band, centre_x, centre_y, scale, 0.0, 1.0, False, scaled)
+        for top in range(rows):
+            for left in range(0, columns, 2):
+                product, energy = np.float32(0), np.float32(1e-3)
+                for row in range(height):
+                    seen, wanted = scaled[top + row, left : left + width], template[row]
+                    for column in range(width):
+                        product += seen[column] * wanted[column]
+                        energy += seen[column] * seen[column]
+                if product / np.sqrt(energy) > best[MATCH]:
+                    best[X] = 2 * (centre_x + (left - (columns - 1) / 2) * scale)
+                    best[Y] = 2 * (centre_y + (top - (rows - 1) / 2) * scale)
+                    best[SCALE], best[MATCH] = log_scale, product / np.sqrt(energy)
+    return best
+
+
+@image_kernel
+def _step(
+    band: Floats, templates: Floats, steering: Floats, state: Doubles, scale_gain: float, angle_gain: float
+) -> None:
+    """One Gauss-Newton step of the pose in `state`, toward the template that matches best."""
+    patch = patch_at(band, state).ravel()
+    norm = np.sqrt(_dot(patch, patch) + 1e-3)
+    nearest, match = 0, -1.0
+    for k in range(len(templates)):
+        correlation = _dot(patch, templates[k].ravel()) / norm
+        if correlation > match:
+            nearest, match = k, correlation
+    steer, gain = steering[nearest], 1 / (norm * max(match, 0.3))
+    across = min(max(_dot(steer[X], patch) * gain, -2.0), 2.0)
+    down = min(max(_dot(steer[Y], patch) * gain, -1.5), 1.5)
+    grow = min(max(_dot(steer[SCALE], patch) * gain, -0.1), 0.1)
+    turn = min(max(_dot(steer[ANGLE], patch) * gain, -0.1), 0.1)
+    size, cos, sin = 2 * np.exp(state[SCALE]), np.cos(state[ANGLE]), np.sin(state[ANGLE])
+    state[X] = min(max(state[X] + size * (cos * across - sin * down), 0.0), 2.0 * band.shape[1])
+    state[Y] = min(max(state[Y] + size * (sin * across + cos * down), 0.0), 2.0 * band.shape[0])
+    state[SCALE] = min(max(state[SCALE] + scale_gain * grow, -MAX_LOG_SCALE), MAX_LOG_SCALE)
+    state[ANGLE] = min(max(state[ANGLE] + angle_gain * turn, -MAX_ANGLE), MAX_ANGLE)
+    state[MATCH] = match
+
+
+@image_kernel
+def _track(pictures: Bytes, templates: Floats, steering: Floats, state: Doubles) -> tuple[Doubles, Doubles]:
+    poses, matches = np.empty((len(pictures), STRETCH + 1)), np.empty(len(pictures))
+    for t in range(len(pictures)):
+        band = band_pass(pictures[t])
+        if state[AGE] % SEARCH_EVERY_FRAMES == 0 and state[MATCH] < SEARCH_BELOW_MATCH:
+            found = _search(band, templates[0])
+            for _ in range(5):
+                _step(band, templates, steering, found, 1.0, 1.0)
+            if state[AGE] == 0 or found[MATCH] > state[MATCH] + SEARCH_MUST_GAIN:
+                for i in range(len(found)):
+                    state[i] = found[i]
+                state[AGE] = 0
+        state[AGE] += 1
+        settle = 1 / state[AGE]  # a plain mean at first, so that a new track settles at once
+        _step(band, templates, steering, state, 0.0, 0.0)
+        _step(band, templates, steering, state, max(SCALE_GAIN, settle), max(ANGLE_GAIN, settle))
+        pose = poses[t]
+        for raw, smooth in ((X, SMOOTH_X), (Y, SMOOTH_Y)):
+            state[smooth] += (state[raw] - state[smooth]) * max(POSITION_GAIN, settle)
+            pose[raw] = state[smooth]
+        pose[SCALE], pose[ANGLE], pose[STRETCH] = state[SCALE], state[ANGLE], 0.0
+        across, down = min(pose[X], pictures.shape[2] - pose[X]), min(pose[Y], pictures.shape[1] - pose[Y])
+        matches[t] = state[MATCH] if across > EDGE_ACROSS and down > EDGE_DOWN else 0
+    return poses, matches

@@ -1,1 +1,0 @@
-"""From sound to features, and how far to trust them."""

@@ -1,0 +1,1 @@
+"""The stages again for sound, and the audio-visual fusion of both streams."""

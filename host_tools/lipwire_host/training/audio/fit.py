@@ -1,0 +1,132 @@
+"""Fits the scorer of a model that hears: to sound alone, to joined features, or to each stream apart."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lipwire.arrays import Doubles, Flags, Int8s
+from lipwire.audio.pipeline import side_by_side
+from lipwire.audio.weighting import StreamWeighting
+from lipwire.errors import RecordingError, SettingError
+from lipwire.model.manifest import Audio, Hearing
+from lipwire.model.tables import Fusion, HearingTables, Tables
+from lipwire.soundtrack import read_sound
+from lipwire_host.progress import Progress
+from lipwire_host.recordings.find import Recording
+from lipwire_host.training.acoustic.fit import Fitted, Fitter
+from lipwire_host.training.alignment.forced import align
+from lipwire_host.training.audio.corpus import JoinedCorpus, hear_corpus
+from lipwire_host.training.audio.coupling import Coupler
+from lipwire_host.training.audio.product import coupled_graph, late_graph
+from lipwire_host.training.recipe import Recipe
+
+NETWORK_STEPS = 800  # at the least, for there are many kinds of noise to learn
+
+
+@dataclass(frozen=True, kw_only=True)
+class AudioVisualFitter(Fitter):
+    """`corpus` is the lips'. `sound` fits the scorer that hears, with the help of the lips if `early`."""
+
+    hearing: Hearing
+    sound: Fitter
+    weights: Int8s  # of the sound in each original frame
+    transitions: Doubles | None
+    fits: dict[tuple[bool, bytes], Fitted] = field(default_factory=dict)
+
+    def stacked(self, frames: slice) -> Int8s:
+        sound = self.sound.corpus.stacked(frames)
+        if not self.hearing.mode.has_two_scorers:
+            return sound
+        return side_by_side(self.hearing.mode, self.corpus.stacked(frames), sound, self.weights[frames])
+
+    def muted(self) -> Fitter:
+        return replace(self, weights=0 * self.weights) if self.hearing.mode.has_two_scorers else self
+
+    def fit(self, allowed: Flags | None = None) -> Fitted:
+        key = self.lens.recipe.grammar is None, b"" if allowed is None else allowed.tobytes()
+        if key not in self.fits:
+            self.fits[key] = self._fit(allowed)
+        return self.fits[key]
+
+    def _fit(self, allowed: Flags | None) -> Fitted:
+        recipe = replace(self.sound.lens.recipe, grammar=self.lens.recipe.grammar)
+        fitted = self.sound.following(recipe).fit(allowed)
+        if self.hearing.mode.has_two_scorers:
+            heard, fitted = fitted.model.tables, super().fit(allowed)
+            tables = self._fused(fitted.model.tables, heard)
+        else:
+            hearing = HearingTables(self.sound.corpus.projection)
+            tables = replace(fitted.model.tables, projection=self.corpus.projection, hearing=hearing)
+        model = fitted.model.amended(
+            method=self.lens.recipe.method, features=self.corpus.layout, hearing=self.hearing
+        )
+        return fitted._replace(model=replace(model, tables=tables))
+
+    def _fused(self, seen: Tables, heard: Tables) -> Tables:
+        graph, rest = seen.graph, self.alignment.first_rest
+        pairs = np.arange(rest, dtype=np.int32)[:, None].repeat(2, axis=1)
+        if self.hearing.mode is Audio.COUPLED:
+            assert self.transitions is not None
+            graph, pairs = coupled_graph(graph, rest, self.transitions)
+        elif self.hearing.mode is Audio.LATE:
+            graph, pairs = late_graph(graph, rest)
+        assert heard.network
+        hearing = HearingTables(heard.projection, Fusion(heard.gaussians, heard.network, pairs))
+        return replace(seen, graph=graph, hearing=hearing)
+
+
+def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
+    """Refuse what cannot work, before the pictures are read."""
+    if recipe.audio_weight is not None:
+        if not (recipe.audio and recipe.audio.has_two_scorers):
+            raise SettingError(
+                "--audio-weight weighs two streams. Give --audio late, multistream or coupled."
+            )
+        if not 0 <= recipe.audio_weight <= 1:
+            raise SettingError(f"--audio-weight {recipe.audio_weight} is out of range. Give one from 0 to 1.")
+    if recipe.audio and recipe.method.takes_whole:
+        raise SettingError(f"--method {recipe.method} has no frames to join sound to. Choose another.")
+    if recipe.audio and not any(next(read_sound(recording.video), None) for recording in recordings):
+        raise RecordingError(
+            f"{recordings[0].video} has no sound, nor has any other recording. "
+            "Record them aloud, or train without the voice."
+        )
+
+
+def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFitter:
+    fixed_weight, rate_hz = lips.lens.recipe.audio_weight, lips.lens.framing.geometry.rate_hz
+    lip_recipe, recipe = _recipes(lips.lens.recipe)
+    lips = lips.following(lip_recipe)
+    random = np.random.default_rng(recipe.seed)
+    voices = hear_corpus(lips.corpus, recipe, rate_hz, random, progress)
+    progress("Aligning sound", 0, 1)
+    # A voice marks the course of a word far more sharply than the lips do, so it aligns them too.
+    alignment = align(voices.corpus, recipe, rate_hz, random, lips.corpus)
+    corpus = JoinedCorpus.of(lips.corpus, voices.corpus) if mode is Audio.EARLY else voices.corpus
+    sound, transitions = Fitter(replace(lips.lens, recipe=recipe), corpus, alignment), None
+    if mode in (Audio.LATE, Audio.COUPLED):
+        coupler = Coupler(sound, lips)
+        coupling = coupler.separate() if mode is Audio.LATE else coupler.coupled()
+        sound, alignment = replace(sound, alignment=coupling.sound), coupling.lips
+        transitions = coupling.transitions
+    return AudioVisualFitter(
+        lens=lips.lens,
+        corpus=lips.corpus,
+        alignment=alignment,
+        left_out=lips.left_out,
+        hearing=Hearing(
+            mode=mode, features=corpus.layout, lag_frames=voices.lag_frames, fixed_weight=fixed_weight
+        ),
+        sound=sound,
+        weights=StreamWeighting(rate_hz, fixed_weight).push(voices.audible_db),
+        transitions=transitions,
+    )
+
+
+def _recipes(given: Recipe) -> tuple[Recipe, Recipe]:
+    """Of the lips and of the sound. The published method keeps its features, but is scored as any other."""
+    usual = given
+    if given.published:  # its three states are too few for sound, and its scores too sure of themselves
+        usual = Recipe(seed=given.seed, grammar=given.grammar, lexicon=given.lexicon, spelled=given.spelled)
+    sound = replace(usual, network_steps=max(usual.network_steps, NETWORK_STEPS))
+    return replace(usual, method=given.method), sound

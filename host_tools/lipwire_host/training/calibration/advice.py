@@ -1,0 +1,83 @@
+"""What cross-validation says that the wearer should do next."""
+
+from collections import Counter, defaultdict
+from itertools import zip_longest
+
+import numpy as np
+
+from lipwire.names import name_key
+from lipwire_host.language.automaton import word_graph
+from lipwire_host.training.acoustic.fit import Fitted, Fitter
+from lipwire_host.training.graph.grammar import paths_of
+from lipwire_host.trials import Outcome, Tally
+
+CONFUSED_SHARE = 0.2  # of a pair's examples, and at least two
+SAME_PATH = 0.9  # the cosine between two commands' state means, above which they are one gesture
+SURE = 0.5
+LONG_SENTENCE_WORDS = 5
+MOST_LISTED = 20
+
+
+def look_alikes(fitter: Fitter, fitted: Fitted, tally: Tally) -> tuple[tuple[str, str], ...]:
+    """Pairs that were confused, and pairs whose states nearly coincide, which one example can show."""
+    commands = fitted.model.commands
+    vocabulary = fitter.corpus.vocabulary
+    tested, confused = Counter[int](), Counter[tuple[int, int]]()
+    for outcome in tally.known:
+        said = vocabulary.numbers(outcome.label.text)
+        heard = vocabulary.numbers(outcome.nearest.command) if outcome.nearest else ()
+        tested.update(said)
+        if len(said) == len(heard):
+            confused.update(
+                (min(pair), max(pair)) for pair in zip(said, heard, strict=True) if len(set(pair)) > 1
+            )
+    pairs = {
+        (a, b)
+        for (a, b), count in confused.items()
+        if count >= max(2, CONFUSED_SHARE * (tested[a] + tested[b]))
+    }
+    paths = paths_of(fitter.alignment.word_states[: len(commands)], fitted.gaussians.means)
+    pairs |= {(a, b) for a, b in np.argwhere(np.triu(paths @ paths.T, 1) > SAME_PATH).tolist()}
+    if grammar := fitted.model.grammar:  # only words that can take each other's place
+        places = defaultdict[int, set[int]](set)
+        for source, word, _ in word_graph(grammar).arcs:
+            places[vocabulary.numbers(word)[0]].add(source)
+        pairs = {(a, b) for a, b in pairs if places[a] & places[b]}
+    return tuple((commands[a], commands[b]) for a, b in sorted(pairs))
+
+
+def suspects(tally: Tally, alike: tuple[tuple[str, str], ...]) -> list[Outcome]:
+    """Examples that are surely another command, other than a look-alike; or that look like no word."""
+    pairs = {frozenset(map(name_key, pair)) for pair in alike}
+    understood = {name_key(outcome.label.text) for outcome in tally.known if outcome.right}
+
+    def is_suspect(outcome: Outcome) -> bool:
+        said = name_key(outcome.label.text)
+        if outcome.nearest is None:
+            return said in understood
+        names = {said, name_key(outcome.nearest.command)}
+        if outcome.nearest.slots is not None and _differ_in_one_word(said, name_key(outcome.nearest.command)):
+            return False
+        return len(names) == 2 and names not in pairs and outcome.nearest.confidence >= SURE
+
+    return list(filter(is_suspect, tally.known))
+
+
+def _differ_in_one_word(first: str, second: str) -> bool:
+    """In a long sentence, that is far more often a slip of the model's than of the label's."""
+    pairs = list(zip_longest(first.split(), second.split()))
+    return len(pairs) >= LONG_SENTENCE_WORDS and sum(a != b for a, b in pairs) == 1
+
+
+def advice(pairs: tuple[tuple[str, str], ...], doubtful: list[Outcome]) -> list[str]:
+    lines = [
+        f'"{first}" and "{second}" look alike on the lips. Make one a longer phrase, such as '
+        f'"{first} please": sounds that close or round the lips (p, b, m, f, w, oo) show best.'
+        for first, second in pairs
+    ]
+    for outcome in doubtful[:MOST_LISTED]:
+        seen = f'looks like "{outcome.nearest.command}"' if outcome.nearest else "looks like no word"
+        lines.append(f'{outcome.where} is labelled "{outcome.label.text}" but {seen}. Check it.')
+    if len(doubtful) > MOST_LISTED:
+        lines.append(f"{len(doubtful) - MOST_LISTED} more examples look doubtful.")
+    return lines

@@ -1,0 +1,171 @@
+"""The camera, the ROI, the size and rate of the picture, and what a good picture looks like.
+
+All come from the first recordings alone, so that adding many later ones leaves cached features valid.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from lipwire.arrays import Bytes, Doubles, Int16s
+from lipwire.errors import RecordingError, SettingError, VideoError
+from lipwire.events import Frame
+from lipwire.frontend.resample import all_pictures
+from lipwire.frontend.view import MIN_SIDE, View
+from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
+from lipwire.video import naming, read_video
+from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
+from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
+from lipwire_host.training.data.templates import MOUTH_PIXELS, learn_templates
+from lipwire_host.training.recipe import Recipe, Roi
+
+RATE_HZ = 30
+MAX_RECORDING_SECONDS = 3600
+LEAD_WORDS = 30
+LEAD_FRAMES = 1500
+PUBLISHED_SIDE = 64
+# The ROI, in mouth widths. The default method leaves the mouth room to move.
+ROOM, PUBLISHED_ROOM = (3.0, 2.2), (2.0, 1.6)
+
+
+@dataclass(frozen=True)
+class Framing:
+    camera: Camera
+    geometry: Geometry
+    mouths: Int16s | None
+    colour: bool = False
+
+    def pictures(self, recording: Recording) -> Bytes:
+        view, rate_hz = View(self.camera, self.geometry, self.colour), self.geometry.rate_hz
+        with naming(recording.video):
+            pictures = all_pictures(read_video(recording.video), view, rate_hz, MAX_RECORDING_SECONDS)
+        recording.check_length(len(pictures) / rate_hz)
+        return pictures
+
+
+def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> Framing:
+    lead = _lead(recordings)
+
+    def make() -> Arrays:
+        camera = _recorded_camera(lead[0])
+        geometry = _geometry(lead, camera, recipe)
+        arrays: Arrays = {
+            "camera": np.array(camera.model_dump_json()),
+            "geometry": np.array(geometry.model_dump_json()),
+        }
+        if not recipe.published:
+            footage = [_spoken_part(recording, Framing(camera, geometry, None)) for recording in lead]
+            arrays["mouths"] = learn_templates(footage, np.random.default_rng(recipe.seed))
+        return arrays
+
+    sources = [(file_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
+    found = cache.fetch(fingerprint("framing", sources, recipe.published, recipe.roi, recipe.seed), make)
+    camera, geometry = str(found["camera"]), str(found["geometry"])
+    return Framing(
+        Camera.model_validate_json(camera),
+        Geometry.model_validate_json(geometry),
+        found.get("mouths"),
+        recipe.method.sees_colour,
+    )
+
+
+def region_around(mouth: Mouth, camera: Camera) -> Roi:
+    """The ROI, which leaves the mouth room to move."""
+    size = np.array([camera.width, camera.height])
+    centre, reach = size * mouth[:2], np.maximum(mouth.width * camera.width * np.array(ROOM) / 2, MIN_SIDE)
+    low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), size)
+    x, y, width, height = np.append(low, high - low).astype(int).tolist()
+    return x, y, width, height
+
+
+def camera_of(frame: Frame) -> Camera:
+    return Camera(width=frame.luma.shape[1], height=frame.luma.shape[0], fps=RATE_HZ)
+
+
+def _lead(recordings: list[Recording]) -> list[Recording]:
+    lead, words = [], 0
+    for recording in recordings:
+        if words < LEAD_WORDS and (count := sum(not is_decoy(label) for label in recording.labels)):
+            lead.append(recording)
+            words += count
+    return lead
+
+
+def _recorded_camera(recording: Recording) -> Camera:
+    frames = [(frame.luma.shape, frame.seconds) for frame in islice(read_video(recording.video), 60)]
+    (height, width), seconds = frames[-1]
+    if seconds <= 0 or min(height, width) < MIN_SIDE:
+        raise VideoError(f"{recording.video} is a single picture or a tiny one. Record the word again.")
+    return Camera(width=width, height=height, fps=round((len(frames) - 1) / seconds, 1) or 0.1)
+
+
+def _spoken_part(recording: Recording, framing: Framing) -> Bytes:
+    first = round(recording.labels[0].start * framing.geometry.rate_hz)
+    pictures = framing.pictures(recording)
+    return pictures[min(first, len(pictures) - 1) :][:LEAD_FRAMES].copy()
+
+
+def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry:
+    x, y, width, height = recipe.roi or (0, 0, camera.width, camera.height)
+    if (
+        min(x, y) < 0
+        or min(width, height) < MIN_SIDE
+        or x + width > camera.width
+        or y + height > camera.height
+    ):
+        raise SettingError(
+            f"The ROI {x},{y},{width},{height} does not fit the {camera.width}x{camera.height} picture of "
+            f"{lead[0].video}. Give x, y, width and height in pixels, at least {MIN_SIDE} each way."
+        )
+    low, size = np.array([x, y], float), np.array([width, height], float)
+    frame = np.array([camera.width, camera.height])
+    mouth = find_mouth(_speaking_pairs(lead, low / frame, (low + size) / frame))
+    mouth_pixels, high = mouth.width * width, low + size
+    if not recipe.roi:
+        centre = size * (mouth.x, mouth.y)
+        reach = mouth_pixels * np.array(PUBLISHED_ROOM if recipe.published else ROOM) / 2
+        low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), frame)
+    shape = 2 * np.rint((high - low) * MOUTH_PIXELS / mouth_pixels / 2).astype(int)
+    if recipe.published:
+        shape[:] = PUBLISHED_SIDE
+    if shape.max() > MAX_PICTURE_SIDE:
+        raise SettingError(
+            f"The mouth in {lead[0].video} is only about {mouth_pixels:.0f} pixels wide, too small a part of "
+            "the ROI. Give one about twice as wide as the mouth, or leave --roi out."
+        )
+    (left, top), (right, bottom) = (low / frame).tolist(), (high / frame).tolist()
+    columns, rows = np.maximum(shape, MIN_SIDE).tolist()
+    return Geometry(
+        left=left, top=top, right=right, bottom=bottom, width=columns, height=rows, rate_hz=RATE_HZ
+    )
+
+
+def _speaking_pairs(lead: list[Recording], low: Doubles, high: Doubles) -> Iterator[tuple[Bytes, Bytes]]:
+    found = False
+    for recording in lead:
+        recent: deque[tuple[float, Bytes]] = deque()
+        labels, seconds = deque(recording.labels[:LEAD_WORDS]), 0.0
+        for frame in read_video(recording.video):
+            seconds = frame.seconds
+            while labels and labels[0].end < seconds:
+                labels.popleft()
+            if not labels:
+                break
+            size = frame.luma.shape[::-1]
+            (left, top), (right, bottom) = (low * size).astype(int), np.ceil(high * size).astype(int)
+            recent.append((seconds, frame.luma[top:bottom, left:right]))
+            if seconds - recent[0][0] >= PAIR_SECONDS:
+                before = recent.popleft()[1]
+                if labels[0].start <= seconds and before.shape == recent[-1][1].shape:
+                    found = True
+                    yield before, recent[-1][1]
+        else:
+            recording.check_length(seconds)
+    if not found:
+        raise RecordingError(
+            f"{lead[0].video} shows no word of a tenth of a second or more. Check its labels."
+        )

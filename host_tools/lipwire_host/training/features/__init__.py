@@ -1,0 +1,1 @@
+"""Stage 2: feature extraction, augmentation and PCA."""

@@ -1,0 +1,139 @@
+"""Distorted copies of a recording: another pace, pose, light and camera, with its words reordered.
+
+A broken copy plays each word backwards or abandons it, to teach what is no command at all.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+
+from lipwire.arrays import Bytes, Doubles, Floats, Int8s, Int16s
+from lipwire.frontend.projection import RunningMean
+from lipwire.frontend.streams import Describer
+from lipwire.frontend.tracker import crop_mouths
+from lipwire.model.tables import CROP_SHAPE
+from lipwire_host.training.cache import Arrays
+from lipwire_host.training.data.spans import Layout
+
+WHOLE, BROKEN, UNUSED = range(3)  # what a frame of a copy teaches
+STRETCHES_A_SCENE = 4  # these share one light
+LOG_SPEED, LOG_SPEED_WOBBLE = 0.22, 0.12
+POSE_ERROR = np.array([1.6, 1.1, 0.08, 0.05, 0.15])  # the most by which each part of a pose is off
+LIGHT_PATCHES, LIGHT_SLOPE = 0.1, 0.25  # in log grey levels
+NOISE, NOISY_SHARE = 0.04, 0.3
+SLOW_CAMERA_SHARE, SOFT_SHARE, AFTER_LONG_REST_SHARE = 0.15, 0.15, 0.25
+
+# The raw features of some stretches, each shown at the given moments.
+Augmenter = Callable[[list[range], list[Doubles], np.random.Generator], list[Int16s]]
+
+
+def distorted_copy(
+    scenery: Augmenter,
+    layout: Layout,
+    rate_hz: int,
+    broken: bool,
+    random: np.random.Generator,
+) -> Arrays:
+    """Centred raw `features`, with the `source` frame and the `role` of each."""
+    order = [layout.stretches[i] for i in random.permutation(len(layout.stretches))]
+    parts = []
+    for first in range(0, len(order), STRETCHES_A_SCENE):
+        scene = order[first : first + STRETCHES_A_SCENE]
+        timings = [_timing(stretch, layout, broken, random) for stretch in scene]
+        raws = scenery(scene, [times for times, _ in timings], random)
+        mean = RunningMean(raws[0].shape[1], rate_hz)
+        mean.settle(np.vstack(raws).mean(0).astype(np.int16))
+        for raw, (times, roles) in zip(raws, timings, strict=True):
+            if random.random() < AFTER_LONG_REST_SHARE:
+                mean.settle(raw[0])
+            parts.append((mean.centre(raw), np.rint(times).astype(np.int32), roles))
+    features, source, role = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return {"features": features, "source": source, "role": role}
+
+
+def described_anew(pictures: Bytes, poses: Doubles, new_describer: Callable[[], Describer]) -> Augmenter:
+    """Distorts the steadied crops, and describes those."""
+
+    def scenery(scene: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
+        light = _light(random)
+        return [
+            new_describer().describe(_crops(pictures, poses, stretch, times, light, random))
+            for stretch, times in zip(scene, timings, strict=True)
+        ]
+
+    return scenery
+
+
+def _drift(frames: int, period: int, values: Callable[[int], Doubles]) -> Doubles:
+    knots = frames // period + 2
+    return np.interp(np.arange(frames) / period, np.arange(knots), values(knots))
+
+
+def _timing(
+    stretch: range, layout: Layout, broken: bool, random: np.random.Generator
+) -> tuple[Doubles, Int8s]:
+    """Which moments of the stretch the copy shows, in frames, and the role of each."""
+    wobble = _drift(2 * len(stretch), 5, lambda count: random.normal(0, LOG_SPEED_WOBBLE, count))
+    steps = np.exp(random.uniform(-LOG_SPEED, LOG_SPEED) + wobble)
+    times = stretch.start + np.cumsum(steps) - steps[0] * random.uniform(0.5, 1)
+    times = np.append(stretch.start, times[times < stretch.stop - 1][1:])
+    words = [span.core for span in layout.spans if span.core.start in stretch]
+    if not broken or not words:
+        return times, np.full(len(times), UNUSED if broken else WHOLE, np.int8)
+    word = words[random.integers(len(words))]
+    if random.random() < 0.4:
+        times = times[::-1]
+        wrong = (times > word.start + 1) & (times < word.stop - 1)
+    else:
+        half = times[times <= word.start + len(word) * random.uniform(0.35, 0.65)]
+        times = np.append(half, half[::-1])
+        wrong = (np.arange(len(times)) > len(half) + 1) & (times > word.start + 1)
+    return times, np.where(wrong, BROKEN, UNUSED).astype(np.int8)
+
+
+def _light(random: np.random.Generator) -> Floats:
+    height, width = CROP_SHAPE
+    patches = cv2.resize(
+        random.normal(0, LIGHT_PATCHES, (5, 8)), (width, height), interpolation=cv2.INTER_CUBIC
+    )
+    down, across = (
+        np.linspace(-1, 1, side) * random.uniform(-LIGHT_SLOPE, LIGHT_SLOPE) for side in CROP_SHAPE
+    )
+    return np.asarray(patches + down[:, None] + across, np.float32)
+
+
+@cache
+def _grain() -> Floats:
+    return np.random.default_rng(0).standard_normal((64, *CROP_SHAPE), np.float32)
+
+
+def _crops(
+    pictures: Bytes,
+    poses: Doubles,
+    stretch: range,
+    times: Doubles,
+    light: Floats,
+    random: np.random.Generator,
+) -> Floats:
+    every = 2 if random.random() < SLOW_CAMERA_SHARE else 1
+    shown = slice(stretch.start, stretch.stop, every)
+    frames = len(stretch[::every])
+    errors = [_drift(frames, 40, lambda count: random.uniform(-1, 1, count)) for _ in POSE_ERROR]
+    crops = crop_mouths(
+        np.ascontiguousarray(pictures[shown]), poses[shown] + np.transpose(errors) * POSE_ERROR
+    )
+    if random.random() < SOFT_SHARE:
+        crops = np.array([cv2.GaussianBlur(crop, (3, 3), 0) for crop in crops], np.float32)
+    place = np.minimum((times - stretch.start) / every, frames - 1)
+    before = place.astype(int)
+    copy = crops[np.minimum(before + 1, frames - 1)]
+    earlier = crops[before]
+    copy -= earlier
+    copy *= (place - before).astype(np.float32)[:, None, None]
+    copy += earlier
+    copy += light
+    if random.random() < NOISY_SHARE:
+        copy += _grain()[random.integers(0, len(_grain()), len(copy))] * np.float32(random.uniform(0, NOISE))
+    return np.asarray(copy, np.float32)

@@ -1,0 +1,185 @@
+"""All takes as one run of int8 frames: the originals first, then their distorted copies."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lipwire.arrays import Flags, Floats, Int8s, Int16s, Int32s, Int64s
+from lipwire.frontend.novelty import Novelty
+from lipwire.frontend.projection import Projector, RunningMean
+from lipwire.model.manifest import Enrolment, Features, Stream
+from lipwire.model.tables import APPEARANCE_SIZE, FEATURE_UNIT, Linear
+from lipwire_host.training.acoustic.quantize import quantize_linear
+from lipwire_host.training.data.spans import Span
+from lipwire_host.training.data.vocabulary import Vocabulary
+from lipwire_host.training.features.augment import WHOLE
+from lipwire_host.training.features.takes import Take
+from lipwire_host.training.recipe import Recipe
+
+PROJECTION_SAMPLE = 16_000
+
+
+class Example(NamedTuple):
+    """One utterance of numbered `words`. `span` counts frames from `offset`, the start of its take."""
+
+    words: tuple[int, ...]
+    take: Take
+    span: Span
+    offset: int
+    stretch: int
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    examples: list[Example]
+    stretches: list[tuple[Take, int, range]]  # each with its take's offset
+    layout: Features
+    enrolment: Enrolment
+    mean: Int16s
+    projection: Linear
+    frames: Int8s
+    history: Int32s  # the frames that each frame is stacked with
+    source: Int64s  # the original frame that each frame shows
+    role: Int8s
+    decoy: Flags  # this and the next are for the original frames only
+    novelty: Int32s
+
+    @property
+    def takes(self) -> list[Take]:
+        return list({offset: take for take, offset, _ in self.stretches}.values())
+
+    @property
+    def counts(self) -> list[int]:
+        """How many examples each word of the vocabulary has."""
+        said = Counter(word for example in self.examples for word in example.words)
+        return [said[word] for word in range(len(self.vocabulary.words))]
+
+    def whole(self, allowed: Flags) -> Flags:
+        """The frames, original or copied, that show an `allowed` original frame and no broken word."""
+        return np.asarray((self.role == WHOLE) & allowed[self.source], bool)
+
+    def shows(self, example: Example) -> bool:
+        """A corpus of sound lacks the words that were mouthed in silence."""
+        return bool((self.role[example.offset :][example.span.reach] == WHOLE).any())
+
+    def stacked(self, frames: Int64s | slice) -> Int8s:
+        history = self.history[frames]
+        return self.frames[history].reshape(len(history), -1)
+
+    def features(self, frames: Int64s | slice) -> Floats:
+        return self.stacked(frames) * np.float32(1 / FEATURE_UNIT)
+
+    def stream_columns(self) -> list[Int64s]:
+        columns = np.arange(self.history.shape[1] * self.frames.shape[1]).reshape(self.history.shape[1], -1)
+        edges = np.cumsum([stream.size for stream in self.layout.streams])
+        return [part.ravel() for part in np.split(columns, edges[:-1], axis=1)]
+
+
+def build_corpus(
+    takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int, projection: Linear | None = None
+) -> Corpus:
+    """Each copy's raw `features` give way to its `frames`, at a tenth of the size.
+
+    Copies that have been through the given `projection` already are taken as they are.
+    """
+    raw = np.vstack([take.raw for take in takes])
+    mean = np.rint(raw.mean(0)).astype(np.int16)
+    # The poorest picture that was enrolled must pass the picture check.
+    brightness, sharpness = np.percentile(
+        [(take.brightness, take.sharpness) for take in takes], 5, axis=0
+    ).tolist()
+    spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, :APPEARANCE_SIZE].var(0).sum()), 1)
+    enrolment = Enrolment(brightness=brightness, sharpness=sharpness, appearance_spread=spread)
+
+    offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
+    originals = [_original(take, mean, recipe, rate_hz) for take in takes]
+    copies = [copy for take in takes for copy in take.copies]
+    unprojected = [copy for copy in copies if "features" in copy]
+    for copy in () if recipe.method.adapts else unprojected:
+        copy["features"] = copy["features"] - mean
+    sources = [
+        copy["source"] + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
+    ]
+    role = np.concatenate([np.full(len(raw), WHOLE, np.int8), *(copy["role"] for copy in copies)])
+
+    layout = Features(
+        streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
+        context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
+    )
+    if projection is None:
+        every = len(role) // PROJECTION_SAMPLE + 1
+        sample = np.vstack([*(run[::every] for run in originals), *(c["features"][::every] for c in copies)])
+        projection = _projection(sample.astype(np.float32), recipe)
+    projector = Projector(layout, projection, level=recipe.method.adapts)
+    for copy in unprojected:
+        copy["frames"] = projector.project(copy.pop("features"))
+    runs = [*map(projector.project, originals), *(copy["frames"] for copy in copies)]
+    examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
+    novelty = np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])
+    return Corpus(
+        vocabulary=vocabulary,
+        examples=examples,
+        stretches=stretches,
+        layout=layout,
+        enrolment=enrolment,
+        mean=mean,
+        projection=projection,
+        frames=np.vstack(runs),
+        history=history_of(np.cumsum([0, *map(len, runs)]), layout),
+        source=np.concatenate([np.arange(len(raw)), *sources]),
+        role=role,
+        decoy=np.concatenate([take.layout.decoy for take in takes]),
+        novelty=novelty * recipe.method.adapts,
+    )
+
+
+def history_of(edges: Int64s, layout: Features) -> Int32s:
+    """The frames that each frame is stacked with. None lies before the last of the `edges` between runs."""
+    run_starts = np.repeat(edges[:-1], np.diff(edges))
+    history = np.maximum(np.arange(edges[-1])[:, None] - layout.context_frames, run_starts[:, None])
+    return np.asarray(history, np.int32)
+
+
+def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
+    """Centred as the runtime would centre it."""
+    if not recipe.method.adapts:
+        return take.raw - mean
+    running = RunningMean(len(mean), rate_hz)
+    if take.recording.is_clip:
+        running.settle(take.raw.mean(0).astype(np.int16))
+    return running.centre(take.raw)
+
+
+def _projection(sample: Floats, recipe: Recipe) -> Linear:
+    if recipe.published:
+        return quantize_linear(np.diag(FEATURE_UNIT / (sample.std(0) + 1)))
+    blocks = []
+    for name, size in recipe.streams.items():
+        part = sample[:, recipe.columns[name]]
+        variances, directions = np.linalg.eigh((part.T @ part).astype(float) / len(part))
+        variances, directions = np.maximum(variances[::-1][:size], 1), directions[:, ::-1][:, :size]
+        gains = variances**-recipe.whitening
+        block = np.zeros((size, sample.shape[1]))
+        block[:, recipe.columns[name]] = (
+            (directions * gains).T * FEATURE_UNIT / np.sqrt((variances * gains**2).mean())
+        )
+        blocks.append(block)
+    return quantize_linear(np.vstack(blocks))
+
+
+def _examples(
+    takes: list[Take], offsets: list[int], vocabulary: Vocabulary, lag_frames: int
+) -> tuple[list[Example], list[tuple[Take, int, range]]]:
+    examples = []
+    stretches: list[tuple[Take, int, range]] = []
+    for take, offset in zip(takes, offsets, strict=False):
+        starts = [stretch.start for stretch in take.layout.stretches]
+        for span in take.layout.spans:
+            stretch = len(stretches) + int(np.searchsorted(starts, span.core.start, "right")) - 1
+            lagged = span.delayed(lag_frames, len(take.raw)) if span.parts else span
+            examples.append(Example(vocabulary.numbers(span.label.text), take, lagged, offset, stretch))
+        stretches += [(take, offset, stretch) for stretch in take.layout.stretches]
+    return examples, stretches

@@ -1,1 +1,0 @@
-"""Training a model that hears as well as sees."""

@@ -1,0 +1,1 @@
+"""Stage 4: the decoding graph, for a list of commands or for a grammar."""
