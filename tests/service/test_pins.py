@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lipwire.errors import SettingError
 from lipwire.service.config.schema import Interlock, PinAction
-from lipwire.service.gpio.bank import Bank
+from lipwire.service.gpio.bank import PinBank
 from lipwire.service.gpio.header import Header
 
 FORWARD = PinAction(pin=17, action="on", max_seconds=3)
@@ -24,7 +24,7 @@ class Bench:
         self.now, self.edges = 0.0, []
         self.lines = {pin: types.SimpleNamespace(value=False) for pin in (17, 27, 22)}
         interlocks = [Interlock(pins=[17, 27], dead_seconds=0.5)]
-        self.bank = Bank(self.lines, interlocks, self._record, lambda: self.now)
+        self.bank = PinBank(self.lines, interlocks, self._record, lambda: self.now)
 
     def _record(self, notice):
         pin, on = notice.details["pin"], notice.details["on"]

@@ -21,7 +21,7 @@ from lipwire.service.launch import Options, run_headset
 from lipwire.service.notices import Kind
 from lipwire.service.plan import plan_headset
 from lipwire.service.sources import choice, microphone
-from lipwire.service.sources.microphone import ClockTie, Microphone
+from lipwire.service.sources.microphone import ClockOffset, Microphone
 from lipwire.sound import Sound
 from lipwire.soundtrack import read_sound
 from lipwire_host import synthetic
@@ -79,7 +79,7 @@ def hiss(_name):
 
 @pytest.mark.parametrize("drift", [-1e-3, 1e-3])
 def test_a_clock_is_followed_through_jitter_drift_and_lost_samples(drift):
-    tie, random = ClockTie(), np.random.default_rng(0)
+    tie, random = ClockOffset(), np.random.default_rng(0)
     for taken in np.arange(0, 100, 0.01):
         stamp = taken * (1 + drift) - 777 - 0.3 * (taken > 50)
         offset = tie.offset(stamp, taken + random.exponential(0.01))

@@ -10,7 +10,7 @@ from typing import IO
 from lipwire.agent import bundle, layout, releases, transaction, units, wire
 from lipwire.agent.wire import Fields
 from lipwire.errors import LipwireError, RestartError
-from lipwire.service.supervision import Deadman
+from lipwire.service.supervision import Watchdog
 
 HOST_SILENCE_SECONDS = 10.0
 
@@ -30,11 +30,11 @@ class Host:
 
     def exit_when_gone(self) -> None:
         """Abruptly, since a write or a camera may hang. The guardian then restores the service."""
-        deadman = Deadman(HOST_SILENCE_SECONDS, lambda: os._exit(1))
+        watchdog = Watchdog(HOST_SILENCE_SECONDS, lambda: os._exit(1))
 
         def listen() -> None:
             while os.read(sys.stdin.fileno(), 1024):
-                deadman.feed()
+                watchdog.feed()
             os._exit(1)
 
         threading.Thread(target=listen, daemon=True).start()

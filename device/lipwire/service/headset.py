@@ -13,13 +13,14 @@ from lipwire.errors import LipwireError, RestartError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Rejection
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.gate import Gate
+from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.notices import Kind, Notice, describe
+from lipwire.service.outputs.group import OutputGroup
 from lipwire.service.outputs.led import Blink
-from lipwire.service.panel import Panel
-from lipwire.service.sources.feed import Feed, Shot
+from lipwire.service.sources.feed import Capture, Feed
 from lipwire.service.sources.source import Exposure
-from lipwire.service.station import Station
-from lipwire.service.supervision import Deadman
+from lipwire.service.status import StatusReporter
+from lipwire.service.supervision import Watchdog
 
 TICK_SECONDS = 0.05
 OPENING_TICK_SECONDS = 0.01
@@ -60,21 +61,23 @@ class Headset:
         recognizer: Recognizer,
         feed: Feed,
         exposure: Exposure,
-        station: Station,
-        panel: Panel,
+        pins: ClaimedPins,
+        status: StatusReporter,
+        outputs: OutputGroup,
     ) -> None:
         """`vocabulary` is what the status says of the model."""
         self._vocabulary = vocabulary
         self._recognizer, self._feed, self._exposure = recognizer, feed, exposure
-        self._station, self._panel, self._tell = station, panel, panel.tell
+        self._pins, self._status = pins, status
+        self._outputs, self._tell = outputs, outputs.tell
         self._timeout_seconds = config.camera.timeout_seconds
-        self._gate = Gate(config, panel.tell)
-        self._button = station.reader(config.gate.button, absent=False)
-        self._permit = station.reader(config.gate.permit, absent=True)
+        self._gate = Gate(config, outputs.tell)
+        self._button = pins.reader(config.gate.button, absent=False)
+        self._permit = pins.reader(config.gate.permit, absent=True)
         self._permitted = self._permit()
         self._ready = False
         self._fault: Fault | Picture | None = None
-        self._last: Shot | None = None
+        self._last: Capture | None = None
         self._frame_due_at = 0.0
         self._heard_at = -math.inf
         self._bad_since: float | None = None
@@ -91,39 +94,39 @@ class Headset:
             while self._feed.is_opening() and not stopping.is_set():
                 time.sleep(OPENING_TICK_SECONDS)
             self._frame_due_at = time.monotonic() + self._timeout_seconds
-            with closing(Deadman(self._timeout_seconds, self._on_stall)) as deadman:
+            with closing(Watchdog(self._timeout_seconds, self._on_stall)) as watchdog:
                 while not stopping.is_set():
-                    self._turn(self._feed.take(TICK_SECONDS), stalled=deadman.feed())
+                    self._turn(self._feed.take(TICK_SECONDS), stalled=watchdog.feed())
             self._tell(Notice(Kind.FAULT, {"reason": "shut down"}))
         except EOFError:
-            if self._panel.publisher:
-                self._panel.publisher.flush()
+            if self._outputs.publisher:
+                self._outputs.publisher.flush()
         except Exception as error:
             if self._ready or not isinstance(error, LipwireError):  # bad input at the start needs no siren
                 self._tell(Notice(Kind.FAULT, {"reason": Fault.ERROR, "detail": describe(error)}))
             raise
         finally:
-            with suppress(Exception):  # the station tries the pins again, and reports a failure
-                self._panel.make_safe("shut down")
+            with suppress(Exception):  # `ClaimedPins` tries the pins again, and reports a failure
+                self._outputs.make_safe("shut down")
             self._feed.close()
 
     def _on_stall(self) -> None:
         try:
-            self._panel.make_safe(Fault.STALLED)
+            self._outputs.make_safe(Fault.STALLED)
         finally:
             self._tell(Notice(Kind.FAULT, {"reason": Fault.STALLED}))
 
-    def _turn(self, shot: Shot | None, *, stalled: bool) -> None:
+    def _turn(self, capture: Capture | None, *, stalled: bool) -> None:
         try:
             if stalled:
                 self._break_stream(Fault.STALLED)
                 self._frame_due_at = time.monotonic() + self._timeout_seconds
             self._watch_permit()
-            if shot:
-                self._see(shot)
+            if capture:
+                self._see(capture)
             elif self._feed.problem or time.monotonic() > self._frame_due_at:
                 self._break_stream(Fault.CAMERA_LOST, self._feed.problem)
-            if failure := self._panel.take_failure():
+            if failure := self._outputs.take_failure():
                 self._fail(Fault.OUTPUT_FAILED, failure)
         except LipwireError:
             raise
@@ -143,43 +146,45 @@ class Headset:
     def _watch_permit(self) -> None:
         was_permitted, self._permitted = self._permitted, self._permit()
         if was_permitted and not self._permitted:
-            self._panel.make_safe("permit withdrawn")
+            self._outputs.make_safe("permit withdrawn")
             self._gate.reset()
             self._tell(Notice(Kind.REFUSED, {"reason": "permit withdrawn"}))
 
-    def _see(self, shot: Shot) -> None:
-        seconds, last = shot.frame.seconds, self._last
-        if last and not (shot.opening == last.opening and abs(seconds - last.frame.seconds) <= GAP_SECONDS):
+    def _see(self, capture: Capture) -> None:
+        seconds, last = capture.frame.seconds, self._last
+        if last and not (
+            capture.opening == last.opening and abs(seconds - last.frame.seconds) <= GAP_SECONDS
+        ):
             self._break_stream(Fault.FRAMES_MISSED)
-        self._last = shot
+        self._last = capture
         self._frame_due_at = time.monotonic() + self._timeout_seconds
         self._frame_times.append(seconds)
-        if shot.frame.sound:
+        if capture.frame.sound:
             self._heard_at = time.monotonic()
-        commands = self._recognizer.push(shot.frame)
+        commands = self._recognizer.push(capture.frame)
         self._judge_picture(seconds)
         if self._ready:
             self._gate.advance(
-                seconds, button=self._button(), permit=self._permitted, pins_on=self._station.bank.pins_on
+                seconds, button=self._button(), permit=self._permitted, pins_on=self._pins.bank.pins_on
             )
             for rejection in self._recognizer.rejections:
                 self._gate.note(rejection)
         for command in commands:
-            self._obey(command, shot)
+            self._obey(command, capture)
 
-    def _obey(self, command: Command, shot: Shot) -> None:
-        is_late = self._feed.is_late(shot)
+    def _obey(self, command: Command, capture: Capture) -> None:
+        is_late = self._feed.is_late(capture)
         if (is_late or not self._ready) and not self._gate.rule(command).stop:
             reason = "late" if is_late else "not ready"
             self._tell(Notice(Kind.REFUSED, {"heard": command.command, "reason": reason}))
         elif admitted := self._gate.admit(command):
-            self._panel.carry_out(admitted, self._gate.binding(admitted))
+            self._outputs.carry_out(admitted, self._gate.binding(admitted))
 
     def _judge_picture(self, seconds: float) -> None:
         picture = self._recognizer.picture
         if picture is Picture.OK:
             self._bad_since, self._exposure.mouth_seen = None, True
-            if not self._ready and self._exposure.locked and not self._panel.is_unsafe():
+            if not self._ready and self._exposure.locked and not self._outputs.is_unsafe():
                 self._ready, self._fault = True, None
                 self._tell(Notice(Kind.READY))
             return
@@ -204,15 +209,15 @@ class Headset:
         self._exposure.mouth_seen = fault is Fault.OUTPUT_FAILED
         self._gate.reset()
         if is_news:
-            self._panel.make_safe(fault)
+            self._outputs.make_safe(fault)
             self._tell(Notice(Kind.FAULT, {"reason": fault} | ({"detail": detail} if detail else {})))
 
     def _report(self) -> None:
-        publisher, times = self._panel.publisher, self._frame_times
+        publisher, times = self._outputs.publisher, self._frame_times
         if publisher:
             publisher.tick(ready=self._ready)
-        if self._station.led:
-            self._station.led.value = self._blink().is_lit(time.monotonic())
+        if self._pins.led:
+            self._pins.led.value = self._blink().is_lit(time.monotonic())
         state = {
             "ready": self._ready,
             "healthy": self._ready or self._fault in UNWORN,
@@ -220,14 +225,16 @@ class Headset:
             "awake": self._ready and self._gate.is_open,
             "context": self._gate.context,
             "permit": self._permitted,
-            "sound": self._panel.speaker.works,
+            "sound": self._outputs.speaker.works,
             "microphone": time.monotonic() - self._heard_at < self._timeout_seconds,
             "broker": publisher.is_up if publisher else None,
+            "pins_on": self._pins.bank.pins_on,
             "receivers": publisher.receivers if publisher else {},
         }
         fps = (len(times) - 1) / (times[-1] - times[0]) if times and times[-1] > times[0] else 0.0
         figures = {"fps": round(fps, 1), "dropped": self._feed.dropped, **self._vocabulary}
-        self._station.report(state, figures, publisher.link if publisher else None)
+        self._pins.check()
+        self._status.report(state, figures, publisher.link if publisher else None)
 
     def _blink(self) -> Blink:
         if not self._ready:

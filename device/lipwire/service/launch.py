@@ -10,22 +10,23 @@ from pathlib import Path
 
 from lipwire.errors import SettingError
 from lipwire.service.config.schema import ReceiverConfig
+from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.gpio.header import Header
 from lipwire.service.headset import Headset
 from lipwire.service.mqtt.home_assistant import ANY_SENTENCE
 from lipwire.service.mqtt.publisher import Publisher
 from lipwire.service.notices import Notice, Tell, warning
+from lipwire.service.outputs.group import OutputGroup
 from lipwire.service.outputs.keyboard import Keyboard
-from lipwire.service.outputs.output import Isolated, Output, make_plugin
+from lipwire.service.outputs.output import Output, ThreadedOutput, make_plugin
 from lipwire.service.outputs.speaker import Speaker
-from lipwire.service.panel import Panel
 from lipwire.service.plan import HeadsetPlan
 from lipwire.service.receiver import Receiver
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import Feed
 from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Source
-from lipwire.service.station import Station
+from lipwire.service.status import StatusReporter
 
 BROKER_START_SECONDS = 1.0
 DRY_RUN_SUFFIX = "-dry-run"
@@ -88,10 +89,11 @@ def run_headset(
             speaker.tell(notice)
 
         header = Header(simulated=options.simulate_pins or dry_run, real_pins=options.real_pins)
-        station = Station(
+        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, options.tell)))
+        pins = ClaimedPins(
             config, header, options.runtime_dir, tell, stack, led=feedback.led, tone_volume=tone_volume
         )
-        others = [stack.enter_context(closing(Isolated(output, tell))) for output in outputs]
+        others = [stack.enter_context(closing(ThreadedOutput(output, tell))) for output in outputs]
         publisher = Publisher(config.mqtt, config.name, _triggers(plan), tell) if config.mqtt else None
         exposure = Exposure()
         microphone = (
@@ -101,8 +103,8 @@ def run_headset(
         )
         source = source or choose_source(config.camera.source, plan.mode, exposure, microphone)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
-        panel = Panel(station.bank, publisher, others, speaker, tell)
-        headset = Headset(config, plan.vocabulary, plan.recognizer, feed, exposure, station, panel)
+        group = OutputGroup(pins.bank, publisher, others, speaker, tell)
+        headset = Headset(config, plan.vocabulary, plan.recognizer, feed, exposure, pins, status, group)
         if publisher:
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
@@ -119,10 +121,11 @@ def _warn_deaf(tell: Tell, cause: str) -> None:
 
 def run_receiver(config: ReceiverConfig, options: Options) -> None:
     with ExitStack() as stack:
-        station = Station(
+        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, options.tell)))
+        pins = ClaimedPins(
             config, Header(simulated=options.simulate_pins), options.runtime_dir, options.tell, stack
         )
-        Receiver(config, station, options.tell).run(options.stopping)
+        Receiver(config, pins, status, options.tell).run(options.stopping)
 
 
 def _triggers(plan: HeadsetPlan) -> Sequence[str]:

@@ -15,32 +15,33 @@ from lipwire.names import ANY_VALUE, name_key
 from lipwire.service.bindings import Binding, Bindings, keyed
 from lipwire.service.config.schema import PinCommand, ReceiverConfig
 from lipwire.service.config.values import suggest
+from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.mqtt.link import Link
 from lipwire.service.mqtt.messages import (
     HEARTBEAT_SECONDS,
     Ack,
+    CommandMessage,
+    HeadsetStatus,
     Heartbeat,
     Message,
-    Order,
     Ping,
     Pong,
-    Presence,
     Stamped,
     Stop,
     topic,
 )
 from lipwire.service.notices import Kind, Notice, Tell, warning
-from lipwire.service.station import Station
-from lipwire.service.supervision import Deadman
+from lipwire.service.status import StatusReporter
+from lipwire.service.supervision import Watchdog
 
 TICK_SECONDS = 0.02
 MAX_WAITING_MESSAGES = 256
 PONGS_KEPT = 40
 MESSAGES: dict[str, type[Message]] = {
-    "command": Order,
+    "command": CommandMessage,
     "heartbeat": Heartbeat,
     "pong": Pong,
-    "status": Presence,
+    "status": HeadsetStatus,
     "stop": Stop,
 }
 
@@ -50,11 +51,11 @@ class Receiver:
     the earliest that an `uptime` of the headset can be on our clock, and so the most that a message has aged.
     """
 
-    def __init__(self, config: ReceiverConfig, station: Station, tell: Tell) -> None:
+    def __init__(self, config: ReceiverConfig, pins: ClaimedPins, status: StatusReporter, tell: Tell) -> None:
         self._name, self._settings = config.name, config.receive
-        self._station, self._tell = station, tell
+        self._pins, self._status, self._tell = pins, status, tell
         self._rules, self._bindings = config.commands, Bindings(config.commands)
-        self._permit = station.reader(config.receive.permit, absent=True)
+        self._permit = pins.reader(config.receive.permit, absent=True)
         self._permitted = self._permit()
         self._inbox: queue.Queue[Message] = queue.Queue(MAX_WAITING_MESSAGES)
         self._session: str | None = None
@@ -64,20 +65,20 @@ class Receiver:
         self._beat_uptime = self._order_uptime = self._pinged_at = -math.inf
         self._in_touch = False
         self._locked_until: dict[str, float] = {}
-        self._presence: Presence | None = None
+        self._presence: HeadsetStatus | None = None
         handlers = {self._topic(leaf): partial(self._queue, kind) for leaf, kind in MESSAGES.items()}
         self._link = Link(config.mqtt, config.name, handlers, self._ping, tell)
 
     def run(self, stopping: threading.Event) -> None:
         self._link.start()
         on_stall = partial(self._make_safe, "stalled")
-        with closing(self._link), closing(Deadman(self._settings.silence_seconds, on_stall)) as deadman:
+        with closing(self._link), closing(Watchdog(self._settings.silence_seconds, on_stall)) as watchdog:
             try:
                 while not stopping.is_set():
                     message = None
                     with suppress(queue.Empty):
                         message = self._inbox.get(timeout=TICK_SECONDS)
-                    deadman.feed()
+                    watchdog.feed()
                     self._turn(message)
             finally:
                 self._make_safe("shut down")
@@ -86,14 +87,14 @@ class Receiver:
         return topic(self._settings.headset, leaf)
 
     def _queue(self, kind: type[Message], message: MQTTMessage) -> None:
-        if kind is Presence or not message.retain:
+        if kind is HeadsetStatus or not message.retain:
             with suppress(queue.Full):
                 self._inbox.put_nowait(kind.model_validate_json(message.payload))
 
     def _ping(self) -> None:
         self._pinged_at = time.monotonic()
         self._pings.append(self._pinged_at)
-        ping = Ping(receiver=self._name, clock=self._pinged_at, pins_on=self._station.bank.pins_on)
+        ping = Ping(receiver=self._name, clock=self._pinged_at, pins_on=self._pins.bank.pins_on)
         self._link.publish(self._topic("ping"), ping.model_dump_json())
 
     def _turn(self, message: Message | None) -> None:
@@ -101,7 +102,7 @@ class Receiver:
         if was_permitted and not self._permitted:
             self._make_safe("permit withdrawn")
         self._watch_heartbeat()
-        if isinstance(message, Presence):
+        if isinstance(message, HeadsetStatus):
             self._on_presence(message)
         elif isinstance(message, Stamped):
             self._on_stamped(message)
@@ -112,9 +113,11 @@ class Receiver:
             "ready": self._in_touch,
             "healthy": True,
             "permit": self._permitted,
+            "pins_on": self._pins.bank.pins_on,
             "broker": self._link.connected,
         }
-        self._station.report(state, {"headset": self._settings.headset}, self._link)
+        self._pins.check()
+        self._status.report(state, {"headset": self._settings.headset}, self._link)
 
     def _age(self, uptime: float) -> float:
         return time.monotonic() - uptime - max(self._offsets, default=-math.inf)
@@ -129,7 +132,7 @@ class Receiver:
         elif was_in_touch and not self._in_touch:
             self._make_safe("headset silent")
 
-    def _on_presence(self, presence: Presence) -> None:
+    def _on_presence(self, presence: HeadsetStatus) -> None:
         if not presence.online:
             self._beat_uptime = -math.inf
         elif presence.commands and presence != self._presence:
@@ -155,7 +158,7 @@ class Receiver:
             self._stops = max(self._stops, message.stops)
             if isinstance(message, Heartbeat):
                 self._beat_uptime = max(self._beat_uptime, message.uptime)
-        if isinstance(message, Order):
+        if isinstance(message, CommandMessage):
             self._on_order(message)
 
     def _on_pong(self, pong: Pong) -> None:
@@ -168,7 +171,7 @@ class Receiver:
             self._beat_uptime, self._order_uptime = -math.inf, pong.uptime
         self._offsets.append(pong.clock - pong.uptime)
 
-    def _on_order(self, order: Order) -> None:
+    def _on_order(self, order: CommandMessage) -> None:
         # What the headset took for a stop must not switch anything on here through wider slots.
         tables = self._bindings.matching(order.command, None if order.stop else order.slots)
         rule = tables[0].rule if tables else None
@@ -181,13 +184,13 @@ class Receiver:
             if not rule.stop:
                 self._order_uptime = order.uptime
                 self._locked_until[tables[0].key] = time.monotonic() + rule.locked_for_seconds
-                self._station.bank.apply(rule.gpio)
+                self._pins.bank.apply(rule.gpio)
             told = order.model_dump(include={"command", "slots", "id"}, exclude_none=True)
             self._tell(Notice(Kind.COMMAND, told))
         ack = Ack(receiver=self._name, id=order.id, refused=refusal)
         self._link.publish(self._topic("ack"), ack.model_dump_json())
 
-    def _refusal(self, order: Order, tables: list[Binding[PinCommand]]) -> str | None:
+    def _refusal(self, order: CommandMessage, tables: list[Binding[PinCommand]]) -> str | None:
         (key, rule), *others = tables
         if others:  # only a headset has the grammar with which to foresee this
             return f'both "{key[:80]}" and "{others[0].key[:80]}" match'
@@ -201,14 +204,14 @@ class Receiver:
             return "late"
         if time.monotonic() < self._locked_until.get(key, -math.inf):
             return "locked out"
-        return rule.unmet(self._station.bank.pins_on) if self._permitted else "no permit"
+        return rule.unmet(self._pins.bank.pins_on) if self._permitted else "no permit"
 
     def _make_safe(self, reason: str) -> None:
-        self._station.bank.all_off()
+        self._pins.bank.all_off()
         self._tell(Notice(Kind.SAFE, {"reason": reason}))
 
 
-def _needs(name: str, rule: PinCommand, headset: Presence) -> Iterator[tuple[str, str, list[str]]]:
+def _needs(name: str, rule: PinCommand, headset: HeadsetStatus) -> Iterator[tuple[str, str, list[str]]]:
     """What a table relies on: its kind, its text, and what the headset has of that kind."""
     slots = {name_key(slot): values for slot, values in (headset.slots or {}).items()}
     for slot, value in keyed(rule.slots).items():

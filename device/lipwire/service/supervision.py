@@ -27,14 +27,14 @@ def write_json(path: Path, content: Mapping[str, object]) -> None:
     draft.replace(path)
 
 
-class Deadman:
+class Watchdog:
     """Calls `on_stall`, once and from its own thread, when `feed` has not been called for `seconds`."""
 
     def __init__(self, seconds: float, on_stall: Callable[[], None]) -> None:
         self._seconds, self._on_stall = seconds, on_stall
         self._fed_at = time.monotonic()
         self._closing = threading.Event()
-        threading.Thread(target=self._watch, name="deadman", daemon=True).start()
+        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     def feed(self) -> bool:
         """Returns whether this came too late. The thread cannot tell if the whole process was stopped."""

@@ -21,8 +21,8 @@ class _Channel:
     waiting: PinAction | None = None
 
 
-class Bank:
-    """Thread-safe. `settle` carries out whatever has fallen due, and `keep_time` calls it on time."""
+class PinBank:
+    """Thread-safe. `settle` carries out whatever has fallen due, and `run_timers` calls it on time."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class Bank:
         with self._change:
             return min((self._settle(pin) for pin in self._channels), default=math.inf)
 
-    def keep_time(self) -> None:
+    def run_timers(self) -> None:
         """Runs until `close`."""
         with self._change:
             while not self._closed:

@@ -35,7 +35,7 @@ class Stop(Stamped):
     reason: str
 
 
-class Order(Stamped):
+class CommandMessage(Stamped):
     """A command. It is void `ttl` seconds after `uptime`."""
 
     id: Short
@@ -66,7 +66,7 @@ class Ack(Message):
     refused: Short | None = None
 
 
-class Presence(Message):
+class HeadsetStatus(Message):
     """What a receiver reads of a headset's status."""
 
     online: bool

@@ -16,7 +16,16 @@ from lipwire.names import name_key
 from lipwire.service.config.schema import Mqtt
 from lipwire.service.mqtt import home_assistant
 from lipwire.service.mqtt.link import Handler, Link
-from lipwire.service.mqtt.messages import HEARTBEAT_SECONDS, Ack, Heartbeat, Order, Ping, Pong, Stop, topic
+from lipwire.service.mqtt.messages import (
+    HEARTBEAT_SECONDS,
+    Ack,
+    CommandMessage,
+    Heartbeat,
+    Ping,
+    Pong,
+    Stop,
+    topic,
+)
 from lipwire.service.notices import Tell, undelivered
 
 BROKER = "the broker"
@@ -26,7 +35,7 @@ MAX_RECEIVERS = 64
 
 @dataclass(slots=True)
 class _Delivery:
-    order: Order
+    order: CommandMessage
     triggers: list[str]
     # Who has yet to show that it has the command.
     awaited: set[str]
@@ -90,7 +99,7 @@ class Publisher:
                 return
             extra = {"id": command_id, "ttl": self._settings.ttl_seconds, "stop": stop}
             try:
-                order = Order.model_validate(command.as_json() | extra | self._stamp())
+                order = CommandMessage.model_validate(command.as_json() | extra | self._stamp())
             except ValidationError:
                 self._tell(undelivered(command.command, "a slot is too long"))
                 return
@@ -132,10 +141,10 @@ class Publisher:
     def _stamp(self) -> dict[str, Any]:
         return {"session": self._session, "uptime": self._uptime(), "stops": self._stops}
 
-    def _is_void(self, order: Order) -> bool:
+    def _is_void(self, order: CommandMessage) -> bool:
         return self._uptime() >= order.uptime + order.ttl
 
-    def _publish(self, leaf: str, message: Heartbeat | Stop | Order | Pong) -> None:
+    def _publish(self, leaf: str, message: Heartbeat | Stop | CommandMessage | Pong) -> None:
         self.link.publish(topic(self._name, leaf), message.model_dump_json(exclude_none=True))
 
     def _beat(self) -> None:
@@ -177,7 +186,7 @@ class Publisher:
                         self.link.publish(to, order.model_dump_json(exclude_none=True))
 
     def _on_command(self, message: MQTTMessage) -> None:
-        self._arrived(Order.model_validate_json(message.payload).id, BROKER)
+        self._arrived(CommandMessage.model_validate_json(message.payload).id, BROKER)
 
     def _on_ack(self, message: MQTTMessage) -> None:
         ack = Ack.model_validate_json(message.payload)

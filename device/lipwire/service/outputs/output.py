@@ -51,7 +51,7 @@ def make_plugin(plugin: Plugin, folder: Path) -> Output:
         ) from error
 
 
-class Isolated:
+class ThreadedOutput:
     """An output on its own thread. A command that would have to wait long is dropped, not sent late."""
 
     def __init__(self, output: Output, tell: Tell) -> None:

@@ -19,7 +19,7 @@ STUCK_SECONDS = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Shot:
+class Capture:
     """A frame, when it was taken on `time.monotonic`, and on which opening of the source."""
 
     frame: Frame
@@ -36,7 +36,7 @@ class Feed:
         self.problem: str | None = None
         self._source = source
         self._max_delay_seconds = max_delay_seconds
-        self._shots: deque[Shot] = deque()
+        self._captures: deque[Capture] = deque()
         self._end: Exception | None = None
         self._arrival = threading.Condition()
         self._closing = threading.Event()
@@ -48,7 +48,7 @@ class Feed:
 
     def is_opening(self) -> bool:
         """Whether the source has yet to give either a frame or an error."""
-        silent = not (self._shots or self.problem or self._end)
+        silent = not (self._captures or self.problem or self._end)
         return silent and time.monotonic() - self._progress_at <= STUCK_SECONDS
 
     def close(self) -> None:
@@ -56,25 +56,25 @@ class Feed:
         if self._thread.is_alive():
             self._thread.join(1.0)
 
-    def take(self, wait_seconds: float) -> Shot | None:
+    def take(self, wait_seconds: float) -> Capture | None:
         """The oldest frame that is still fresh. Raises `EOFError` after a file, or what killed the source."""
         with self._arrival:
-            self._arrival.wait_for(lambda: self._shots or self._end, wait_seconds)
+            self._arrival.wait_for(lambda: self._captures or self._end, wait_seconds)
             self._drop_old()
-            if self._shots:
-                return self._shots.popleft()
+            if self._captures:
+                return self._captures.popleft()
             if self._end:
                 raise self._end
         if time.monotonic() - self._progress_at > STUCK_SECONDS:
             raise RestartError("The camera is open but gives no fresh pictures. Check its cable.")
         return None
 
-    def is_late(self, shot: Shot) -> bool:
-        return time.monotonic() - shot.taken_at > self._max_delay_seconds
+    def is_late(self, capture: Capture) -> bool:
+        return time.monotonic() - capture.taken_at > self._max_delay_seconds
 
     def _drop_old(self) -> None:
-        while self._shots and self.is_late(self._shots[0]):
-            self._shots.popleft()
+        while self._captures and self.is_late(self._captures[0]):
+            self._captures.popleft()
             self.dropped += 1
 
     def _read(self) -> None:
@@ -114,6 +114,6 @@ class Feed:
                 previous, self.problem, self._retry = now, None, True
                 self._progress_at = frame.seconds + offset
                 with self._arrival:
-                    self._shots.append(Shot(frame, frame.seconds + offset, opening))
+                    self._captures.append(Capture(frame, frame.seconds + offset, opening))
                     self._drop_old()
                     self._arrival.notify()

@@ -19,13 +19,13 @@ from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
 BLOCK_SECONDS = 0.01
 KEPT_BLOCKS = 100
 RETRY_SECONDS = 3.0
-TIE_SECONDS = 1.0
+OFFSET_WINDOW_SECONDS = 1.0
 CLOSE_SECONDS = 0.5
 
 Blocks = Generator[Sound, None, None]
 
 
-class ClockTie:
+class ClockOffset:
     """Ties a device's clock to ours, by whatever came soonest after its timestamp in the last second.
 
     So jitter is ignored, drift of either sign is followed, and lost samples are made up for.
@@ -37,7 +37,7 @@ class ClockTie:
     def offset(self, stamp: float, arrival: float) -> float:
         """What to add to the device's times, given that `stamp` has just come at `arrival`."""
         self._arrivals.append((arrival - stamp, arrival))
-        while arrival - self._arrivals[0][1] > TIE_SECONDS:
+        while arrival - self._arrivals[0][1] > OFFSET_WINDOW_SECONDS:
             self._arrivals.popleft()
         return min(self._arrivals)[0]
 
@@ -106,7 +106,7 @@ class Microphone:
 
     def beside(self, source: Source) -> Frames:
         """The frames of `source`, each with the sound that has come since the last, on their clock."""
-        done, tie = threading.Event(), ClockTie()
+        done, tie = threading.Event(), ClockOffset()
         thread = threading.Thread(target=self._listen, args=(done,), name="microphone", daemon=True)
         thread.start()
         try:
@@ -132,7 +132,7 @@ class Microphone:
                 done.wait(RETRY_SECONDS)
 
     def _read(self, done: threading.Event) -> None:
-        tie = ClockTie()
+        tie = ClockOffset()
         with closing(microphone_blocks(self._name)) as blocks:
             for block in blocks:
                 if done.is_set():

@@ -8,7 +8,7 @@ from lipwire.model import Model
 from lipwire.model.grammar import Grammar
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.gate import Gate
-from lipwire.service.gpio.bank import Bank
+from lipwire.service.gpio.bank import PinBank
 from lipwire.service.headset import GLITCH_SECONDS, Recognizer
 from lipwire.service.notices import Kind, Notice
 from lipwire.soundtrack import read_frames
@@ -41,7 +41,7 @@ class _Dummy:
         self._seconds = 0.0
         self._gate = Gate(config, self._tell)
         lines = {action.pin: _Line() for rule in config.commands.values() for action in rule.gpio}
-        self._bank = Bank(lines, config.interlocks, self._tell, lambda: self._seconds)
+        self._bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds)
 
     def hear(self, commands: list[Command], seconds: float, *, button: bool) -> None:
         self._seconds = seconds

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from lipwire.events import Command
 from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand
-from lipwire.service.gpio.bank import Bank
+from lipwire.service.gpio.bank import PinBank
 from lipwire.service.mqtt.publisher import Publisher
 from lipwire.service.notices import Kind, Notice, Tell
-from lipwire.service.outputs.output import Isolated
+from lipwire.service.outputs.output import ThreadedOutput
 from lipwire.service.outputs.speaker import Speaker
 
 
 @dataclass
-class Panel:
+class OutputGroup:
     """Thread-safe. Pins come first, and nothing here waits."""
 
-    bank: Bank
+    bank: PinBank
     publisher: Publisher | None
-    others: Sequence[Isolated]
+    others: Sequence[ThreadedOutput]
     speaker: Speaker
     tell: Tell
     _lock: threading.RLock = field(default_factory=threading.RLock)

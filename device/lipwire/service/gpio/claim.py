@@ -1,0 +1,78 @@
+"""Claims the pins of a headset or a receiver, and switches them off however the service ends."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from lipwire.errors import RestartError, SettingError
+from lipwire.service.config.schema import Config, Pin
+from lipwire.service.gpio.bank import PinBank
+from lipwire.service.gpio.header import Header
+from lipwire.service.notices import Tell, describe
+from lipwire.service.supervision import CLAIM_FILE, write_json
+
+
+class ClaimedPins:
+    """Closing `stack` switches the pins off and releases them."""
+
+    def __init__(
+        self,
+        config: Config,
+        header: Header,
+        runtime_dir: Path | None,
+        tell: Tell,
+        stack: ExitStack,
+        *,
+        led: Pin | None = None,
+        tone_volume: float = 0.0,
+    ) -> None:
+        self._header = header
+        self._timer_failure: Exception | None = None
+        polarity = {act.pin: act.active_high for command in config.commands.values() for act in command.gpio}
+        claimed = polarity | ({led.pin: led.active_high} if led else {})
+        real = {pin: high for pin, high in claimed.items() if header.is_real(pin)}
+        self._claim_file = (
+            runtime_dir / CLAIM_FILE if runtime_dir and (real or not header.simulated) else None
+        )
+        if runtime_dir:
+            try:
+                runtime_dir.mkdir(parents=True, exist_ok=True)
+                if self._claim_file:
+                    write_json(self._claim_file, {"active_high": real, "tone_volume": tone_volume})
+            except OSError as error:
+                raise SettingError(
+                    f"{runtime_dir} cannot be written: {error.strerror}. Choose another."
+                ) from error
+        stack.callback(header.close)
+        lines = {pin: header.output(pin, active_high=high) for pin, high in polarity.items()}
+        self.led = header.output(led.pin, active_high=led.active_high) if led else None
+        self.bank = PinBank(lines, config.interlocks, tell)
+        stack.callback(self._close)
+        threading.Thread(target=self._run_timers, name="pins", daemon=True).start()
+
+    def reader(self, pin: Pin | None, *, absent: bool) -> Callable[[], bool]:
+        """Reads an input, or gives `absent` where none is configured."""
+        return self._header.input(pin.pin, active_high=pin.active_high) if pin else lambda: absent
+
+    def check(self) -> None:
+        """Call from the main loop. Raises if the thread that keeps the time limits has failed."""
+        if self._timer_failure:
+            raise RestartError(f"A pin cannot be switched: {describe(self._timer_failure)}")
+
+    def _run_timers(self) -> None:
+        try:
+            self.bank.run_timers()
+        except Exception as error:
+            self._timer_failure = error
+
+    def _close(self) -> None:
+        try:
+            self.bank.close()
+            if self.led:
+                self.led.value = False
+        except Exception as error:
+            raise RestartError(f"A pin cannot be switched off: {describe(error)}") from error
+        if self._claim_file:
+            with suppress(OSError):
+                self._claim_file.unlink()
