@@ -28,7 +28,7 @@ from lipwire.service.footprint import without_scipy
 from lipwire.service.headset import Recognizer
 from lipwire.service.launch import Options, run_headset
 from lipwire.service.notices import Kind, Notice
-from lipwire.service.plan import HeadsetPlan, plan_headset
+from lipwire.service.plan import HeadsetPlan, check_headset, plan_headset
 from lipwire.service.sources.source import Frames
 from lipwire.video import read_video
 
@@ -100,7 +100,9 @@ def plan_for(model: Path, video: Path, url: str) -> HeadsetPlan:
         "mqtt": {"url": url},
         "commands": {name: {"gpio": pulse} for name in load_model(model).commands},
     }
-    return plan_headset(settings, Path.cwd())
+    # The pins are mocks, so any model may drive them, whatever it has earned.
+    plan = plan_headset(settings | {"commands": {}}, Path.cwd())
+    return replace(plan, config=check_headset(settings, Path.cwd()))
 
 
 def measure_delay(plan: HeadsetPlan, runtime_dir: Path) -> bool:

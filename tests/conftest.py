@@ -8,6 +8,7 @@ from lipwire_host import demo
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LIPWIRE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LIPWIRE_KEYS", str(tmp_path_factory.mktemp("keys")))
         yield
 
 

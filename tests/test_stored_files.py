@@ -68,18 +68,19 @@ def test_a_project_opens_whole(folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "read"),
+    ("name", "read", "refusal"),
     [
-        ("commands/device.toml", plan.check_headset),
-        ("commands/receiver.toml", plan.check_receiver),
-        ("sentences/device.toml", plan.check_headset),
+        ("commands/device.toml", plan.check_headset, ""),
+        ("commands/receiver.toml", plan.check_receiver, ""),
+        ("sentences/device.toml", plan.check_headset, "urgent bypasses the button"),
     ],
 )
-def test_a_configuration_opens_whole_and_passes_check(name, read):
+def test_a_configuration_opens_whole_and_passes_check_or_says_what_to_add(name, read, refusal, capsys):
     path = STORED / name
     stored = tomllib.loads(path.read_text("utf-8"))
     opened = read(stored, path.parent).model_dump(mode="json")
     if "model" in stored:
         stored["model"] = str(path.parent / stored["model"])
     assert_kept(stored, opened)
-    assert cli.main(["check", "--config", str(path)]) == 0
+    assert cli.main(["check", "--config", str(path)]) == (2 if refusal else 0)
+    assert refusal in capsys.readouterr().err

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from lipwire.errors import LipwireError, SettingError
 from lipwire.events import Command, Frame
 from lipwire.names import name_key
 from lipwire.service.config.command_checks import check_commands, check_spellings
+from lipwire.service.config.evidence import check_evidence, unproven
 from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
@@ -115,6 +117,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
 
         model = load_model(config.model)
     check_commands(config, model.commands, model.look_alikes, model.grammar)
+    check_evidence(config, model.manifest)
     for plugin in config.plugins:
         find_factory(plugin, folder)
     phrases = load_phrases(config)
@@ -125,7 +128,10 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
         recognizer.push(_sample_frame(camera.source, mode))
     recognizer.reset()
     hears = model.hears and config.microphone.use
-    return HeadsetPlan(config, folder, model.commands, mode, recognizer, phrases, model.grammar, hears)
+    evidence = partial(unproven, config, model.manifest)
+    return HeadsetPlan(
+        config, folder, model.commands, mode, recognizer, phrases, model.grammar, hears, evidence
+    )
 
 
 def _check_shared(config: Config) -> None:

@@ -14,6 +14,7 @@ from lipwire.recognizer import Recognizer
 from lipwire.self_test import check_self_test
 from lipwire.service import plan
 from lipwire.service.config.command_checks import check_commands
+from lipwire.service.config.evidence import check_evidence
 from lipwire.service.config.reading import key_path, read_toml
 from lipwire.service.config.schema import Config, HeadsetConfig
 
@@ -67,6 +68,7 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> None:
         Recognizer(model)  # which refuses a model that cannot follow a stream
     with plan.blaming(config):
         check_commands(checked, model.commands, model.look_alikes, model.grammar)
+        check_evidence(checked, model.manifest)
 
 
 def _file_keys(config: Config) -> Iterator[tuple[str, ...]]:
