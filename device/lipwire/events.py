@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,12 +63,21 @@ class Rejection:
     reason: Reason
 
 
+class Flaw(IntEnum):
+    """How badly one moment of the stream is spoilt."""
+
+    NONE = 0
+    ALTERED = 1  # by a flash or a shadow
+    HIDDEN = 2  # its frame was lost, or does not show the mouth
+
+
 class Picture(StrEnum):
-    """The state of the picture check. Commands fire only while it is `OK`."""
+    """The state of the picture check. Only a stop fires unless it is `OK`."""
 
     OK = "ok"
     SETTLING = "settling"
     TOO_DARK = "too dark"
+    TOO_BRIGHT = "too bright"
     BLURRED = "blurred"
     FROZEN = "frozen"
     TOO_SLOW = "too slow"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from lipwire.arrays import Bytes
 from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, as_command, thresholds
 from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting
+from lipwire.decoding.stop_guard import StopGuard
 from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
-from lipwire.frontend.check import PictureCheck
+from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
@@ -55,7 +57,7 @@ class Recognizer:
                 f"Use `lipwire recognize`, or train with --method {Method.STT_ZERNIKE}."
             )
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
-        self._needed = thresholds(model, sensitivity, sensitivities, stop_commands)
+        self._thresholds = partial(thresholds, model, sensitivity, sensitivities)
         self._view = view_of(model)
         self._guessing, self._dozer = guess, None
         if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
@@ -64,6 +66,8 @@ class Recognizer:
         self._front_end = FrontEnd(model, adapt, eye)
         self._scorer = scorer or new_scorer(model)
         self._spotter = spotter or Spotter(model)
+        self._judge = Judge(self._thresholds())
+        self.set_stop_commands(stop_commands)
         self.reset()
 
     @property
@@ -76,10 +80,16 @@ class Recognizer:
         """Whether the frames' sound is used."""
         return self._model.hears
 
+    def set_stop_commands(self, commands: Collection[str]) -> None:
+        """Replace `stop_commands`. The stream goes on."""
+        self._needed = self._judge.needed = self._thresholds(commands)
+        self._guard = StopGuard(self._model, self._needed) if commands else None
+
     def reset(self) -> None:
         """Start a new stream: a word under way is dropped, and so is all adaptation."""
         self.rejections: list[Rejection] = []
         self.guesses: list[Command] = []
+        self.may_have_missed_stop = False
         self._check: PictureCheck | None = None
         self._last_picture, self._last_seconds = b"", -math.inf
         self._restart()
@@ -87,24 +97,29 @@ class Recognizer:
     def push(self, frame: Frame) -> list[Command]:
         """Take the next frame, and return the commands that it completes.
 
-        Afterwards `rejections` holds the utterances that this frame gave up on.
+        Afterwards `rejections` holds the utterances that this frame gave up on, and
+        `may_have_missed_stop` says whether a flaw in the picture could have hidden a stop command.
         """
         if not math.isfinite(frame.seconds):
             raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
         self.rejections, self._newest_seconds = [], float(frame.seconds)
+        self.may_have_missed_stop = False
         if not (self._dozer and self._dozer.dozing and self._check):
             return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
         skipped, frames = self._dozer.hold(Held(self._view.later(frame.luma), self._newest_seconds))
         if skipped:
             for seconds in skipped:
-                self._check.arrived(seconds)
+                self._check.skipped(seconds)
             self._clock.skip_to(self._newest_seconds)
         return [command for picture, seconds in frames for command in self._take(picture, seconds)]
 
     def _take(self, picture: Bytes, seconds: float, sound: Sound | None = None) -> list[Command]:
         if seconds < self._last_seconds - GAP_SECONDS:
             self.reset()
+            self.may_have_missed_stop = True
         check = self._check = self._check or PictureCheck(self._model.manifest.enrolment, seconds)
+        if check.blind_seconds(seconds) > FAULT_GAP_SECONDS:
+            self.may_have_missed_stop = True
         content = picture.tobytes()
         if self._ear and sound:
             self._ear.push(sound)
@@ -112,10 +127,13 @@ class Recognizer:
             # Left out, a repeated picture cannot pass for a mouth that has come to rest.
             check.repeated(seconds)
             return []
+        if not check.saw(picture, seconds):
+            if self._dozer:
+                self._dozer.reset()
+            return []
         if seconds - self._last_seconds > GAP_SECONDS and self._last_picture:
             self._restart()
         self._last_picture, self._last_seconds = content, seconds
-        check.saw(picture, seconds)
         pictures = self._clock.push(picture, seconds)
         ticks = enumerate(pictures, self._clock.ticks - len(pictures))
         commands = [command for tick, due in ticks for command in self._tick(tick, due, check)]
@@ -143,12 +161,14 @@ class Recognizer:
         self._ear = AudioFrontEnd(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
+        if self._guard:
+            self._guard.reset()
         if self._dozer:
             self._dozer.reset()
 
     def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
         seen = self._front_end.push(picture[None])
-        check.matched(seen.matches[0])
+        check.matched(seen.matches[0], self._clock.seconds(tick))
         if self._ear:
             if (joined := self._ear.tick(seen, self._clock.seconds(tick))) is None:
                 return []
@@ -156,12 +176,17 @@ class Recognizer:
         costs, evidence = self._scorer.score(seen.features)
         hypothesis = self._spotter.step(costs[0], evidence[0], int(seen.novelty[0]))
         trusted_from = (check.bad_until - self._clock.seconds(0)) * self._rate_hz
+        if self._guard:
+            flaw = check.flaw_at(self._clock.seconds(self._spotter.ticks - 1))
+            self.may_have_missed_stop |= self._guard.step(costs[0], evidence[0], int(seen.novelty[0]), flaw)
         commands = []
         for judged, refusal in self._judge.step(hypothesis, self._spotter.ticks, trusted_from):
             if refusal:
                 self.rejections.append(Rejection(self._command(judged), refusal))
             else:
                 commands.append(self._command(judged))
+                if self._guard and judged.words in self._needed.stops:
+                    self._guard.fired()
         if self._guesser:
             doubts = self._guesser.step(hypothesis, self._spotter.ticks, trusted_from)
             self.guesses += [self._command(judged) for judged, refusal in doubts if refusal is Reason.UNSURE]

@@ -12,7 +12,7 @@ from lipwire.model.tables import NAT
 
 DEFAULT_SENSITIVITY = 0.5
 CONFIDENCE_SLOPE = 0.4 * NAT  # this much more evidence multiplies the odds by e
-STOP_LEAN = round(0.5 * NAT)  # a missed stop is worse than a needless one
+STOP_DISCOUNT = 0.35  # of the threshold: a missed stop is worse than a needless one
 
 
 class Verdict(NamedTuple):
@@ -25,6 +25,7 @@ class Thresholds(NamedTuple):
 
     usual: float
     own: Mapping[tuple[int, ...], float]
+    stops: frozenset[tuple[int, ...]]
 
 
 def confidence(model: Model, hypothesis: Hypothesis) -> float:
@@ -53,10 +54,11 @@ def thresholds(
             return -math.inf if value else math.inf
         return model.manifest.threshold - round(CONFIDENCE_SLOPE * math.log(value / (1 - value)))
 
-    leaning = min(needed(sensitivity), needed(DEFAULT_SENSITIVITY)) - STOP_LEAN
-    levels = {_words_of(model, command): leaning for command in stop_commands}
+    stops = frozenset(_words_of(model, command) for command in stop_commands)
+    discount = round(STOP_DISCOUNT * abs(model.manifest.threshold))
+    levels = dict.fromkeys(stops, min(needed(sensitivity), needed(DEFAULT_SENSITIVITY) - discount))
     levels |= {_words_of(model, command): needed(value) for command, value in (sensitivities or {}).items()}
-    return Thresholds(needed(sensitivity), levels)
+    return Thresholds(needed(sensitivity), levels, stops)
 
 
 def _words_of(model: Model, command: str) -> tuple[int, ...]:
@@ -71,14 +73,14 @@ class Judge:
     """Accepts a phrase as soon as it is sure. Reports a rejection once the phrase can no longer fire."""
 
     def __init__(self, needed: Thresholds) -> None:
-        self._needed = needed
-        self._fired_until = 0
+        self.needed = needed
+        self._fired_until = self._stopped_until = 0
         self._doubted: Verdict | None = None
 
     def step(self, hypothesis: Hypothesis | None, ticks: int, trusted_from: float = 0) -> list[Verdict]:
         """Take one frame's hypothesis. The picture has been good since tick `trusted_from`."""
         verdicts = []
-        if hypothesis and hypothesis.start < self._fired_until:
+        if hypothesis and self._is_answered(hypothesis, trusted_from):
             hypothesis = None
         if self._doubted:
             doubted = self._doubted.hypothesis
@@ -90,15 +92,23 @@ class Judge:
             if verdict.refusal is None:
                 verdicts.append(verdict)
                 self._fired_until, self._doubted = hypothesis.end, None
+                if hypothesis.words in self.needed.stops:
+                    self._stopped_until = hypothesis.end
             elif not self._doubted or hypothesis.evidence > self._doubted.hypothesis.evidence:
                 self._doubted = verdict
         return verdicts
 
     def refusal(self, hypothesis: Hypothesis, trusted_from: float = 0) -> Reason | None:
-        if hypothesis.start < trusted_from:
+        if hypothesis.start < trusted_from and hypothesis.words not in self.needed.stops:
             return Reason.BAD_PICTURE
         if hypothesis.decoy:
             return Reason.DECOY
-        if hypothesis.evidence < self._needed.own.get(hypothesis.words, self._needed.usual):
+        if hypothesis.evidence < self.needed.own.get(hypothesis.words, self.needed.usual):
             return Reason.UNSURE
         return None
+
+    def _is_answered(self, hypothesis: Hypothesis, trusted_from: float) -> bool:
+        """Whether it overlaps a phrase that has fired. A stop still fires after another command."""
+        if hypothesis.words in self.needed.stops and not self.refusal(hypothesis, trusted_from):
+            return hypothesis.start < self._stopped_until
+        return hypothesis.start < self._fired_until

@@ -78,6 +78,16 @@ class Spotter:
         path = None if final == NOWHERE else self._decoder.path_to(final)
         return self._weigh(path, novelty) if path else None
 
+    def advance(self, costs: Int32s, evidence: Int32s) -> None:
+        """Take one frame, without looking for a phrase."""
+        self._log.note(self.ticks, evidence)
+        self._decoder.advance(costs)
+
+    def finished(self, novelty: int) -> list[Hypothesis]:
+        """The likeliest phrase into each final node, however poor."""
+        paths = map(self._decoder.path_to, self._decoder.reached_finals())
+        return [self._weigh(path, novelty) for path in paths if path]
+
     def _deadline(self, path: Path) -> int:
         return path.end + path.waited + self._latest_frames - 1
 

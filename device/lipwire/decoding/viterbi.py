@@ -74,10 +74,14 @@ class Decoder:
         """Whether the best path has no word under way."""
         return not self._tokens[self.ticks % 2, COST, START]
 
+    def reached_finals(self) -> list[int]:
+        """The final nodes that any path is at, cheapest first."""
+        costs = self._tokens[self.ticks % 2, COST]
+        finals = np.flatnonzero(self._graph.final & (costs < UNREACHABLE))
+        return [int(node) for node in finals[costs[finals].argsort(kind="stable")]]
+
     def cheapest_final(self) -> int:
-        finals = np.flatnonzero(self._graph.final)
-        costs = self._tokens[self.ticks % 2, COST, finals]
-        return int(finals[costs.argmin()]) if costs.min() < UNREACHABLE else NOWHERE
+        return next(iter(self.reached_finals()), NOWHERE)
 
     def path_to(self, final: int) -> Path | None:
         """The best phrase that ends in node `final` now, unless it began beyond the horizon."""

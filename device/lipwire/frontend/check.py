@@ -1,21 +1,31 @@
 """The picture check: is this a picture that a machine may be moved by?"""
 
+import math
+from collections import deque
+
 import numpy as np
 
 from lipwire.arrays import Bytes, exact_kernel
-from lipwire.events import Picture
+from lipwire.events import GAP_SECONDS, Flaw, Picture
+from lipwire.frontend.resample import JITTER_SECONDS
 from lipwire.model.manifest import Enrolment
 
 SETTLE_SECONDS = 0.2
 FAULT_GAP_SECONDS = 0.22  # long enough to hide a syllable
 SLOWEST_PERIOD_SECONDS = 1 / 10
 DARK_SHARE, BLURRED_SHARE = 0.3, 0.4  # of the enrolment's brightness and sharpness
+WHITE_LEVEL = 225  # a mean grey level above this, and above the enrolment's, is overexposed
+LIGHT_JUMP = 1.25  # a larger change of brightness from one frame to the next is a flash or a shadow
+MISSED_FRAME_PERIODS = 1.5  # a longer gap has lost a frame
 LOST_MATCH = 0.5
 SMOOTHING = 0.25
 
 
 class PictureCheck:
-    """`state` is how the picture is now; `bad_until` is the last time at which it was not OK."""
+    """`state` is how the picture is now; `bad_until` is the last time at which it was not OK.
+
+    It also notes each flaw, even of one frame, since it may hide a stop.
+    """
 
     def __init__(self, enrolment: Enrolment, seconds: float) -> None:
         self._enrolment = enrolment
@@ -23,35 +33,82 @@ class PictureCheck:
         self._match = self._sharpness = 1.0
         self._fault_seconds = self.bad_until = seconds
         self.state = Picture.SETTLING
+        self._brightness, self._steady_seconds = 0.0, seconds  # of the last picture before a jump
+        self._seen_seconds = self._used_seconds = seconds  # the last picture without a fault; with or without
+        self._flaws: deque[tuple[float, float, Flaw]] = deque(maxlen=16)
+
+    def flaw_at(self, seconds: float) -> Flaw:
+        """For a moment ago."""
+        if not self._flaws or seconds >= self._flaws[-1][1]:
+            return Flaw.NONE
+        return max((flaw for start, end, flaw in self._flaws if start < seconds < end), default=Flaw.NONE)
+
+    def blind_seconds(self, seconds: float) -> float:
+        """For how long the mouth has not been seen."""
+        return seconds - self._seen_seconds
 
     def repeated(self, seconds: float) -> None:
         """The camera gave the same picture again, which a working sensor never does for long."""
         if seconds - self._seconds > FAULT_GAP_SECONDS:
-            # Total darkness has no noise either.
-            self._report(self.state if self.state is Picture.TOO_DARK else Picture.FROZEN, seconds)
+            # A black or white picture has no noise either.
+            is_blank = self.state in (Picture.TOO_DARK, Picture.TOO_BRIGHT)
+            self._report(self.state if is_blank else Picture.FROZEN, seconds)
 
-    def matched(self, match: float) -> None:
+    def matched(self, match: float, seconds: float) -> None:
+        if match < LOST_MATCH * self._match:
+            self._flaws.append((seconds - JITTER_SECONDS, self._seconds + JITTER_SECONDS, Flaw.HIDDEN))
         self._match += (match - self._match) * SMOOTHING
 
-    def arrived(self, seconds: float) -> float:
-        """A new picture came, looked at or not. Returns the time since the last one."""
+    def skipped(self, seconds: float) -> None:
+        """A picture of a resting mouth came, and was not looked at."""
+        self._arrived(seconds)
+        self._seen_seconds = self._used_seconds = seconds
+
+    def _arrived(self, seconds: float) -> float:
+        """Returns the time since the last picture."""
         gap, self._seconds = seconds - self._seconds, seconds
         self._period += (min(gap, FAULT_GAP_SECONDS) - self._period) * SMOOTHING
         return gap
 
-    def saw(self, picture: Bytes, seconds: float) -> None:
-        gap, (brightness, sharpness) = self.arrived(seconds), measure(picture)
+    def saw(self, picture: Bytes, seconds: float) -> bool:
+        """Returns whether to use it. A moment of black or white is better left out, like lost frames."""
+        usual_period = self._period
+        gap, (brightness, sharpness) = self._arrived(seconds), measure(picture)
+        exposure = self._exposure_fault(brightness)
+        jumped = self._brightness and abs(math.log((brightness + 1) / self._brightness)) > math.log(
+            LIGHT_JUMP
+        )
+        if exposure and jumped and seconds - self._used_seconds <= GAP_SECONDS:
+            self._report(exposure, seconds)
+            return False
         self._sharpness += (sharpness / max(self._enrolment.sharpness, 1e-9) - self._sharpness) * SMOOTHING
         fault = None
         if gap > FAULT_GAP_SECONDS or self._period > SLOWEST_PERIOD_SECONDS * 1.1:
             fault = Picture.TOO_SLOW
-        elif brightness < DARK_SHARE * self._enrolment.brightness:
-            fault = Picture.TOO_DARK
+        elif exposure:
+            fault = exposure
         elif self._match < LOST_MATCH:
             fault = Picture.MOUTH_LOST
         elif self._sharpness < BLURRED_SHARE:
             fault = Picture.BLURRED
         self._report(fault, seconds)
+        since = self._used_seconds + JITTER_SECONDS
+        if seconds - self._used_seconds > MISSED_FRAME_PERIODS * usual_period > 0:
+            self._flaws.append((since, seconds - JITTER_SECONDS, Flaw.HIDDEN))
+        if fault or jumped:
+            self._flaws.append((since, seconds + JITTER_SECONDS, Flaw.HIDDEN if fault else Flaw.ALTERED))
+        if not jumped or seconds - self._steady_seconds > GAP_SECONDS:
+            self._brightness, self._steady_seconds = brightness + 1, seconds
+        self._used_seconds = seconds
+        self._seen_seconds = self._seen_seconds if fault else seconds
+        return True
+
+    def _exposure_fault(self, brightness: float) -> Picture | None:
+        if brightness < DARK_SHARE * self._enrolment.brightness:
+            return Picture.TOO_DARK
+        if brightness > max(WHITE_LEVEL, (self._enrolment.brightness + 255) / 2):
+            return Picture.TOO_BRIGHT
+        return None
 
     def _report(self, fault: Picture | None, seconds: float) -> None:
         if fault:
