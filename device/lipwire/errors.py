@@ -35,3 +35,10 @@ class RestartError(Exception):
 
 class UnseenWordsError(RecordingError):
     """A recording does not show the words of its labels. Training can do without a few such."""
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether Ctrl+C caused this. Within a numba call it arrives wrapped in a `SystemError`."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None

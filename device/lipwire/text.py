@@ -1,11 +1,17 @@
-"""Text files that people write."""
+"""Text files that people write, and text on its way to a terminal."""
 
 import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import TextIO, cast
 
 from lipwire.errors import LipwireError, SettingError
 
 MAX_BYTES = 256 * 1024
+CONTROL = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\ud800-\udfff]")  # the last range: bytes that are not UTF-8
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES, refusal: type[LipwireError] = SettingError) -> str:
@@ -19,3 +25,40 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES, refusal: type[LipwireError
         raise refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def printable(line: str) -> str:
+    """With each control character spelt as in JSON, so that a terminal shows it and does not obey it."""
+    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+class _Escaping:
+    """Not a terminal to those who ask, so that they send it no colours."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.encoding = stream.encoding or "utf-8"
+
+    def isatty(self) -> bool:
+        return False
+
+    def write(self, text: str) -> int:
+        shown = "\n".join(map(printable, text.split("\n")))
+        self._stream.write(shown.encode(self.encoding, "backslashreplace").decode(self.encoding))
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+
+@contextmanager
+def printable_output() -> Iterator[None]:
+    """Makes all that is printed `printable`: names and messages from elsewhere may hold escape sequences."""
+    with (
+        redirect_stdout(cast(TextIO, _Escaping(sys.stdout))),
+        redirect_stderr(cast(TextIO, _Escaping(sys.stderr))),
+    ):
+        yield

@@ -7,9 +7,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from lipwire.errors import LipwireError, RestartError
+from lipwire.errors import LipwireError, RestartError, is_interrupt
+from lipwire.text import printable_output
 
 
+@printable_output()
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
@@ -17,7 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (LipwireError, RestartError) as error:
         print(f"lipwire-device: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2 if isinstance(error, LipwireError) else 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         return 130
     return 0
 

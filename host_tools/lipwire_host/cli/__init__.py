@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,8 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
-from lipwire.errors import LipwireError
+from lipwire.errors import LipwireError, is_interrupt
+from lipwire.text import printable_output
 
 VERBS = (
     "demo",
@@ -61,6 +61,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
 
+@printable_output()
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="lipwire", description="Train, test and export models of silently mouthed commands.")
     parser.add_argument("--version", action="version", version=f"lipwire {version('lipwire')}")
@@ -74,8 +75,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # this is the process's whole job
         gc.set_threshold(GARBAGE_THRESHOLD)
         atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
     try:
         return int(args.run(args) or 0)
     except LipwireError as error:
@@ -86,7 +85,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         problem = (
             f"This command needs {error.name}. Install lipwire with its host extra: pip install '.[host]'"
         )
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,6 +7,7 @@ from functools import partial
 
 from lipwire.service.notices import Notice
 from lipwire.service.outputs.worker import Worker
+from lipwire.text import printable
 
 STANDARD_OUTPUT = 1
 
@@ -23,7 +24,9 @@ class Console:
 
     def tell(self, notice: Notice) -> None:
         # Not sys.stdout: a thread stuck on a full pipe would hold its lock, and Python could not exit.
-        self._worker.post(partial(os.write, STANDARD_OUTPUT, f"{self._line_for(notice)}\n".encode()))
+        self._worker.post(
+            partial(os.write, STANDARD_OUTPUT, f"{printable(self._line_for(notice))}\n".encode())
+        )
 
     def close(self) -> None:
         self._worker.close()
