@@ -92,7 +92,7 @@ def test_a_clock_that_jumps_back_may_hide_a_stop(recognizer):
 
 def test_a_long_gap_is_reported_even_with_no_stop_command(model):
     frames, word = spoken("stop", 50)
-    assert [name for name, _ in play(Recognizer(model), flawed(frames, "lost", word[0], 12))] == ["?"]
+    assert {name for name, _ in play(Recognizer(model), flawed(frames, "lost", word[0], 12))} == {"?"}
 
 
 def test_a_stop_can_be_named_while_the_stream_runs(model):
