@@ -82,7 +82,7 @@ def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:
     """Each command is matched to the label that it overlaps most."""
     outcomes, strays = [], []
     for trial in trials:
-        fired, nearest = _by_label(trial.fired, trial.labels), _by_label(trial.nearest, trial.labels)
+        fired, nearest = by_label(trial.fired, trial.labels), by_label(trial.nearest, trial.labels)
         strays += [(trial.video, command) for command in fired.get(None, [])]
         for label in trial.labels:
             own = fired.get(label, [])
@@ -94,7 +94,7 @@ def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:
     return Tally(outcomes, strays)
 
 
-def _by_label(commands: list[Command], labels: tuple[Label, ...]) -> dict[Label | None, list[Command]]:
+def by_label(commands: list[Command], labels: tuple[Label, ...]) -> dict[Label | None, list[Command]]:
     """`labels` are in order of time."""
     matched: dict[Label | None, list[Command]] = {}
     for command in commands:

@@ -4,11 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lipwire.errors import RecordingError, SettingError
+from lipwire.errors import SettingError
 from lipwire_host.cli import options
 
 if TYPE_CHECKING:
     from lipwire_host.evaluation.figures import Figures
+    from lipwire_host.evaluation.subject import Subject
 
 HELP = "Measure a model on labelled recordings, or measure recordings by leaving one out at a time."
 USAGE = "%(prog)s [options] MODEL PATH...\n       %(prog)s [options] --leave-one-out PATH..."
@@ -27,40 +28,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lipwire.model import load_model
     from lipwire_host.evaluation.figures import figures_of
-    from lipwire_host.evaluation.trials import held_out_trials
+    from lipwire_host.evaluation.protocols import held_out, leave_one_out
     from lipwire_host.files import check_writable, write_atomically
     from lipwire_host.progress import on_terminal
-    from lipwire_host.recordings.find import find_recordings
 
     _check(args)
     if args.html:
         check_writable(args.html)
     with on_terminal() as progress:
         if args.leave_one_out:
-            from lipwire_host.training.train import train
-
-            trained = train(
-                find_recordings(args.paths), *options.training_options(args), progress, leave_one_out=True
-            )
-            model, trials = trained.tried, trained.trials
-            if not any(trial.labels for trial in trials):
-                raise RecordingError(
-                    f"No command in {args.paths[0]} is in two recordings. Add another of each."
-                )
+            model, trials, subject = leave_one_out(args.paths, *options.training_options(args), progress)
         else:
-            model, settings = load_model(args.paths[0]), options.recognition_options(args)
-            trials = held_out_trials(model, find_recordings(args.paths[1:]), progress, **settings)
-    figures = figures_of(model, trials, "leave-one-out" if args.leave_one_out else "held-out")
+            settings = options.recognition_options(args)
+            model, trials, subject = held_out(args.paths[0], args.paths[1:], progress, **settings)
+    protocol = "leave-one-out" if args.leave_one_out else "held-out"
+    figures = figures_of(model, trials, protocol, subject.common_sensitivity)
     if args.html:
         from lipwire_host.evaluation.report import html_report
 
-        write_atomically(args.html, html_report(model, trials, figures).encode())
+        write_atomically(args.html, html_report(model, trials, figures, subject).encode())
     if args.json:
-        print(json.dumps(asdict(figures)))
+        print(json.dumps(asdict(figures) | asdict(subject)))
     else:
-        _print_table(figures)
+        _print_table(figures, subject)
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -75,10 +66,10 @@ def _check(args: argparse.Namespace) -> None:
         raise SettingError(f"{chosen[0]} is a choice of training. Use it with --leave-one-out, or drop it.")
 
 
-def _print_table(figures: "Figures") -> None:
+def _print_table(figures: "Figures", subject: "Subject") -> None:
     from rich import box, console, table
 
-    from lipwire_host.evaluation.figures import headlines
+    from lipwire_host.evaluation.figures import headlines, labelling_notes
 
     words = table.Table("mouthed", "examples", "right", "nothing", "fired instead", box=box.SIMPLE_HEAD)
     for row in figures.confusion:
@@ -88,5 +79,7 @@ def _print_table(figures: "Figures") -> None:
         right = str(row.fired.get(row.said, 0)) if row.known else "not enrolled"
         words.add_row(row.said, str(row.examples), right, str(row.missed), others)
     console.Console(markup=False, emoji=False, highlight=False).print(words)
-    for name, value in headlines(figures):
+    for name, value in [*subject.lines(), *headlines(figures)]:
         print(f"{name:28}{value}")
+    for note in subject.notes + labelling_notes(figures):
+        print(note)

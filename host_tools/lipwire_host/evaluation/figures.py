@@ -6,8 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from lipwire.decoding.judge import DEFAULT_SENSITIVITY
 from lipwire.model import Model
-from lipwire.names import name_key
+from lipwire.names import DECOY, name_key
+from lipwire_host.evaluation.unlabelled import unlabelled_commands, within_labels
 from lipwire_host.trials import Outcome, Tally, Trial, tally
 
 SENSITIVITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -23,6 +25,8 @@ class Share:
     interval: tuple[float, float]
 
     def __str__(self) -> str:
+        if self.count > self.of:
+            return f"{self.count} times, for only {self.of} labelled"
         low, high = self.interval
         return f"{self.percent:.1f}% ({self.count} of {self.of}; {low} to {high})"
 
@@ -34,7 +38,7 @@ def share(count: int, total: int) -> Share | None:
     hits, z = min(count, total), NormalDist().inv_cdf(0.975)
     centre, reach = hits + z**2 / 2, z * (hits * (total - hits) / total + z**2 / 4) ** 0.5
     low, high = max(centre - reach, 0) / (total + z**2), (centre + reach) / (total + z**2)
-    return Share(round(100 * count / total, 2), count, total, (round(100 * low, 1), round(100 * high, 1)))
+    return Share(round(100 * hits / total, 2), count, total, (round(100 * low, 1), round(100 * high, 1)))
 
 
 @dataclass(frozen=True)
@@ -60,29 +64,37 @@ class Figures(Rates):
     protocol: str
     best_guess_right: Share | None
     strays: int
+    partly_labelled: dict[str, int]
     bad_picture_seconds: dict[str, float]
     delay_ms: dict[str, int] | None
     confusion: list[Row]
     trade_off: dict[str, Rates]
 
 
-def figures_of(model: Model, trials: list[Trial], protocol: str) -> Figures:
+def figures_of(
+    model: Model, trials: list[Trial], protocol: str, sensitivity: float | None = DEFAULT_SENSITIVITY
+) -> Figures:
+    """`sensitivity` is the one at which all commands were tried, if there was one."""
+    unlabelled = unlabelled_commands(trials)
+    trials = within_labels(trials)
     counts = tally(trials, model.knows)
     delays, faults = delays_ms(counts), dict[str, float]()
     for trial in trials:
         for fault, seconds in trial.fault_seconds.items():
             faults[fault] = faults.get(fault, 0) + seconds
+    trade_off = {s: _rates(tally((_at(trial, s) for trial in trials), model.knows)) for s in SENSITIVITIES}
+    if sensitivity is not None:
+        trade_off[sensitivity] = _rates(counts)
     return Figures(
         **vars(_rates(counts)),
         protocol=protocol,
         best_guess_right=share(counts.nearest_right, len(counts.known)),
         strays=len(counts.strays),
+        partly_labelled={str(video): count for video, count in unlabelled.items()},
         bad_picture_seconds={fault: round(seconds, 1) for fault, seconds in faults.items()},
         delay_ms=_percentiles(delays) if delays else None,
         confusion=_confusion(model, counts),
-        trade_off={
-            str(s): _rates(tally((_at(trial, s) for trial in trials), model.knows)) for s in SENSITIVITIES
-        },
+        trade_off={str(s): trade_off[s] for s in sorted(trade_off)},
     )
 
 
@@ -128,7 +140,16 @@ def headlines(figures: Figures) -> list[tuple[str, str]]:
         "Unknown words accepted": figures.accepted,
         "Best guess right": figures.best_guess_right,
         "Fired on silence, or twice": figures.strays,
+        "Fired outside the labels": sum(figures.partly_labelled.values()) or None,
         "Delay after the word": delay,
         **{f"Picture: {fault}": f"{seconds} s" for fault, seconds in figures.bad_picture_seconds.items()},
     }
     return [(name, str(value)) for name, value in lines.items() if value is not None]
+
+
+def labelling_notes(figures: Figures) -> list[str]:
+    return [
+        f"{video} seems to be partly labelled: {count} commands fired outside its labels, and count as "
+        f"neither right nor wrong. Label those words, as {DECOY} if they are no commands."
+        for video, count in figures.partly_labelled.items()
+    ]

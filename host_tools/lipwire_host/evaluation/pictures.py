@@ -54,27 +54,28 @@ class Templates:
         return crops
 
 
-def trade_off_plot(figures: Figures) -> str:
+def trade_off_plot(figures: Figures, sensitivity: float) -> str:
+    return _svg(trade_off_figure(figures, sensitivity))
+
+
+def trade_off_figure(figures: Figures, sensitivity: float) -> Figure:
+    """The rings mark the headline's figures, which were measured at `sensitivity`."""
     figure = Figure(figsize=(5.2, 3.2), layout="constrained")
     axes = figure.subplots()
+    axes.axvline(sensitivity, color="grey", linestyle=":", label=f"measured at {sensitivity:g}")
+    sensitivities = [*map(float, figures.trade_off)]
     for field, name, colour, marker in (
         ("right", "right", RIGHT, "o"),
         ("wrong", "wrong", WRONG, "x"),
         ("accepted", "unknown words accepted", ACCEPTED, "s"),
     ):
-        shares = [getattr(rates, field) for rates in figures.trade_off.values()]
-        if all(shares):
-            axes.plot(
-                [*map(float, figures.trade_off)],
-                [s.percent for s in shares],
-                color=colour,
-                marker=marker,
-                label=name,
-            )
-    axes.axvline(0.5, color="grey", linestyle=":", label="default")
+        if headline := getattr(figures, field):
+            percents = [getattr(rates, field).percent for rates in figures.trade_off.values()]
+            axes.plot(sensitivities, percents, color=colour, marker=marker, markersize=4, label=name)
+            axes.scatter(sensitivity, headline.percent, 160, "none", edgecolors=colour, clip_on=False)
     axes.set(xlabel="sensitivity", ylabel="%", xlim=(0, 1), ylim=(-3, 103))
-    axes.legend(frameon=False)
-    return _svg(figure)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2)
+    return figure
 
 
 def delay_plot(delays_ms: list[float]) -> str:
