@@ -1,9 +1,10 @@
 """What must not be tried on a real device: bad releases, and lost connections."""
 
 import os
+import re
 import signal
 import subprocess
-from contextlib import closing
+from functools import partial
 from itertools import islice
 from xml.etree import ElementTree
 
@@ -15,8 +16,8 @@ from lipwire import read_video
 from lipwire.agent import bundle
 from lipwire.errors import DeviceError
 from lipwire_host.export import write_model
-from lipwire_host.remote.agent import ask, replies
-from lipwire_host.remote.flash import CARD_MARK, CARD_RELEASE, flash, send_release
+from lipwire_host.remote.agent import ask
+from lipwire_host.remote.flash import CARD_MARK, CARD_RELEASE, flash, roll_back
 from lipwire_host.remote.health import status
 from lipwire_host.remote.preview import preview
 from lipwire_host.remote.release import build_release
@@ -100,7 +101,7 @@ def test_the_device_itself_refuses_a_bad_model(device, model, demo_model, config
         ),
     }
     with pytest.raises(DeviceError, match=flaw):
-        send_release(device.target, bad[flaw], print)
+        ask(device.target, "flash", print, bad[flaw])
     assert device.status()["pid"] == pid
 
 
@@ -111,14 +112,36 @@ def test_a_release_that_does_not_start_is_rolled_back(device, demo_model, config
         flash(device.target, demo_model, config, print)
 
 
-def test_a_flash_outlives_its_connection_and_can_be_rolled_back(device, demo_model, configure, lipwire):
+def interrupted(work, step):
+    """All that `work` reports if Ctrl+C comes at `step`."""
+    said = []
+
+    def report(line):
+        said.append(line)
+        if line.startswith(step):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        work(report)
+    return said
+
+
+def test_ctrl_c_tells_what_the_device_runs_and_a_repeat_goes_no_further_back(
+    device, demo_model, configure, lipwire
+):
     assert "no earlier release" in lipwire("rollback", device.target)[1]
-    with closing(
-        replies(device.target, "flash", build_release(demo_model, configure(device, "second")))
-    ) as steps:
-        next(step for step, _ in steps if step["report"].startswith("Stopping"))
-    assert settled(device)["name"] == "second"
-    assert lipwire("rollback", device.target)[0] == 0
+    (first,) = status(device.target)["releases"]
+    work = partial(flash, device.target, demo_model, configure(device, "second"))
+    assert "keeps the one that it has" in interrupted(work, "Uploading")[-1]
+    assert re.fullmatch(
+        r"The flash did finish: release \d-\w+ is running.", interrupted(work, "Stopping")[-1]
+    )
+    assert device.status()["name"] == "second"
+    said = interrupted(partial(roll_back, device.target), "Stopping")
+    assert said[-1] == f"The rollback did finish: release {first} is running."
+    code, said = lipwire("rollback", device.target)
+    assert (code, "it did finish" in said, first in said) == (0, True, True)
+    assert "no earlier release" in lipwire("rollback", device.target)[1]
 
 
 def test_a_killed_agent_leaves_the_old_release_running(device, demo_model, configure):
@@ -126,8 +149,8 @@ def test_a_killed_agent_leaves_the_old_release_running(device, demo_model, confi
         if line.startswith("Starting"):
             os.kill(int((device.root / "run/lipwire-agent/lock").read_text()), signal.SIGKILL)
 
-    with pytest.raises(DeviceError):
-        ask(device.target, "flash", kill_on_trial, build_release(demo_model, configure(device, "doomed")))
+    with pytest.raises(DeviceError, match=r"The flash changed nothing: release 1-\w+ is running"):
+        flash(device.target, demo_model, configure(device, "doomed"), kill_on_trial)
 
 
 def test_a_fleet_halts_at_its_first_failure(device, demo_model, configure, lipwire):

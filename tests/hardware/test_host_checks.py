@@ -6,22 +6,25 @@ import tomllib
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from spoilt import with_wrong_scores
+from stand_in import free_port
 
-from lipwire.agent import bundle
+from lipwire.agent import bundle, doctor, units
 from lipwire.agent.reports import Edge, Observation, Sighting, Verdict
 from lipwire.errors import LipwireError
 from lipwire.events import Command
 from lipwire.service.plan import check_headset
 from lipwire_host.export import write_model
 from lipwire_host.recordings.labels import Label
-from lipwire_host.remote.fleet import read_inventory
+from lipwire_host.remote import health
+from lipwire_host.remote.fleet import flash_fleet, read_inventory
 from lipwire_host.remote.hil.expect import Expected
 from lipwire_host.remote.hil.verdicts import Result
 from lipwire_host.remote.kit import kit_archive
-from lipwire_host.remote.release import build_release
+from lipwire_host.remote.release import build_release, draft_release
 from lipwire_host.remote.ssh import check_target
 
 CONFIG = """name = "lathe"
@@ -42,7 +45,7 @@ def config(tmp_path):
 
 
 def test_relative_paths_travel_and_absolute_ones_are_the_devices(config, demo_model):
-    files = bundle.unpack(build_release(demo_model, config, "mill"))
+    files = bundle.unpack(draft_release(demo_model, config, "mill").packed(print))
     sent = tomllib.loads(files[bundle.HEADSET_FILE].decode())
     assert (sent["name"], sent["mqtt"]["ca_file"]) == ("mill", "/etc/ssl/own.pem")
     assert files[sent["mqtt"]["password_file"]] == b"hunter2"
@@ -145,6 +148,46 @@ def test_each_kind_of_mismatch_fails_its_own_check(changes, failures):
     assert {one.check for one in result_with(**changes).findings if one.verdict is not Verdict.OK} == failures
 
 
+def test_a_missed_word_is_blamed_and_not_its_confirmation():
+    result = result_with(**reported(Command("yes", 2.0, 2.4, 2.6, 0.9)))
+    config = check_headset(tomllib.loads(CONFIG + 'commands.start.confirm = "yes"'), Path())
+    details = {one.check: one.detail for one in replace(result, config=config).findings}
+    assert '0 wrong. "start" at 1.0 s was missed' in details["labels"]
+
+
+def test_a_fleet_is_refused_if_a_receiver_would_switch_on_without_evidence(config, model):
+    write_model(model.amended(look_alikes=(("faster", "yes"),)), config.with_name("commands.lipwire"))
+    config.with_name("cabinet.toml").write_text(
+        'receive.headset = "lathe"\nmqtt.url = "mqtt://127.0.0.1"\n'
+        'commands.faster.gpio = { pin = 17, action = "pulse" }'
+    )
+    (fleet := config.with_name("fleet.toml")).write_text(
+        "".join(
+            f'[[hosts]]\ntarget = "ssh://127.0.0.1:{free_port()}"\nname = "{name}"\nconfig = "{name}.toml"\n'
+            for name in ("lathe", "cabinet")
+        )
+    )
+    with pytest.raises(LipwireError, match=r"cabinet: commands.faster switches a pin on, but .* confuses"):
+        flash_fleet(fleet, print)
+
+
+@pytest.mark.parametrize(
+    ("changes", "problem"),
+    [
+        ({"healthy": False, "problems": ["There is no speaker."]}, "There is no speaker."),
+        ({"pairing_problem": "signed with another key"}, "signed with another key, so they are not obeyed"),
+    ],
+)
+def test_status_and_doctor_pass_on_the_services_problems(monkeypatch, lipwire, changes, problem):
+    service = {"healthy": True, "pins_on": []} | changes
+    monkeypatch.setattr(health, "ask", lambda *_: {"service": service, "releases": ["1-a"], "active": "1-a"})
+    code, said = lipwire("status", "device")
+    assert (code, "not healthy" in said, problem in said) == (1, True, True)
+    monkeypatch.setattr(units, "status", lambda: service)
+    finding = doctor._service(SimpleNamespace(name="1-a", verify=str))
+    assert (finding.verdict, problem in finding.detail) == (Verdict.FAILED, True)
+
+
 def test_delay_counts_from_the_words_end_and_lag_from_the_deciding_frame():
     figures = result_with().figures
     assert (figures["delay_median_ms"], figures["lag_max_ms"]) == (250, 50)
@@ -153,4 +196,4 @@ def test_delay_counts_from_the_words_end_and_lag_from_the_deciding_frame():
 def test_a_video_is_no_camera_for_a_release(config, demo_model, demo_take):
     config.write_text(f"{CONFIG}camera.source = '{demo_take}'\n")
     with pytest.raises(LipwireError, match="would drive the outputs"):
-        build_release(demo_model, config, "mill")
+        build_release(demo_model, config)

@@ -55,6 +55,12 @@ def check(tmp_path, demo_model, capsys, pins):
         (WAKE + "recognition.sensitivity = 0", 'gate.wake: "listen" has a sensitivity of 0'),
         (WAKE + 'commands.start = { contexts = "run", enter = "run" }', "nor any reachable enter"),
         (WAKE + "commands.faster.only_while = 17", "no command in this file switches pin 17 on"),
+        (
+            START
+            + f"commands.faster = {{ only_while = 17, gpio = {{ pin = 27, {ON} }} }}\n"
+            + "[[interlocks]]\npins = [17, 27]",
+            "pin 27 could not stay on. Add pin 27 to only_while",
+        ),
         ("", "gate.wake is missing"),
         ('gate.mode = "button"', "gate.button is missing"),
         ('gate.mode = "alway"', "gate.mode must be 'wake', 'button' or 'always'."),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import IO
 
-from lipwire.agent import bundle, layout, releases, transaction, units, wire
+from lipwire.agent import bundle, keys, layout, releases, transaction, units, wire
 from lipwire.agent.wire import Fields
 from lipwire.errors import LipwireError, RestartError
 from lipwire.service.supervision import Watchdog
@@ -47,7 +47,24 @@ def _status(_host: Host, _request: Fields, _payload: bytes) -> Fields:
         "releases": [release.name for release in releases.history()],
         "active": active and active.name,
         "service": units.status(),
+        "busy": units.is_locked(),
     }
+
+
+def _final_status(host: Host, request: Fields, payload: bytes) -> Fields:
+    """The status once the work under way has ended."""
+    with units.locked():
+        return _status(host, request, payload) | {"busy": False}
+
+
+def _key(_host: Host, request: Fields, _payload: bytes) -> Fields:
+    key = keys.stored_key(request["headset"])
+    return {"key": key and key.secret.hex()}
+
+
+def _mark_reported(_host: Host, _request: Fields, _payload: bytes) -> Fields:
+    transaction.mark_reported()
+    return {}
 
 
 def _idle(_host: Host, _request: Fields, _payload: bytes) -> Fields:
@@ -102,9 +119,12 @@ def _doctor(host: Host, _request: Fields, _payload: bytes) -> Fields:
 
 VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
     "status": _status,
+    "final status": _final_status,
+    "key": _key,
     "idle": _idle,
     "flash": _flash,
     "rollback": _rollback,
+    "mark reported": _mark_reported,
     "preview": _preview,
     "fetch": _fetch,
     "rehearse": _rehearse,

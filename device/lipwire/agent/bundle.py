@@ -13,6 +13,8 @@ from lipwire.model.file import ZIP_FAULTS
 
 CHECKSUMS = "checksums.json"
 HEADSET_FILE, RECEIVER_FILE, MODEL_FILE = "headset.toml", "receiver.toml", "model.lipwire"
+# KEY_FILE goes into the device's folder of pairing keys, to which each release has KEYS_LINK.
+KEY_FILE, KEYS_LINK = "pairing.key", "pairing-keys"
 # Always with a dot, so that no file can take the name of one of a release's links.
 FILE_NAME = re.compile(r"(\w+/)*\w[\w-]*\.[\w.-]+")
 

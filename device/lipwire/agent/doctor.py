@@ -11,7 +11,7 @@ from contextlib import closing
 
 from lipwire.agent import layout, releases, units, vitals
 from lipwire.agent.camera import camera_frames
-from lipwire.agent.reports import Finding
+from lipwire.agent.reports import Finding, problems_of
 from lipwire.agent.subscriber import ANSWER_SECONDS, subscribed
 from lipwire.errors import LipwireError, RestartError
 from lipwire.events import Frame, Picture
@@ -32,6 +32,7 @@ MIN_FREE_MB = 200
 FULL_SCALE = 2**15
 PICTURE_ADVICE = {
     Picture.TOO_DARK: "Uncover the lens, and light the mouth as at the enrolment.",
+    Picture.TOO_BRIGHT: "Shade the lens, and light the mouth as at the enrolment.",
     Picture.BLURRED: "Clean the lens, and set the camera at the enrolment's distance.",
     Picture.MOUTH_LOST: "Put the headset on, and aim the camera at the mouth as at the enrolment.",
     Picture.FROZEN: "The camera repeats one picture. Reconnect it.",
@@ -60,6 +61,8 @@ def _service(release: releases.Release | None) -> Finding:
     except LipwireError as error:
         return Finding.judged("service", "Its files are damaged", problem=str(error))
     status = units.status()
+    if status and (problems := problems_of(status)):
+        return Finding.judged("service", f"Release {release.name} is running", problem=" ".join(problems))
     if status and status["healthy"]:
         return Finding.judged("service", f"Release {release.name} is healthy")
     cause = (status.get("fault") or "not ready") if status else f"not running: {units.last_complaint()}"

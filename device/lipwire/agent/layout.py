@@ -13,6 +13,10 @@ STATE = ROOT / "var/lib/lipwire"
 RELEASES = STATE / "releases"
 CURRENT = STATE / "current"
 CLIP = STATE / "clip"
+# Pairing keys are outside the releases, so that a rollback does not bring an old one back.
+KEYS = STATE / "keys"
+# A link to the release that the last rollback aimed for, until the host has shown the outcome.
+UNREPORTED_ROLLBACK = STATE / "unreported-rollback"
 
 # The units start ACTIVE. It is in memory, and each boot points it at CURRENT: so no trial survives one.
 ACTIVE = ROOT / "run/lipwire-agent/active"

@@ -83,6 +83,8 @@ def write(files: bundle.Files) -> Release:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     (folder / RUNTIME_LINK).symlink_to(layout.RUNTIME.resolve())
+    layout.KEYS.mkdir(exist_ok=True)
+    (folder / bundle.KEYS_LINK).symlink_to(layout.KEYS)
     if current := at(layout.CURRENT):
         (folder / PREVIOUS_LINK).symlink_to(current.folder)
     for path in (*folder.rglob("*"), folder, layout.RELEASES):

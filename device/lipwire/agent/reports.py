@@ -1,11 +1,21 @@
-"""What `hil` and `doctor` bring back from a device."""
+"""What `status`, `hil` and `doctor` bring back from a device."""
 
 from enum import StrEnum
 from typing import Self
 
 from pydantic import BaseModel
 
+from lipwire.agent.wire import Fields
 from lipwire.events import Command
+from lipwire.service.pairing import PAIRING_ADVICE
+
+
+def problems_of(service: Fields) -> list[str]:
+    """What a running service needs a person to mend, as sentences. An older runtime reports none."""
+    problems = list(service.get("problems", []))
+    if mismatch := service.get("pairing_problem"):
+        problems.append(f"The headset's messages are {mismatch}, so they are not obeyed. {PAIRING_ADVICE}")
+    return problems
 
 
 class Verdict(StrEnum):

@@ -2,11 +2,15 @@
 
 import subprocess
 import time
+from contextlib import nullcontext
 from typing import IO
 
 from lipwire.agent import bundle, layout, releases, units
+from lipwire.agent.keys import KeyChange
+from lipwire.agent.reports import problems_of
 from lipwire.agent.wire import Fields, Report
 from lipwire.errors import DeviceError
+from lipwire.service.pairing import Key
 
 HEALTHY_SECONDS = 2.0
 PATIENCE_SECONDS = 20.0
@@ -14,28 +18,40 @@ PATIENCE_SECONDS = 20.0
 
 def flash(packed: bytes, report: Report) -> str:
     with units.locked() as lock:
-        files, current = bundle.unpack(packed), releases.at(layout.CURRENT)
-        if current and _is_running(current, files):
+        files, current = dict(bundle.unpack(packed)), releases.at(layout.CURRENT)
+        key = Key(files.pop(bundle.KEY_FILE)) if bundle.KEY_FILE in files else None
+        if current and _is_running(current, files) and not KeyChange.needed(current, key):
             report("Nothing has changed")
             return current.name
         units.refuse_while_on()
         try:
             report("Writing the release beside the running one")
             release = releases.write(files)
-            _switch_to(release, lock, report, keep_broker=True)
+            _switch_to(release, lock, report, KeyChange.needed(release, key), keep_broker=True)
         finally:
             releases.prune()
     return release.name
 
 
 def roll_back(report: Report) -> str:
+    """The host calls `mark_reported` afterwards. Until then, a repeat goes no further back."""
     with units.locked() as lock:
-        units.refuse_while_on()
         history = releases.history()
+        if history and releases.at(layout.UNREPORTED_ROLLBACK) == history[0]:
+            report(
+                "The last rollback lost its connection, but it did finish. Run this again to go further back"
+            )
+            return history[0].name
+        units.refuse_while_on()
         if len(history) < 2:
             raise DeviceError("There is no earlier release to return to. Flash the one that you want.")
-        _switch_to(history[1], lock, report, keep_broker=False)
+        releases.point(layout.UNREPORTED_ROLLBACK, history[1].folder)
+        _switch_to(history[1], lock, report, None, keep_broker=False)
     return history[1].name
+
+
+def mark_reported() -> None:
+    layout.UNREPORTED_ROLLBACK.unlink(missing_ok=True)
 
 
 def _is_running(current: releases.Release, files: bundle.Files) -> bool:
@@ -44,27 +60,39 @@ def _is_running(current: releases.Release, files: bundle.Files) -> bool:
     return same_runtime and is_well and current.files() == files
 
 
-def _switch_to(release: releases.Release, lock: IO[bytes], report: Report, *, keep_broker: bool) -> None:
+def _switch_to(
+    release: releases.Release, lock: IO[bytes], report: Report, change: KeyChange | None, *, keep_broker: bool
+) -> None:
     old = releases.at(layout.CURRENT)
     try:
         report("Verifying checksums")
         release.verify()
         report("Checking the configuration" + (" and running the self-test" if release.is_headset else ""))
+        if change:
+            change.prepare()
         _examine(release)
         needs_broker = keep_broker and (units.status() or {}).get("broker") is True
         report("Stopping the service")
-        with units.borrowed(lock) as loan:
+        with units.borrowed(lock) as loan, change.on_trial() if change else nullcontext():
             report(f"Starting release {release.name} on trial")
             loan.start(release)
             report("Waiting for it to be healthy")
-            if _await_health(needs_broker)["broker"] is False:
+            status = _await_health(needs_broker)
+            if status["broker"] is False:
                 report("Warning: it has not reached its broker, and keeps trying")
+            for problem in problems_of(status):
+                report(f"Warning: {problem}")
             report("Making it the current release")
             releases.point(layout.CURRENT, release.folder)
             loan.keep = True
     except DeviceError as error:
         outcome = f"Release {old.name} stays." if old else "Nothing was installed."
         raise DeviceError(f"{error} {outcome}") from error
+    if change and change.old:
+        report(
+            f'Warning: its pairing key was replaced. Flash "{change.headset}" and each of its receivers '
+            "from this computer"
+        )
 
 
 def _examine(release: releases.Release) -> None:
@@ -98,4 +126,5 @@ def _problem(status: Fields | None, needs_broker: bool) -> str | None:
         return "not running"
     if needs_broker and status["broker"] is False:
         return "it cannot reach its broker, and the last one could"
-    return None if status["healthy"] else status.get("fault") or "not ready"
+    # A missing speaker is no fault of the release. An older runtime reports only "healthy".
+    return None if status.get("operational", status["healthy"]) else status.get("fault") or "not ready"

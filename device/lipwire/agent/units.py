@@ -91,6 +91,15 @@ def locked() -> Iterator[IO[bytes]]:
         yield lock
 
 
+def is_locked() -> bool:
+    with layout.LOCK.open("ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 @dataclass
 class Loan:
     """The place of a stopped service. With `keep`, what was started there goes on running."""

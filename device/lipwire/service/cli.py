@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from lipwire.errors import LipwireError, RestartError, is_interrupt
+from lipwire.errors import LipwireError, RestartError, SettingError, is_interrupt
 from lipwire.text import printable_output
 
 
@@ -29,16 +29,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lipwire-device", description="Camera in, machinery out.")
     commands = parser.add_subparsers(required=True, dest="command")
-    run, check, receive, off = (
+    run, check, receive, pair, off = (
         commands.add_parser(name, help=summary, description=summary)
         for name, summary in {
             "run": "read commands from the camera and drive the outputs",
             "check": "check a configuration, touching no pin",
             "receive": "drive pins at the machine from a headset's MQTT messages",
+            "pair": "make the key with which a headset that you start by hand signs its commands",
             "off": "switch off the pins of a service that was killed",
         }.items()
     )
-    for command in (run, check, receive):
+    for command in (run, check, receive, pair):
         command.add_argument("--config", type=Path, required=True, metavar="FILE", help="the TOML file")
     for command in (run, receive, off):
         command.add_argument(
@@ -63,6 +64,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="if this folder exists, play the clip that lipwire hil has put there",
     )
+    pair.add_argument("--new", action="store_true", help="replace the key, for instance if it has leaked")
+    pair.set_defaults(run=_pair)
     check.set_defaults(run=_check)
     off.set_defaults(run=_off)
     return parser
@@ -77,6 +80,24 @@ def _check(args: argparse.Namespace) -> None:
     with plan.blaming(args.config):
         make_plan(settings, args.config.parent)
     print(f"{args.config} is good.")
+
+
+def _pair(args: argparse.Namespace) -> None:
+    from lipwire.service import pairing, plan
+    from lipwire.service.config.reading import read_toml
+
+    settings = read_toml(args.config)
+    check = plan.check_receiver if plan.is_for_receiver(settings) else plan.check_headset
+    with plan.blaming(args.config):
+        config = check(settings, args.config.parent)
+        if not config.mqtt:
+            raise SettingError("[mqtt] is missing, so there is nothing to pair. Add it.")
+    made, path = pairing.create_key(config, replace=args.new), pairing.key_path_of(config)
+    print(f"{'Made' if made else 'Kept'} the key {pairing.read_key(path).fingerprint} in {path}.")
+    print(
+        f'"{pairing.headset_name(config)}" and each of its receivers need this same file, and nobody else '
+        "may see it. Copy it to the others with scp -p and restart them all, or flash them from here."
+    )
 
 
 def _serve(args: argparse.Namespace) -> None:

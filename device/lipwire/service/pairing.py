@@ -66,6 +66,14 @@ def load_key(config: Config) -> Key | None:
     return None
 
 
+def create_key(config: Config, *, replace: bool = False) -> bool:
+    """Returns whether it made one."""
+    path = key_path_of(config)
+    if is_due := replace or not os.path.lexists(path):
+        write_key(path, Key.random())
+    return is_due
+
+
 def headset_name(config: Config) -> str:
     return config.receive.headset if isinstance(config, ReceiverConfig) else config.name
 

@@ -38,11 +38,14 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
         "version": service.get("version"),
         "release": current,
         "on trial": found["active"] != current and found["active"],
+        "busy": found.get("busy") and "a flash, rollback, test or preview is under way",
         "earlier": ", ".join(earlier),
         "commands": ", ".join(service.get("commands", [])),
         "camera": "fps" in service and f"{service['fps']} frames a second, {service['dropped']} dropped",
         "voice": service.get("microphone") and "sound is coming in",
         "broker": {True: "connected", False: "not connected", None: None}[service.get("broker")],
+        "pairing": service.get("pairing") and f"key {service['pairing']}",
         "pins on": service and (", ".join(map(str, service["pins_on"])) or "none"),
     }
     yield from (f"{label:<10}{value}" for label, value in rows.items() if value)
+    yield from (f"{'problem':<10}{problem}" for problem in found["problems"])

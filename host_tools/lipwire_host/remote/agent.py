@@ -14,6 +14,10 @@ class NotSetUpError(DeviceError):
     """The device has no agent that this user may run."""
 
 
+class CutOffError(ssh.UnreachableError):
+    """The agent may have got the request, but its answer did not come."""
+
+
 def replies(
     target: str, verb: str, payload: bytes = b"", **fields: object
 ) -> Generator[tuple[Fields, bytes], None, None]:
@@ -39,8 +43,11 @@ def replies(
                     raise DeviceError(f"{target}: {reply['error']}")
                 yield reply, content
         except EOFError:
-            cause = remote.finish()[1] or "it was killed"
-            raise DeviceError(f"{target}: The agent ended early ({cause}). See lipwire status.") from None
+            try:
+                cause = remote.finish()[1] or "it was killed"
+            except ssh.UnreachableError as error:
+                raise CutOffError(str(error)) from None
+            raise CutOffError(f"{target}: The agent ended early ({cause}).") from None
         finally:
             done.set()
 

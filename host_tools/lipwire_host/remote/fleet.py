@@ -1,19 +1,21 @@
 """Many devices from one inventory file."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from lipwire.agent.wire import Report
-from lipwire.errors import LipwireError, SettingError
+from lipwire.errors import DeviceError, LipwireError, SettingError
 from lipwire.names import name_key
+from lipwire.service.config.evidence import check_receiver_evidence
 from lipwire.service.config.reading import key_path, read_toml, validate
-from lipwire.service.config.schema import Table
+from lipwire.service.config.schema import HeadsetConfig, ReceiverConfig, Table
 from lipwire.service.config.values import File, Name
 from lipwire.service.plan import blaming
-from lipwire_host.remote.flash import send_release
-from lipwire_host.remote.release import build_release
+from lipwire_host.remote.flash import adopt_key, before_switching, send_release
+from lipwire_host.remote.release import Draft, draft_release
 from lipwire_host.remote.ssh import check_target
 
 MAX_HOSTS = 500
@@ -46,16 +48,37 @@ def read_inventory(path: Path) -> list[Host]:
 
 def flash_fleet(inventory: Path, report: Report, sudo_password: str | None = None) -> None:
     """Checks every release before it touches any device. Then one by one, halting at the first failure."""
-    hosts, bundles = read_inventory(inventory), []
-    for host in hosts:
-        with blaming(f"{inventory}: {host.name}"):
-            bundles.append(build_release(host.model, host.config, host.name))
-    for done, (host, bundle) in enumerate(zip(hosts, bundles, strict=True)):
+    with before_switching(report):
+        hosts, drafts = read_inventory(inventory), []
+        for host in hosts:
+            with blaming(f"{inventory}: {host.name}"):
+                drafts.append(draft_release(host.model, host.config, host.name))
+        with blaming(inventory):
+            _check_receivers(drafts)
+        # Before any key is made: a new receiver may come before its headset, which has one.
+        for host, draft in zip(hosts, drafts, strict=True):
+            with suppress(DeviceError):
+                adopt_key(host.target, draft, report)
+    for done, (host, draft) in enumerate(zip(hosts, drafts, strict=True)):
         report(f"{host.name} ({host.target}), {done + 1} of {len(hosts)}")
+        halted = f"The rollout halted at {host.name}: {done} done, {len(hosts) - done - 1} untouched."
         try:
-            send_release(host.target, bundle, lambda line: report(f"  {line}"), sudo_password)
+            send_release(host.target, draft, lambda line: report(f"  {line}"), sudo_password)
         except LipwireError as error:
-            left = len(hosts) - done - 1
-            raise type(error)(
-                f"{error} The rollout halted at {host.name}: {done} done, {left} untouched."
-            ) from error
+            raise type(error)(f"{error} {halted}") from error
+        except KeyboardInterrupt:
+            report(halted)
+            raise
+
+
+def _check_receivers(drafts: list[Draft]) -> None:
+    """Refuses now what a receiver would refuse when it is mouthed, if its headset is in the fleet too."""
+    headsets = {
+        draft.config.name: (draft.config, draft.manifest)
+        for draft in drafts
+        if isinstance(draft.config, HeadsetConfig) and draft.manifest
+    }
+    for receiver in (draft.config for draft in drafts):
+        if isinstance(receiver, ReceiverConfig) and receiver.receive.headset in headsets:
+            with blaming(receiver.name):
+                check_receiver_evidence(receiver, *headsets[receiver.receive.headset])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lipwire.agent.reports import Finding
+from lipwire.agent.reports import Finding, problems_of
 from lipwire.agent.wire import Fields
 from lipwire.errors import DeviceError
 from lipwire_host.remote.agent import ask
@@ -13,7 +13,14 @@ from lipwire_host.remote.fleet import read_inventory
 def status(target: str) -> Fields:
     """`releases` begins with the current one; `service` is the service's own status, or None."""
     found = ask(target, "status")
-    return {"target": target, "healthy": bool(found["service"] and found["service"]["healthy"]), **found}
+    service = found["service"] or {}
+    problems = problems_of(service)
+    return {
+        "target": target,
+        "healthy": bool(service.get("healthy")) and not problems,
+        "problems": problems,
+        **found,
+    }
 
 
 def fleet_status(inventory: Path) -> Iterator[Fields]:

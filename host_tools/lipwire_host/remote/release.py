@@ -2,32 +2,66 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import tomli_w
 
 from lipwire.agent import bundle
-from lipwire.agent.wire import MAX_PAYLOAD_BYTES
+from lipwire.agent.wire import MAX_PAYLOAD_BYTES, Report
 from lipwire.errors import SettingError
 from lipwire.model import load_model
+from lipwire.model.manifest import Manifest
 from lipwire.recognizer import Recognizer
 from lipwire.self_test import check_self_test
-from lipwire.service import plan
+from lipwire.service import pairing, plan
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.evidence import check_evidence
 from lipwire.service.config.reading import key_path, read_toml
 from lipwire.service.config.schema import Config, HeadsetConfig
 
 MAX_RELEASE_BYTES = MAX_PAYLOAD_BYTES - (1 << 20)
-BROKER_FILES = ("password_file", "ca_file", "cert_file", "key_file")
+BROKER_FILES = ("password_file", "ca_file", "cert_file", "key_file", "pairing_file")
 
 
-def build_release(model: Path | None, config: Path, name: str | None = None) -> bytes:
+@dataclass(frozen=True)
+class Draft:
+    """A checked release, still without its pairing key. A receiver's has no `manifest`."""
+
+    config: Config
+    manifest: Manifest | None
+    files: bundle.Files
+
+    @property
+    def takes_key(self) -> bool:
+        """A configuration that names a key file of its own does not."""
+        return self.config.mqtt is not None and self.config.mqtt.pairing_file is None
+
+    def packed(self, report: Report) -> bytes:
+        """With this computer's key for the headset, which is made if there is none."""
+        if not self.takes_key:
+            return bundle.pack(self.files)
+        path = pairing.key_path_of(self.config)
+        if pairing.create_key(self.config):
+            report(
+                f'Made a new pairing key for "{pairing.headset_name(self.config)}" in {path}. '
+                "Flash the headset and each of its receivers from this computer"
+            )
+        return bundle.pack({**self.files, bundle.KEY_FILE: pairing.read_key(path).secret})
+
+
+def build_release(model: Path | None, config: Path, report: Report = lambda _line: None) -> bytes:
+    """For a device that cannot be asked for its pairing key."""
+    return draft_release(model, config).packed(report)
+
+
+def draft_release(model: Path | None, config: Path, name: str | None = None) -> Draft:
     """`model` and `name` replace those in the configuration."""
     settings, folder = read_toml(config), config.parent
     if name is not None:
         settings["name"] = name
     checked: Config
+    manifest = None
     sources: dict[str, Path] = {}
     if plan.is_for_receiver(settings):
         if model:
@@ -42,7 +76,7 @@ def build_release(model: Path | None, config: Path, name: str | None = None) -> 
                 f"{config}: camera.source is a video, which would drive the outputs at every start. "
                 "Name a camera, and play videos with lipwire hil."
             )
-        _check_model(model or checked.model, checked, config)
+        manifest = _check_model(model or checked.model, checked, config)
         sources = {bundle.MODEL_FILE: checked.model, **_plugin_sources(checked, folder)}
         settings["model"] = bundle.MODEL_FILE
     for number, keys in enumerate(_file_keys(checked)):
@@ -56,12 +90,15 @@ def build_release(model: Path | None, config: Path, name: str | None = None) -> 
                 )
             table[keys[-1]] = f"files/{number}.{keys[-1]}"
             sources[table[keys[-1]]] = folder / given
+    if checked.mqtt and not checked.mqtt.pairing_file:
+        key_file = pairing.key_file_name(pairing.headset_name(checked))
+        settings["mqtt"]["pairing_file"] = f"{bundle.KEYS_LINK}/{key_file}"
     config_file = bundle.HEADSET_FILE if isinstance(checked, HeadsetConfig) else bundle.RECEIVER_FILE
     with plan.blaming(config):
-        return bundle.pack({config_file: tomli_w.dumps(settings).encode(), **_read(sources)})
+        return Draft(checked, manifest, {config_file: tomli_w.dumps(settings).encode(), **_read(sources)})
 
 
-def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> None:
+def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> Manifest:
     model = load_model(path)
     with plan.blaming(path):
         check_self_test(model)
@@ -69,6 +106,7 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> None:
     with plan.blaming(config):
         check_commands(checked, model.commands, model.look_alikes, model.grammar)
         check_evidence(checked, model.manifest)
+    return model.manifest
 
 
 def _file_keys(config: Config) -> Iterator[tuple[str, ...]]:

@@ -8,7 +8,7 @@ from lipwire.events import Command
 from lipwire.names import name_key
 from lipwire.service.bindings import Bindings
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
+from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, confused, sentences_of
 
 if TYPE_CHECKING:
@@ -37,10 +37,21 @@ def check_evidence(config: HeadsetConfig, manifest: "Manifest") -> None:
     """Refuses a command that switches one of the headset's own pins on without evidence."""
     for name, rule in config.commands.items():
         if switches_on(rule) and (reason := missing_evidence(config, manifest, name, rule)):
-            raise refusal(name, reason)
+            raise _refusal(name, reason)
 
 
-def refusal(name: str, reason: str) -> SettingError:
+def check_receiver_evidence(receiver: ReceiverConfig, headset: HeadsetConfig, manifest: "Manifest") -> None:
+    """The same for a receiver's pins, where both files are at hand."""
+    grammar = manifest.grammar
+    for name, rule in receiver.commands.items():
+        sentences = sentences_of(name, rule, grammar) if switches_on(rule) else ()
+        for sentence in islice(sentences, MAX_TUNED_SENTENCES):
+            slots = grammar.slots_of(sentence.split()) if grammar else None
+            if reason := unproven(headset, manifest, Command(sentence, 0, 0, 0, 1, slots)):
+                raise _refusal(name, reason)
+
+
+def _refusal(name: str, reason: str) -> SettingError:
     return SettingError(f"{key_path('commands', name)} switches a pin on, but {reason}. {ADVICE}")
 
 

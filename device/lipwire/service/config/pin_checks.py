@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lipwire.errors import SettingError
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import Config, HeadsetConfig, Pin, PinAction
+from lipwire.service.config.schema import Config, HeadsetConfig, Pin, PinAction, PinCommand
 
 HIGH_AT_BOOT = frozenset({*range(9), 14})
 PULLED_UP_ON_BOARD = frozenset({2, 3})
@@ -45,6 +45,19 @@ def check_pins(config: Config) -> None:
                 f"{key_path('commands', name, 'only_while')}: no command in this file switches "
                 f"pin {min(idle)} on. Put only_while in the file that drives the pin."
             )
+        own = [action.pin for action in command.gpio if action.action != "off"]
+        if own and command.only_while and set(command.only_while) <= _switched_off(config, command):
+            raise SettingError(
+                f"{key_path('commands', name, 'only_while')}: the command itself switches these pins off, "
+                f"so pin {own[0]} could not stay on. Add pin {own[0]} to only_while."
+            )
+
+
+def _switched_off(config: Config, command: PinCommand) -> set[int]:
+    """By its own actions, or by an interlock with a pin that it switches on."""
+    on = {action.pin for action in command.gpio if action.action != "off"}
+    rivals = {pin for interlock in config.interlocks if on & set(interlock.pins) for pin in interlock.pins}
+    return (rivals | {action.pin for action in command.gpio}) - on
 
 
 def _actions(config: Config) -> Iterator[tuple[str, PinAction]]:

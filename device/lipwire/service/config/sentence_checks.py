@@ -8,7 +8,7 @@ from lipwire.errors import SettingError
 from lipwire.names import ANY_VALUE, name_key
 from lipwire.service.bindings import JOINED, PLACEHOLDER, gives, keyed, spelt
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
+from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
 from lipwire.service.config.values import suggest
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ MAX_TUNED_SENTENCES = 500
 SUGGESTED_FROM = 500
 
 
-def sentences_of(name: str, rule: HeadsetCommand, grammar: "Grammar | None") -> Iterator[str]:
+def sentences_of(name: str, rule: PinCommand, grammar: "Grammar | None") -> Iterator[str]:
     """What a table is for, shortest first."""
     if grammar and rule.slots:
         return map(" ".join, grammar.sentences_with(rule.slots))

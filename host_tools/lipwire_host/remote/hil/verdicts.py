@@ -9,6 +9,7 @@ from statistics import median
 
 from lipwire.agent.reports import Edge, Finding, Observation
 from lipwire.events import Command
+from lipwire.names import name_key
 from lipwire.service.bindings import Bindings
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire_host.remote.hil.expect import Expected
@@ -75,7 +76,7 @@ class Result:
     def _labels(self) -> Finding:
         counts, problem = self._tally, None
         missed = [outcome.label for outcome in counts.outcomes if not outcome.fired]
-        wrong = [command for _, command in counts.strays]
+        wrong = [command for _, command in counts.strays if not self._confirms_a_miss(command)]
         wrong += [outcome.fired for outcome in counts.outcomes if outcome.fired and not outcome.right]
         if wrong:
             problem = f"{_told(wrong[0])} should not have fired."
@@ -83,6 +84,19 @@ class Result:
             problem = f'"{missed[0].text}" at {missed[0].start:.1f} s was missed.'
         return Finding.judged(
             "labels", f"{counts.right} right, {len(missed)} missed, {len(wrong)} wrong", problem=problem
+        )
+
+    def _confirms_a_miss(self, command: Command) -> bool:
+        """A confirmation that has a table of its own acts alone when the word before it is missed."""
+        earlier = [outcome for outcome in self._tally.outcomes if outcome.label.end <= command.end]
+        if not earlier or earlier[-1].fired:
+            return False
+        label, tables = earlier[-1].label, Bindings(self.config.commands)
+        missed, own = tables.find(label.text, None), tables.find(command.command, command.slots)
+        return (
+            missed is not None
+            and name_key(missed.rule.confirm or "") == (own.key if own else name_key(command.command))
+            and command.emitted - label.end <= self.config.gate.confirm_seconds
         )
 
     def _mqtt(self) -> Finding:
