@@ -162,6 +162,11 @@ set_boot_settings() {
     cat "$boot/config.txt" "$kit/deploy/config.txt" | put 644 "$boot/config.txt"
 }
 
+# Its pauses look like a dead headset to a receiver. 2 means "disable".
+stop_wifi_power_saving() {
+    printf '[connection]\nwifi.powersave=2\n' | put 644 /etc/NetworkManager/conf.d/lipwire.conf
+}
+
 remove_old_runtimes() {
     in_use=$(readlink "$home/runtime" /var/lib/lipwire/releases/*/runtime || true)
     for old in "$home"/runtimes/*; do
@@ -191,5 +196,6 @@ step "Installing the units" install_units
 if [ -e "$boot/config.txt" ] && ! grep -q '^dtparam=strict_gpiod' "$boot/config.txt"; then
     step "Adding dtparam=strict_gpiod to config.txt, which takes a reboot" set_boot_settings
 fi
+[ ! -d /etc/NetworkManager/conf.d ] || step "Switching Wi-Fi power saving off" stop_wifi_power_saving
 step "Removing unused runtimes" remove_old_runtimes
 [ ! -e "$reboot_mark" ] || step "Rebooting" reboot_soon

@@ -58,6 +58,7 @@ def test_relative_paths_travel_and_absolute_ones_are_the_devices(config, demo_mo
         ("../secret", "lost", "mqtt.password_file: .* is missing"),
         ("start", "strat", "strat"),
         ("17", "4", "boots"),
+        ("gate.mode", 'commands.yes.keys = "enter"\ngate.mode', "no desktop"),
     ],
 )
 def test_a_bad_configuration_stays_on_the_host(config, demo_model, old, new, message):

@@ -91,6 +91,7 @@ def check(tmp_path, demo_model, capsys, pins):
         (WAKE + 'camera.source = "C:\\Users\\take.mp4"\n', "each backslash"),
         (WAKE + "gate.wake = 'again'", "is not valid TOML: Cannot overwrite a value (at"),
         pytest.param("a = " + "[" * 50_000, "nests its brackets too deeply", id="deep"),
+        pytest.param('a."b" . ' * 20_000 + "c = 1", "over 32 dotted parts", id="dotted"),
         pytest.param("#" * 300_000, "is larger than 256 KiB", id="large"),
     ],
 )

@@ -48,6 +48,7 @@ def weak(model):
     [
         *((message, {"training": changes}) for message, changes in FLAWS.items()),
         ("never cross-validated", {"training": None}),
+        ("not the default", {"method": "stt-zernike"}),
         ("no decoys", {"states": {"decoy": 0}}),
         ('confuses "faster" with "Start"', {"look_alikes": (("faster", "Start"),)}),
     ],

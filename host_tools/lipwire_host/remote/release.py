@@ -76,6 +76,11 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
                 f"{config}: camera.source is a video, which would drive the outputs at every start. "
                 "Name a camera, and play videos with lipwire hil."
             )
+        if typing := [name for name, rule in checked.commands.items() if rule.keys or rule.text]:
+            raise SettingError(
+                f"{config}: {key_path('commands', typing[0])} has keys or text, but a flashed headset has no "
+                "desktop to type on. Remove them, or start lipwire-device run in a desktop session."
+            )
         manifest = _check_model(model or checked.model, checked, config)
         sources = {bundle.MODEL_FILE: checked.model, **_plugin_sources(checked, folder)}
         settings["model"] = bundle.MODEL_FILE

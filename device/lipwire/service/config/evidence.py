@@ -102,6 +102,8 @@ def _setting_flaw(config: HeadsetConfig, manifest: "Manifest", rule: HeadsetComm
 
 
 def _model_flaw(manifest: "Manifest") -> str | None:
+    if manifest.method != "default":  # the others' rejection of unknown words is not tuned
+        return "the model's method is one for comparison, not the default"
     if not (manifest.training and (counts := manifest.training.validation)):
         return "the model was never cross-validated"
     if counts.examples < MIN_HELD_OUT:

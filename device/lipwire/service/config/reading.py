@@ -30,6 +30,9 @@ SLIPS = {
     "\\": "Write a path with / in place of each backslash.",
 }
 
+# tomllib's time and memory grow with the square of the parts of a dotted key.
+LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
+
 T = TypeVar("T", bound=Table)
 
 
@@ -46,6 +49,8 @@ def key_path(*parts: str | int) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    if LONG_KEY.search(text):
+        raise SettingError(f"{path} has a key of over 32 dotted parts. Is it the right file?")
     try:
         return tomllib.loads(text)
     except ValueError as error:
