@@ -1,6 +1,6 @@
 """Interrupts a flash at each of its calls to the disk or to a process in turn: see test_transaction.py.
 
-The disk, the lock and the guardian are real. In place of a service, each start notes what it would run.
+The disk, the lock and the restorer are real. In place of a service, each start notes what it would run.
 """
 
 import errno

@@ -13,7 +13,7 @@ from spoilt import with_wrong_scores
 from stand_in import free_port
 
 from lipwire.agent import bundle, doctor, units
-from lipwire.agent.reports import Edge, Observation, Sighting, Verdict
+from lipwire.agent.reports import CheckStatus, Edge, Observation, TimedCommand
 from lipwire.errors import LipwireError
 from lipwire.events import Command
 from lipwire.service.plan import check_headset
@@ -21,8 +21,8 @@ from lipwire_host.export import write_model
 from lipwire_host.recordings.labels import Label
 from lipwire_host.remote import health
 from lipwire_host.remote.fleet import flash_fleet, read_inventory
+from lipwire_host.remote.hil.checks import Result
 from lipwire_host.remote.hil.expect import Expected
-from lipwire_host.remote.hil.verdicts import Result
 from lipwire_host.remote.kit import kit_archive
 from lipwire_host.remote.release import build_release, draft_release
 from lipwire_host.remote.ssh import check_target
@@ -111,7 +111,7 @@ def test_the_installers_dry_run_lists_its_steps(tmp_path):
 
 
 START = Command("start", 1.0, 1.5, 1.7, 0.9)
-SEEN = Sighting(id="a", command=START, seconds=1.75)
+SEEN = TimedCommand(id="a", command=START, seconds=1.75)
 PULSE = [Edge(pin=17, on=True), Edge(pin=17, on=False)]
 
 
@@ -125,8 +125,8 @@ def result_with(allowed_miss_percent=0, **changes):
 
 
 def reported(command):
-    sightings = [SEEN.model_copy(update={"command": command})]
-    return {"carried_out": sightings, "published": sightings}
+    commands = [SEEN.model_copy(update={"command": command})]
+    return {"carried_out": commands, "published": commands}
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,9 @@ def reported(command):
     ],
 )
 def test_each_kind_of_mismatch_fails_its_own_check(changes, failures):
-    assert {one.check for one in result_with(**changes).findings if one.verdict is not Verdict.OK} == failures
+    assert {
+        one.check for one in result_with(**changes).findings if one.status is not CheckStatus.OK
+    } == failures
 
 
 def test_a_missed_word_is_blamed_and_not_its_confirmation():
@@ -186,7 +188,7 @@ def test_status_and_doctor_pass_on_the_services_problems(monkeypatch, lipwire, c
     assert (code, "not healthy" in said, problem in said) == (1, True, True)
     monkeypatch.setattr(units, "status", lambda: service)
     finding = doctor._service(SimpleNamespace(name="1-a", verify=str))
-    assert (finding.verdict, problem in finding.detail) == (Verdict.FAILED, True)
+    assert (finding.status, problem in finding.detail) == (CheckStatus.FAILED, True)
 
 
 def test_delay_counts_from_the_words_end_and_lag_from_the_deciding_frame():

@@ -82,10 +82,10 @@ def test_a_take_comes_out_on_the_broker_and_the_wire(target, headset, lipwire, t
 
 
 def test_the_doctor_finds_a_working_camera(target, headset, lipwire):
-    verdicts = {line.split()[1]: line.split()[0] for line in lipwire("doctor", target)[1].splitlines()}
-    assert verdicts["service"] == verdicts["camera"] == "ok"
-    assert verdicts["broker"] == ("ok" if headset.url else "skipped")
-    assert verdicts["pins"] == ("ok" if headset.loop else "skipped")
+    statuses = {line.split()[1]: line.split()[0] for line in lipwire("doctor", target)[1].splitlines()}
+    assert statuses["service"] == statuses["camera"] == "ok"
+    assert statuses["broker"] == ("ok" if headset.url else "skipped")
+    assert statuses["pins"] == ("ok" if headset.loop else "skipped")
 
 
 def test_the_service_pauses_for_a_preview(target):

@@ -30,9 +30,9 @@ def test_a_flash_interrupted_at_any_call_leaves_a_whole_release_running(tmp_path
 )
 def test_a_release_must_stay_healthy(monkeypatch, change, message):
     well = {"healthy": True, "broker": True, "pid": 1}
-    monkeypatch.setattr(transaction, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(transaction, "TRIAL_TIMEOUT_SECONDS", 0.3)
     monkeypatch.setattr(transaction, "HEALTHY_SECONDS", 0.05)
-    monkeypatch.setattr(units, "last_complaint", str)
+    monkeypatch.setattr(units, "last_error", str)
     monkeypatch.setattr(units, "status", lambda: well | {"monotonic": time.monotonic()} | change())
     with pytest.raises(DeviceError, match=message):
         transaction._await_health(needs_broker=True)

@@ -184,8 +184,8 @@ def test_the_doctor_listens_to_the_microphone(level, use, verdict, detail, model
     monkeypatch.setattr(microphone, "microphone_blocks", blocks)
     monkeypatch.setattr(doctor, "camera_frames", frames)
     settings = {"model": str(model_file("coupled")), "microphone": {"use": use}, "gate": {"mode": "always"}}
-    *_, found = doctor._sight(plan_headset(settings, tmp_path).config)
-    assert (found.check, found.verdict) == ("hearing", verdict)
+    *_, found = doctor._camera_checks(plan_headset(settings, tmp_path).config)
+    assert (found.check, found.status) == ("hearing", verdict)
     assert detail in found.detail
 
 

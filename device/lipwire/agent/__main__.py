@@ -16,7 +16,7 @@ HOST_SILENCE_SECONDS = 10.0
 
 
 class Host:
-    """The other end. Work that changes the disk goes on without it; all else ends when it goes."""
+    """The connection to the host. Flash and rollback finish if it closes; other requests end."""
 
     def __init__(self, replies: IO[bytes]) -> None:
         self._replies = replies
@@ -29,7 +29,7 @@ class Host:
         self.send({"report": line})
 
     def exit_when_gone(self) -> None:
-        """Abruptly, since a write or a camera may hang. The guardian then restores the service."""
+        """Exits without cleaning up, since a write or a camera may hang. `RESTORE_SCRIPT` still runs."""
         watchdog = Watchdog(HOST_SILENCE_SECONDS, lambda: os._exit(1))
 
         def listen() -> None:
@@ -87,7 +87,7 @@ def _preview(host: Host, request: Fields, _payload: bytes) -> Fields:
     host.exit_when_gone()
     microphone = Microphone(request["microphone"]) if request["microphone"] else None
     frames = camera_frames(request["camera"], microphone)
-    with units.locked() as lock, units.borrowed(lock), closing(frames):
+    with units.locked() as lock, units.service_paused(lock), closing(frames):
         for frame in frames:
             fields, samples = {"seconds": frame.seconds, "shape": frame.luma.shape}, b""
             if frame.sound:

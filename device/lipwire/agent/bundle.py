@@ -1,4 +1,4 @@
-"""A release on its way to a device: a zip of its files and their checksums."""
+"""A release as it is uploaded: a zip of its files and their checksums."""
 
 import hashlib
 import io

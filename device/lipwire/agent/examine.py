@@ -1,6 +1,6 @@
 """`python -m lipwire.agent.examine FILE`: checks a configuration, and runs its model's self-test.
 
-A process of its own, so that a release is judged by its own runtime, and the compiler's memory is returned.
+A process of its own, so that a release is checked by its own runtime, and the compiler's memory is freed.
 With a model for FILE, it is how `lipwire setup` compiles the kernels.
 """
 

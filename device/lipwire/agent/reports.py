@@ -18,7 +18,7 @@ def problems_of(service: Fields) -> list[str]:
     return problems
 
 
-class Verdict(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     FAILED = "FAILED"
     SKIPPED = "skipped"
@@ -26,21 +26,21 @@ class Verdict(StrEnum):
 
 class Finding(BaseModel):
     check: str
-    verdict: Verdict
+    status: CheckStatus
     detail: str
 
     @classmethod
-    def judged(cls, check: str, detail: str, *, problem: str | None = None) -> Self:
+    def of(cls, check: str, detail: str, *, problem: str | None = None) -> Self:
         if problem:
-            return cls(check=check, verdict=Verdict.FAILED, detail=f"{detail}. {problem}")
-        return cls(check=check, verdict=Verdict.OK, detail=detail)
+            return cls(check=check, status=CheckStatus.FAILED, detail=f"{detail}. {problem}")
+        return cls(check=check, status=CheckStatus.OK, detail=detail)
 
     @classmethod
     def skipped(cls, check: str, reason: str) -> Self:
-        return cls(check=check, verdict=Verdict.SKIPPED, detail=reason)
+        return cls(check=check, status=CheckStatus.SKIPPED, detail=reason)
 
 
-class Sighting(BaseModel):
+class TimedCommand(BaseModel):
     id: str
     command: Command
     seconds: float
@@ -54,12 +54,12 @@ class Edge(BaseModel):
 class Observation(BaseModel):
     """One clip played through the service. Times are seconds from the clip's start, as they really passed.
 
-    `carried_out` and `switched` are the service's own account. `published` is what a subscriber got,
+    `carried_out` and `switched` are what the service reported. `published` is what a subscriber got,
     and `wired` what the looped-back inputs saw, under their outputs' numbers.
     """
 
-    carried_out: list[Sighting] = []
-    published: list[Sighting] = []
+    carried_out: list[TimedCommand] = []
+    published: list[TimedCommand] = []
     switched: list[Edge] = []
     wired: list[Edge] = []
     faults: list[str] = []

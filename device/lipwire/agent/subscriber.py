@@ -1,4 +1,4 @@
-"""A client of the configured broker, under an id of its own so that it displaces no headset."""
+"""A client of the configured broker, under an id of its own so that no headset is disconnected."""
 
 import threading
 import uuid

@@ -13,7 +13,7 @@ from lipwire.errors import DeviceError
 from lipwire.service.pairing import Key
 
 HEALTHY_SECONDS = 2.0
-PATIENCE_SECONDS = 20.0
+TRIAL_TIMEOUT_SECONDS = 20.0
 
 
 def flash(packed: bytes, report: Report) -> str:
@@ -56,8 +56,8 @@ def mark_reported() -> None:
 
 def _is_running(current: releases.Release, files: bundle.Files) -> bool:
     same_runtime = (current.folder / releases.RUNTIME_LINK).resolve() == layout.RUNTIME.resolve()
-    is_well = releases.at(layout.ACTIVE) == current and not _problem(units.status(), needs_broker=False)
-    return same_runtime and is_well and current.files() == files
+    is_healthy = releases.at(layout.ACTIVE) == current and not _problem(units.status(), needs_broker=False)
+    return same_runtime and is_healthy and current.files() == files
 
 
 def _switch_to(
@@ -73,9 +73,9 @@ def _switch_to(
         _examine(release)
         needs_broker = keep_broker and (units.status() or {}).get("broker") is True
         report("Stopping the service")
-        with units.borrowed(lock) as loan, change.on_trial() if change else nullcontext():
+        with units.service_paused(lock) as pause, change.on_trial() if change else nullcontext():
             report(f"Starting release {release.name} on trial")
-            loan.start(release)
+            pause.start(release)
             report("Waiting for it to be healthy")
             status = _await_health(needs_broker)
             if status["broker"] is False:
@@ -84,7 +84,7 @@ def _switch_to(
                 report(f"Warning: {problem}")
             report("Making it the current release")
             releases.point(layout.CURRENT, release.folder)
-            loan.keep = True
+            pause.keep = True
     except DeviceError as error:
         outcome = f"Release {old.name} stays." if old else "Nothing was installed."
         raise DeviceError(f"{error} {outcome}") from error
@@ -106,7 +106,7 @@ def _examine(release: releases.Release) -> None:
 
 def _await_health(needs_broker: bool) -> Fields:
     """One process must stay healthy for a while: a service that keeps restarting does not pass."""
-    deadline, first, problem = time.monotonic() + PATIENCE_SECONDS, None, None
+    deadline, first, problem = time.monotonic() + TRIAL_TIMEOUT_SECONDS, None, None
     while time.monotonic() < deadline:
         now = units.status()
         problem = _problem(now, needs_broker)
@@ -117,7 +117,7 @@ def _await_health(needs_broker: bool) -> Fields:
         elif now["monotonic"] - first["monotonic"] >= HEALTHY_SECONDS:
             return now
         time.sleep(units.POLL_SECONDS)
-    cause = problem if units.status() and problem else f"it keeps stopping: {units.last_complaint()}"
+    cause = problem if units.status() and problem else f"it keeps stopping: {units.last_error()}"
     raise DeviceError(f"The release did not become healthy ({cause}). See lipwire doctor.")
 
 

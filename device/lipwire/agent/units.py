@@ -1,4 +1,4 @@
-"""The running service: what it reports, and how the agent borrows its place."""
+"""The running service: what it reports, and how the agent pauses it."""
 
 import fcntl
 import json
@@ -36,14 +36,15 @@ STALE_SECONDS = 3.0
 # After a preview, the lock is held until the service is back.
 LOCK_WAIT_SECONDS = 45.0
 POLL_SECONDS = 0.1
-# A process of its own, which acts when its input closes: so also if the agent is killed.
-GUARDIAN = """
+# Restarts the current release when its input closes. It is a separate process, so this also happens
+# if the agent is killed.
+RESTORE_SCRIPT = """
 current=$1 active=$2 rehearsal=$3 clip=$4
 shift 4
-read -r verdict
+read -r decision
 rm -rf "$rehearsal" "$clip"
 ln -sfn "$current" "$active"
-[ "$verdict" = keep ] || exec "$@"
+[ "$decision" = keep ] || exec "$@"
 """
 
 
@@ -67,8 +68,8 @@ def refuse_while_on() -> None:
             raise DeviceError(f"Pin {pins[0]}{place} is on. Stop the machine, then try again.")
 
 
-def last_complaint() -> str:
-    """Why the service last gave up, as far as the journal knows."""
+def last_error() -> str:
+    """The service's last error message in the journal."""
     lines = subprocess.run(READ_JOURNAL, capture_output=True, text=True, errors="replace").stdout.splitlines()
     said = [line.partition(": ")[2] for line in lines if line.startswith("lipwire-device: ")]
     return said[-1].rstrip(".") if said else "see journalctl -u lipwire"
@@ -101,25 +102,25 @@ def is_locked() -> bool:
 
 
 @dataclass
-class Loan:
-    """The place of a stopped service. With `keep`, what was started there goes on running."""
+class ServicePause:
+    """While the service is stopped, `start` runs a release. With `keep`, it goes on running afterwards."""
 
     keep: bool = False
 
     def start(self, release: releases.Release) -> None:
         releases.point(layout.ACTIVE, release.folder)
         if subprocess.run(RESTART, capture_output=True).returncode:
-            raise DeviceError(f"The service did not start: {last_complaint()}.")
+            raise DeviceError(f"The service did not start: {last_error()}.")
 
 
 @contextmanager
-def borrowed(lock: IO[bytes]) -> Iterator[Loan]:
+def service_paused(lock: IO[bytes]) -> Iterator[ServicePause]:
     """Stops the service, and with it every output. The current release starts again however this ends."""
     refuse_while_on()
     paths = (layout.CURRENT, layout.ACTIVE, layout.REHEARSAL, layout.CLIP)
-    loan = Loan()
-    guardian = subprocess.Popen(
-        ["sh", "-c", GUARDIAN, "guardian", *paths, *RESTART],
+    pause = ServicePause()
+    restorer = subprocess.Popen(
+        ["sh", "-c", RESTORE_SCRIPT, "restorer", *paths, *RESTART],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -130,6 +131,6 @@ def borrowed(lock: IO[bytes]) -> Iterator[Loan]:
         layout.ACTIVE.unlink(missing_ok=True)
         if subprocess.run(STOP, capture_output=True).returncode:
             raise DeviceError("The service cannot be stopped. Run lipwire setup again.")
-        yield loan
+        yield pause
     finally:
-        guardian.communicate(b"keep\n" if loan.keep else b"")
+        restorer.communicate(b"keep\n" if pause.keep else b"")

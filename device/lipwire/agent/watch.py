@@ -11,7 +11,7 @@ from paho.mqtt.client import MQTTMessage
 from pydantic import TypeAdapter
 
 from lipwire.agent import layout, releases, units, vitals
-from lipwire.agent.reports import Edge, Observation, Sighting
+from lipwire.agent.reports import Edge, Observation, TimedCommand
 from lipwire.agent.subscriber import subscribed
 from lipwire.agent.wire import Fields
 from lipwire.errors import DeviceError
@@ -34,7 +34,7 @@ def watch_rehearsal(script: Script, clip: bytes) -> Observation:
         release = releases.current_headset()
         config = release.headset_config()
         polarity = script.looped_polarity(config)
-        loan = stack.enter_context(units.borrowed(lock))
+        pause = stack.enter_context(units.service_paused(lock))
         layout.CLIP.write_bytes(clip)
         layout.REHEARSAL.mkdir()
         (layout.REHEARSAL / CLIP_FILE).symlink_to(layout.CLIP)
@@ -49,7 +49,7 @@ def watch_rehearsal(script: Script, clip: bytes) -> Observation:
             name = config.name if script.drive else config.name + DRY_RUN_SUFFIX
             stack.enter_context(subscribed(config.mqtt, topic(name, "command"), watcher.on_message))
         # On another thread, so that the wires are watched while the service claims its pins.
-        return watcher.watch(events, stack.enter_context(ThreadPoolExecutor()).submit(loan.start, release))
+        return watcher.watch(events, stack.enter_context(ThreadPoolExecutor()).submit(pause.start, release))
 
 
 class _Watcher:
@@ -62,7 +62,7 @@ class _Watcher:
 
     def on_message(self, message: MQTTMessage) -> None:
         with suppress(ValueError, KeyError):  # anyone may write to the topic
-            self._seen.published.append(self._sighting(json.loads(message.payload), time.monotonic()))
+            self._seen.published.append(self._timed_command(json.loads(message.payload), time.monotonic()))
 
     def watch(self, events: socket.socket, starting: Future[None]) -> Observation:
         events.settimeout(WIRE_POLL_SECONDS if self._wires else SAMPLE_SECONDS)
@@ -79,8 +79,10 @@ class _Watcher:
                     self._seen.wired.append(Edge(pin=pin, on=on))
         return self._seen
 
-    def _sighting(self, fields: Fields, at: float) -> Sighting:
-        return Sighting(id=fields["id"], command=COMMAND.validate_python(fields), seconds=at - self._began_at)
+    def _timed_command(self, fields: Fields, at: float) -> TimedCommand:
+        return TimedCommand(
+            id=fields["id"], command=COMMAND.validate_python(fields), seconds=at - self._began_at
+        )
 
     def _on_event(self, event: Fields) -> None:
         kind = event["event"]
@@ -91,7 +93,7 @@ class _Watcher:
             self._seen.cpu_percent = 100 * spent / lasted
             self._pid, self._until = None, time.monotonic() + LINGER_SECONDS
         elif kind == Kind.COMMAND:
-            self._seen.carried_out.append(self._sighting(event, event["at"]))
+            self._seen.carried_out.append(self._timed_command(event, event["at"]))
         elif kind == Kind.PIN:
             self._seen.switched.append(Edge(pin=event["pin"], on=event["on"]))
         elif kind == Kind.FAULT:
@@ -105,7 +107,7 @@ class _Watcher:
         try:
             seen.memory_mb = max(seen.memory_mb, vitals.memory_mb(self._pid))
         except OSError:
-            raise DeviceError(f"The service stopped during the clip: {units.last_complaint()}.") from None
+            raise DeviceError(f"The service stopped during the clip: {units.last_error()}.") from None
         if (celsius := vitals.celsius()) is not None:
             seen.celsius = max(celsius, seen.celsius or celsius)
         seen.dropped = (units.status() or {}).get("dropped", seen.dropped)

@@ -1,6 +1,6 @@
 """How host and agent talk: a line of JSON, then as many bytes as it announces.
 
-Whatever a user wrote travels this way, and so never meets a shell.
+All text from a user is sent this way, so no shell interprets it.
 """
 
 import json

@@ -109,7 +109,7 @@ def read_key(path: Path) -> Key:
 
 
 def write_key(path: Path, key: Key) -> None:
-    """Atomically, and for its owner's eyes only."""
+    """Atomically, and readable only by its owner."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=path.parent, delete=False) as draft:

@@ -144,7 +144,7 @@ def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
     from lipwire.audio.pipeline import check_fit_for_device
 
     check_fit_for_device(model)
-    # Stops come last, and so win a sentence that another table matches too.
+    # Stops come last, so a sentence that matches a stop and another table gets the stop's threshold.
     rules = {
         name_key(sentence): rule
         for name, rule in sorted(config.commands.items(), key=lambda table: table[1].stop)

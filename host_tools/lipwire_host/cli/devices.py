@@ -45,8 +45,8 @@ def with_sudo(args: argparse.Namespace, work: Callable[[str | None], None]) -> N
 
 def print_findings(findings: Sequence["Finding"]) -> bool:
     """Returns whether any has failed."""
-    from lipwire.agent.reports import Verdict
+    from lipwire.agent.reports import CheckStatus
 
     for finding in findings:
-        report(f"{finding.verdict:<9}{finding.check:<9}{finding.detail}")
-    return any(finding.verdict is Verdict.FAILED for finding in findings)
+        report(f"{finding.status:<9}{finding.check:<9}{finding.detail}")
+    return any(finding.status is CheckStatus.FAILED for finding in findings)

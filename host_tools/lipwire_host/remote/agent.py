@@ -21,11 +21,11 @@ class CutOffError(ssh.UnreachableError):
 def replies(
     target: str, verb: str, payload: bytes = b"", **fields: object
 ) -> Generator[tuple[Fields, bytes], None, None]:
-    """Every reply, of which the last has the "result". Closing this hangs up."""
+    """Every reply, of which the last has the "result". Closing this ends the connection."""
     done = threading.Event()
     with ssh.session(target, "lipwire-agent") as remote:
 
-        def speak() -> None:
+        def send_request() -> None:
             with suppress(OSError, ValueError):
                 wire.send(remote.input, {"verb": verb, **fields}, payload)
                 while not done.wait(wire.HEARTBEAT_SECONDS):
@@ -34,7 +34,7 @@ def replies(
 
         if not any(line.endswith(wire.GREETING) for line in remote.output):
             raise NotSetUpError(f"{target} is not set up ({remote.finish()[1]}). Run lipwire setup {target}.")
-        threading.Thread(target=speak, daemon=True).start()
+        threading.Thread(target=send_request, daemon=True).start()
         try:
             reply: Fields = {}
             while "result" not in reply:

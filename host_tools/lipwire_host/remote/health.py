@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from lipwire.agent.reports import Finding, problems_of
 from lipwire.agent.wire import Fields
 from lipwire.errors import DeviceError
@@ -24,7 +26,7 @@ def status(target: str) -> Fields:
 
 
 def fleet_status(inventory: Path) -> Iterator[Fields]:
-    """A device that does not answer has an `error`, and hides no other."""
+    """A device that does not answer has an `error`. The others are still asked."""
     for host in read_inventory(inventory):
         try:
             yield status(host.target)
@@ -33,4 +35,7 @@ def fleet_status(inventory: Path) -> Iterator[Fields]:
 
 
 def doctor(target: str) -> list[Finding]:
-    return [Finding.model_validate(finding) for finding in ask(target, "doctor")["findings"]]
+    try:
+        return [Finding.model_validate(finding) for finding in ask(target, "doctor")["findings"]]
+    except ValidationError:
+        raise DeviceError(f"{target} has another version of lipwire. Run lipwire setup {target}.") from None

@@ -20,7 +20,7 @@ def kit_files() -> Files:
     }
     for name in ("deploy", "systemd"):
         sources |= {f"{name}/{path.name}": path for path in data_folder(name).glob("[!.]*") if path.is_file()}
-    # A checkout on Windows may have turned the line ends, which a shell would choke on.
+    # A checkout on Windows may have CRLF line ends, which break shell scripts.
     files = {name: path.read_text("utf-8").encode() for name, path in sources.items()}
     needs = sorted(need for need in requires("lipwire") or () if "extra ==" not in need)
     metadata = f"Metadata-Version: 2.1\nName: lipwire\nVersion: {version('lipwire')}\n"

@@ -17,7 +17,7 @@ from lipwire_host.remote.agent import replies
 def preview(
     target: str, camera: dict[str, object] | None = None, microphone: str = ""
 ) -> Iterator[Iterator[Frame]]:
-    """The very frames that the device's recogniser would get, on the camera's clock.
+    """The same frames that the device's recogniser would get, on the camera's clock.
 
     `camera` stands in for the configured `[camera]` table; a device without a model uses its Pi camera.
     This is refused while an output is on. The service is stopped meanwhile, and starts again by itself

@@ -55,12 +55,12 @@ def set_up(target: str, report: Report, sudo_password: str | None = None, *, dry
 
 
 def _check_sudo(target: str, sudo: str, secret: bytes) -> None:
-    status, complaint = ssh.run(target, f"LC_ALL=C {sudo} true", secret)
-    if status and "password" in complaint:
+    status, error_line = ssh.run(target, f"LC_ALL=C {sudo} true", secret)
+    if status and "password" in error_line:
         problem = "refused the password. Give the right one" if secret else "needs a password"
         raise SudoPasswordError(f"{target}: sudo {problem}.")
     if status:
-        raise DeviceError(f"{target}: sudo failed ({complaint}). Log in as a user who may use sudo.")
+        raise DeviceError(f"{target}: sudo failed ({error_line}). Log in as a user who may use sudo.")
 
 
 def _install(target: str, archive: bytes, command: str, secret: bytes, report: Report) -> bool:
@@ -76,14 +76,14 @@ def _install(target: str, archive: bytes, command: str, secret: bytes, report: R
                 report(step := text.removeprefix(STEP))
         if step.startswith(REBOOTING):
             return True
-        status, complaint = remote.finish()
+        status, error_line = remote.finish()
     if status:
-        raise DeviceError(f"{target}: {complaint}")
+        raise DeviceError(f"{target}: {error_line}")
     return False
 
 
 def _in_sh(script: str) -> str:
-    """The login shell may be of another family."""
+    """The login shell may not be a POSIX shell."""
     return f"sh -c {shlex.quote(script)}"
 
 

@@ -46,7 +46,7 @@ class Session:
             self.input.write(content)
 
     def finish(self) -> tuple[int, str]:
-        """The command's exit status and its last line of complaint."""
+        """The command's exit status and the last line of its standard error."""
         status = self.process.wait()
         self._errors.seek(0)
         said = self._errors.read().decode(errors="replace").strip()
@@ -90,9 +90,9 @@ def session(target: str, command: str) -> Iterator[Session]:
 
 
 def run(target: str, command: str, given: bytes = b"") -> tuple[int, str]:
-    """The exit status, with the last line of output on success and of complaint otherwise."""
+    """The exit status, with the last line of standard output, or on failure of standard error."""
     with session(target, command) as remote:
         remote.feed(given)
         output = remote.output.read().decode(errors="replace").strip().rpartition("\n")[2]
-        status, complaint = remote.finish()
-    return status, complaint if status else output
+        status, error_line = remote.finish()
+    return status, error_line if status else output

@@ -54,7 +54,7 @@ def check_commands(
                 "Replace one with a phrase that looks different, and train again."
             )
     _check_contexts(config)
-    _check_audible(config, roles)
+    _check_sensitivities(config, roles)
 
 
 def _check_known(config: HeadsetConfig, roles: dict[str, str], known: Sequence[str]) -> None:
@@ -113,7 +113,7 @@ def _check_roles(config: HeadsetConfig, roles: dict[str, str]) -> None:
             raise SettingError(f"{key} has both say and play. Keep one.")
 
 
-def _check_audible(config: HeadsetConfig, roles: dict[str, str]) -> None:
+def _check_sensitivities(config: HeadsetConfig, roles: dict[str, str]) -> None:
     rules = {name_key(name): rule for name, rule in config.commands.items()}
     for key, name in roles.items():
         rule = rules.get(name_key(name), HeadsetCommand())

@@ -24,7 +24,7 @@ EXPECTED = {
     "string_type": "must be text in quotes.",
 }
 # What pasting from a web page, a word processor or Windows' Explorer leaves in a line.
-SLIPS = {
+PASTING_MISTAKES = {
     "\u201c\u201d\u201e": 'Replace its curly quotes with straight ones (").',
     "\xa0\u202f\u3000\u200b": "It holds a no-break or invisible space. Type its spaces again.",
     "\\": "Write a path with / in place of each backslash.",
@@ -63,7 +63,9 @@ def _remedy(text: str, error: ValueError) -> str:
     """The line itself is never shown: it may hold a password."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    return next((remedy for marks, remedy in SLIPS.items() if set(marks) & set(line)), "Correct that line.")
+    return next(
+        (remedy for marks, remedy in PASTING_MISTAKES.items() if set(marks) & set(line)), "Correct that line."
+    )
 
 
 def validate(table: type[T], given: dict[str, Any], folder: Path) -> T:

@@ -14,8 +14,8 @@ from lipwire.service.plan import check_headset, make_recognizer
 from lipwire.service.rehearsal import Script
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.remote.agent import ask, replies
+from lipwire_host.remote.hil.checks import Result
 from lipwire_host.remote.hil.expect import expect
-from lipwire_host.remote.hil.verdicts import Result
 from lipwire_host.training.data.sentences import in_words_of
 
 

@@ -1,4 +1,4 @@
-"""Holds what a device did against what it should have done."""
+"""Compares what a device did with what it should have done."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -36,8 +36,8 @@ class Result:
     def figures(self) -> dict[str, float]:
         """A delay runs from the end of a labelled word, and a lag from the deciding frame, to the command."""
         confirmed = Bindings({name: rule for name, rule in self.config.commands.items() if rule.confirm})
-        sightings = self.seen.published if self.config.mqtt else self.seen.carried_out
-        timed = [one for one in sightings if not confirmed.find(one.command.command, one.command.slots)]
+        commands = self.seen.published if self.config.mqtt else self.seen.carried_out
+        timed = [one for one in commands if not confirmed.find(one.command.command, one.command.slots)]
         ends = {outcome.fired: outcome.label.end for outcome in self._tally.outcomes if outcome.label.line}
         spans = {
             "delay": [one.seconds - ends[one.command] for one in timed if one.command in ends],
@@ -56,7 +56,7 @@ class Result:
 
     @property
     def _commands(self) -> list[Command]:
-        return [sighting.command for sighting in self.seen.carried_out]
+        return [timed.command for timed in self.seen.carried_out]
 
     @cached_property
     def _tally(self) -> Tally:
@@ -68,10 +68,10 @@ class Result:
         for got, due in zip_longest(self._commands, self.expected.commands):
             alike = got and due and (got.command, got.slots) == (due.command, due.slots)
             if not alike or abs(got.emitted - due.emitted) > DECISION_TOLERANCE_SECONDS:
-                return Finding.judged(
-                    "replay", detail, problem=f"{_told(got)} came where the host has {_told(due)}."
+                return Finding.of(
+                    "replay", detail, problem=f"{_described(got)} came where the host has {_described(due)}."
                 )
-        return Finding.judged("replay", detail)
+        return Finding.of("replay", detail)
 
     def _labels(self) -> Finding:
         counts, problem = self._tally, None
@@ -79,10 +79,10 @@ class Result:
         wrong = [command for _, command in counts.strays if not self._confirms_a_miss(command)]
         wrong += [outcome.fired for outcome in counts.outcomes if outcome.fired and not outcome.right]
         if wrong:
-            problem = f"{_told(wrong[0])} should not have fired."
+            problem = f"{_described(wrong[0])} should not have fired."
         elif 100 * len(missed) > self.allowed_miss_percent * len(counts.outcomes):
             problem = f'"{missed[0].text}" at {missed[0].start:.1f} s was missed.'
-        return Finding.judged(
+        return Finding.of(
             "labels", f"{counts.right} right, {len(missed)} missed, {len(wrong)} wrong", problem=problem
         )
 
@@ -106,7 +106,7 @@ class Result:
             [(one.id, one.command) for one in ones] for ones in (self.seen.carried_out, self.seen.published)
         )
         problem = "Each command must arrive once, in order. See lipwire doctor." if sent != got else None
-        return Finding.judged("mqtt", f"{len(sent)} sent, {len(got)} received", problem=problem)
+        return Finding.of("mqtt", f"{len(sent)} sent, {len(got)} received", problem=problem)
 
     def _pins(self) -> Iterator[Finding]:
         outputs = {action.pin for rule in self.config.commands.values() for action in rule.gpio}
@@ -123,15 +123,15 @@ class Result:
                     (pin, _levels(edges, pin), _levels(self.expected.edges, pin)) for pin in sorted(pins)
                 )
                 problems = (f"Pin {pin} went [{got}], not [{due}]." for pin, got, due in levels if got != due)
-                yield Finding.judged(check, f"{len(edges)} edges", problem=next(problems, None))
+                yield Finding.of(check, f"{len(edges)} edges", problem=next(problems, None))
 
     def _frames(self) -> Finding:
         faults = f"; faults: {', '.join(self.seen.faults)}" if self.seen.faults else ""
         problem = "The device does not keep up. See lipwire doctor." if self.seen.dropped else None
-        return Finding.judged("frames", f"{self.seen.dropped} dropped{faults}", problem=problem)
+        return Finding.of("frames", f"{self.seen.dropped} dropped{faults}", problem=problem)
 
 
-def _told(command: Command | None) -> str:
+def _described(command: Command | None) -> str:
     return f'"{command.command}" at {command.emitted:.2f} s' if command else "nothing"
 
 
