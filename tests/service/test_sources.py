@@ -15,7 +15,8 @@ from service_rig import free_port, until
 from lipwire.errors import CameraError, RestartError
 from lipwire.events import Frame
 from lipwire.service.sources.feed import Feed
-from lipwire.service.sources.ffmpeg import mjpeg_frames, webcam_frames
+from lipwire.service.sources.ffmpeg import webcam_frames
+from lipwire.service.sources.mjpeg import mjpeg_frames
 from lipwire.service.sources.picamera import picamera_frames
 from lipwire.service.sources.source import Exposure, Mode
 
@@ -62,16 +63,16 @@ def levels_until_lost(frames):
 
 def test_corrupt_mjpeg_frames_are_skipped(http_camera):
     url = http_camera([jpeg(50), b"not a picture", jpeg(100)[:-30], jpeg(150)])
-    assert levels_until_lost(mjpeg_frames(url)) == [50, 150]
+    assert levels_until_lost(mjpeg_frames(url, 100)) == [50, 150]
 
 
 def test_frames_that_a_pause_held_back_are_not_passed_off_as_new(http_camera):
-    assert 150 not in levels_until_lost(mjpeg_frames(http_camera([jpeg(50), jpeg(50), 1.5, jpeg(150)])))
+    assert 150 not in levels_until_lost(mjpeg_frames(http_camera([jpeg(50), jpeg(50), 1.5, jpeg(150)]), 100))
 
 
 def test_a_lost_mjpeg_camera_is_opened_again(http_camera):
     url = http_camera([jpeg(50)] * 3, [], [jpeg(150)] * 20)
-    with closing(Feed(lambda: mjpeg_frames(url), 5)) as feed:
+    with closing(Feed(lambda: mjpeg_frames(url, 100), 5)) as feed:
         feed.start()
         shot = until(lambda: (shot := feed.take(0.1)) and shot.frame.luma.mean() > 100 and shot)
     assert shot.opening == 3
@@ -79,7 +80,7 @@ def test_a_lost_mjpeg_camera_is_opened_again(http_camera):
 
 def test_a_cameras_password_stays_out_of_the_message():
     with pytest.raises(CameraError) as caught:
-        next(mjpeg_frames(f"http://admin:s3cret@127.0.0.1:{free_port()}/?token=s3cret"))
+        next(mjpeg_frames(f"http://admin:s3cret@127.0.0.1:{free_port()}/?token=s3cret", 30))
     assert str(caught.value) == "the camera at 127.0.0.1: Connection refused"
 
 

@@ -4,9 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from lipwire.service.config.values import PICAMERA
-from lipwire.service.sources.ffmpeg import mjpeg_frames, webcam_frames
+from lipwire.service.sources.ffmpeg import webcam_frames
 from lipwire.service.sources.file import file_frames
 from lipwire.service.sources.microphone import Microphone
+from lipwire.service.sources.mjpeg import mjpeg_frames
 from lipwire.service.sources.picamera import picamera_frames
 from lipwire.service.sources.source import Exposure, Mode, Source
 
@@ -22,5 +23,5 @@ def choose_source(
     if source == PICAMERA:
         return partial(picamera_frames, mode, exposure)
     if isinstance(source, str) and source.startswith("http://"):
-        return partial(mjpeg_frames, source)
+        return partial(mjpeg_frames, source, mode.fps)
     return partial(webcam_frames, source, mode)

@@ -1,58 +1,34 @@
-"""Cameras that FFmpeg reads: V4L2 devices, a laptop's webcam, and MJPEG over HTTP."""
+"""Cameras that FFmpeg reads: V4L2 devices and a laptop's webcam."""
 
 import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from urllib.parse import urlsplit
+from typing import Any
 
 import av
 from av.container import InputContainer
 
 from lipwire.errors import CameraError
-from lipwire.events import GAP_SECONDS, Frame
+from lipwire.events import Frame
 from lipwire.service.sources.source import Frames, Mode
 from lipwire.video import MAX_PIXELS, luma_of
 
-OPEN_AND_READ_SECONDS = (5.0, 2.0)
 # Probing holds frames back, and they would then arrive late.
 NO_PROBING = {"probesize": "32", "analyzeduration": "0"}
-# A read that returns sooner than this found its frame already waiting.
-WAITED_SECONDS = 0.002
-BACKLOG_SECONDS = 0.2
 
 
 def webcam_frames(device: str | int, mode: Mode) -> Frames:
     """Frames on the driver's clock."""
-    with _lost_as(f"camera {device}"), _open_webcam(device, mode) as container:
+    with lost_as(f"camera {device}"), _open_webcam(device, mode) as container:
         for packet in _packets(container):
-            for picture in _decoded(packet):
+            for picture in decoded(container.streams.video[0].codec_context, packet):
                 if picture.time is not None:
                     yield Frame(luma_of(picture), picture.time)
 
 
-def mjpeg_frames(url: str) -> Frames:
-    """Frames stamped on arrival, since MJPEG carries no time. So a backlog must never be played out."""
-    options = {"protocol_whitelist": "http,tcp", **NO_PROBING}
-    with (
-        _lost_as(f"the camera at {urlsplit(url).hostname}"),
-        av.open(url, "r", format="mpjpeg", options=options, timeout=OPEN_AND_READ_SECONDS) as container,
-    ):
-        asked = arrived = caught_up = time.monotonic()
-        for packet in _packets(container):
-            previous, arrived = arrived, time.monotonic()
-            if arrived - previous > GAP_SECONDS:
-                raise TimeoutError(0, "The stream paused")
-            if arrived - asked > WAITED_SECONDS:
-                caught_up = arrived
-            if arrived - caught_up < BACKLOG_SECONDS:
-                for picture in _decoded(packet):
-                    yield Frame(luma_of(picture), arrived)
-            asked = time.monotonic()
-
-
 @contextmanager
-def _lost_as(label: str) -> Iterator[None]:
+def lost_as(label: str) -> Iterator[None]:
     try:
         yield
     except (av.FFmpegError, OSError) as error:
@@ -79,8 +55,7 @@ def _open_webcam(device: str | int, mode: Mode) -> InputContainer:
 
 def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
     stream = container.streams.video[0]
-    stream.codec_context.thread_count = 1
-    stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+    make_strict(stream.codec_context)
     while True:
         try:
             yield from (packet for packet in container.demux(stream) if packet.size)
@@ -89,8 +64,14 @@ def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]
             time.sleep(0.005)
 
 
-def _decoded(packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
+def make_strict(decoder: av.VideoCodecContext) -> None:
+    """Makes it refuse damaged and huge pictures."""
+    decoder.thread_count = 1
+    decoder.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+
+
+def decoded(decoder: av.VideoCodecContext, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
     try:
-        return packet.decode()
+        return decoder.decode(packet)
     except av.FFmpegError:  # a corrupt frame
         return []
