@@ -1,12 +1,13 @@
 """Switches off what a killed service left on. It needs no configuration, which may have changed since."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from lipwire.errors import SettingError
 from lipwire.service.gpio.header import Header
 from lipwire.service.notices import Kind, Notice
-from lipwire.service.supervision import CLAIM_FILE, STATUS_FILE, write_json
+from lipwire.service.supervision import CLAIM_FILE, write_status
 
 
 def switch_off(runtime_dir: Path) -> None:
@@ -20,13 +21,22 @@ def switch_off(runtime_dir: Path) -> None:
             header.output(int(pin), active_high=active_high)
         except SettingError as error:
             failures.append(error)
-    if failures:
-        raise failures[0]
-    write_json(runtime_dir / STATUS_FILE, {"online": False})
-    claim_file.unlink()
+    if not failures:
+        with suppress(OSError):
+            claim_file.unlink()
+    try:
+        write_status(runtime_dir, {"online": False})
+    except OSError as error:
+        failures.append(
+            SettingError(
+                f"The pins are off, but {runtime_dir} cannot be written: {error.strerror}. Check the disk."
+            )
+        )
     if claim["tone_volume"]:
         from lipwire.service.outputs.speaker import Speaker  # slow to import, so after the pins
 
         speaker = Speaker(claim["tone_volume"], {}, tell=lambda _: None)
         speaker.tell(Notice(Kind.FAULT))
         speaker.close()
+    if failures:
+        raise failures[0]

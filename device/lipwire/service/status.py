@@ -11,7 +11,7 @@ from pathlib import Path
 from lipwire.service.mqtt.link import Link
 from lipwire.service.notices import Tell, describe, warning
 from lipwire.service.outputs.worker import Worker
-from lipwire.service.supervision import STATUS_FILE, notify_systemd, write_json
+from lipwire.service.supervision import notify_systemd, write_status
 
 WATCHDOG_SECONDS = 0.25
 STATUS_SECONDS = 1.0
@@ -23,7 +23,8 @@ class StatusReporter:
         self._identity = {"online": True, "name": name, "version": version("lipwire")}
         self._state: Mapping[str, object] = {}
         self._reported_at = self._watchdog_at = -math.inf
-        self._writer = Worker("status", lambda error: tell(warning(f"No status file: {describe(error)}")))
+        self._writer = Worker("status", self._on_error)
+        self._tell, self._warned = tell, False
 
     def report(self, state: Mapping[str, object], figures: Mapping[str, object], link: Link | None) -> None:
         """Call from the main loop. A change of `state` is reported at once, and `figures` each second."""
@@ -43,6 +44,11 @@ class StatusReporter:
             self._write({"online": False})
         self._writer.close()
 
+    def _on_error(self, error: Exception) -> None:
+        if not self._warned:
+            self._warned = True
+            self._tell(warning(f"No status file: {describe(error)}"))
+
     def _write(self, status: Mapping[str, object]) -> None:
         if self._runtime_dir:
-            self._writer.post(partial(write_json, self._runtime_dir / STATUS_FILE, status), replace=True)
+            self._writer.post(partial(write_status, self._runtime_dir, status), replace=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 STATUS_FILE = "status.json"
 # Exists from before the first pin is claimed until the last is off again.
 CLAIM_FILE = "claim.json"
+LOCKOUT_FILE = "lockouts.json"
 
 
 def notify_systemd(state: str) -> None:
@@ -25,6 +26,16 @@ def write_json(path: Path, content: Mapping[str, object]) -> None:
     draft = path.with_suffix(".new")
     draft.write_text(json.dumps(content))
     draft.replace(path)
+
+
+def write_status(runtime_dir: Path, status: Mapping[str, object]) -> None:
+    """If it cannot be written, the old one is removed: it would still say that all is well."""
+    try:
+        write_json(runtime_dir / STATUS_FILE, status)
+    except OSError:
+        with suppress(OSError):
+            (runtime_dir / STATUS_FILE).unlink()
+        raise
 
 
 class Watchdog:
