@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, cycle
@@ -24,8 +24,8 @@ from pathlib import Path
 import numpy as np
 
 from lipwire.events import Command, Frame, Picture, Rejection
+from lipwire.service.controller import Recognizer
 from lipwire.service.footprint import without_scipy
-from lipwire.service.headset import Recognizer
 from lipwire.service.launch import Options, run_headset
 from lipwire.service.notices import Kind, Notice
 from lipwire.service.plan import HeadsetPlan, check_headset, plan_headset
@@ -54,6 +54,13 @@ class Probe:
     @property
     def rejections(self) -> list[Rejection]:
         return self._recognizer.rejections
+
+    @property
+    def may_have_missed_stop(self) -> bool:
+        return self._recognizer.may_have_missed_stop
+
+    def set_stop_commands(self, commands: Collection[str]) -> None:
+        self._recognizer.set_stop_commands(commands)
 
     def reset(self) -> None:
         self._recognizer.reset()

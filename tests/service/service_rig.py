@@ -11,6 +11,7 @@ import threading
 import time
 import tomllib
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 from gpiozero.pins.mock import MockPin
@@ -19,11 +20,15 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from lipwire.errors import CameraError
 from lipwire.events import Command, Frame, Picture
+from lipwire.service.admission import Admission
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import HeadsetConfig
+from lipwire.service.gate import Gate
+from lipwire.service.gpio.bank import PinBank
 from lipwire.service.launch import Options, run_headset, run_receiver
 from lipwire.service.outputs.phrases import load_phrases
 from lipwire.service.plan import HeadsetPlan, plan_receiver
+from lipwire.service.simulation import MemoryLine
 from lipwire.service.sources.source import Mode
 
 COMMANDS = ("listen", "start", "stop", "light on", "faster", "yes")
@@ -42,6 +47,21 @@ def config_of(toml, folder="."):
     return validate(HeadsetConfig, {"model": "unused", "name": "lathe"} | tomllib.loads(toml), folder)
 
 
+def gate_of(config, tell=lambda _: None):
+    """A gate, and a function that moves its clocks and sets its inputs."""
+    state = SimpleNamespace(now=0.0, permit=True)
+    lines = {action.pin: MemoryLine() for rule in config.commands.values() for action in rule.gpio}
+    admission = Admission(PinBank(lines, [], tell, lambda: state.now), lambda: state.permit)
+    gate = Gate(config, admission, tell)
+
+    def advance(seconds, *, button=False, permit=True):
+        state.now, state.permit = seconds, permit
+        admission.permit_was_withdrawn()
+        gate.advance(seconds, button=button)
+
+    return gate, advance
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -58,7 +78,7 @@ class Wearer:
 
     def __init__(self, picture, grammar=None):
         self.picture, self._grammar = picture, grammar
-        self.rejections = []
+        self.rejections, self.may_have_missed_stop, self.stop_commands = [], False, None
         self.camera = "working"
         self.resets = 0
         self.script = queue.Queue()
@@ -70,7 +90,11 @@ class Wearer:
                 yield Frame(np.zeros((2, 4), np.uint8), time.monotonic())
         raise CameraError("unplugged")
 
+    def set_stop_commands(self, commands):
+        self.stop_commands = commands
+
     def push(self, frame):
+        self.rejections, self.may_have_missed_stop = [], False
         try:
             step = self.script.get_nowait()
         except queue.Empty:

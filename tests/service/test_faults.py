@@ -40,7 +40,9 @@ def test_a_bad_picture_makes_outputs_safe_and_a_good_one_recovers(headset, pins,
     rig = headset(ALWAYS).wait_for(ready=True)
     rig.mouth("start")
     rig.wearer.picture = picture
-    rig.wait_for(ready=False, fault=picture, healthy=picture in ("mouth lost", "too dark", "blurred"))
+    rig.wait_for(
+        ready=False, fault=picture, healthy=picture in ("mouth lost", "too dark", "too bright", "blurred")
+    )
     rig.mouth("start")
     assert pins.pin(17).levels == [False, True, False]
     assert rig.told("fault", "reason") == [picture]
@@ -130,7 +132,7 @@ def test_a_hung_output_delays_nothing_and_gets_no_command_late(headset, pins):
     release.set()
     assert until(lambda: rig.told("undelivered", "heard")) == ["start"]
     rig.stop()
-    assert hung.calls == ["safe", "faster", "safe"]
+    assert hung.calls == ["safe", "faster", "safe", "safe"]
 
 
 def test_a_withdrawn_permit_makes_outputs_safe_and_its_return_starts_nothing(headset, pins):
@@ -226,12 +228,12 @@ def test_100_mixed_faults_leave_no_pin_on_and_deliver_nothing_stale_or_twice(
         until(lambda: rig.mouth("faster") or not near_pin.state)
 
     faults = [
-        *[lambda bad=bad: set_until_safe("picture", bad) for bad in sorted(set(Picture) - {Picture.OK})] * 6,
+        *[lambda bad=bad: set_until_safe("picture", bad) for bad in sorted(set(Picture) - {Picture.OK})] * 5,
         *[lambda: set_until_safe("camera", "unplugged")] * 20,
         *[lambda: set_until_safe("camera", "silent")] * 3,
         *[lambda: rig.mouth(explode)] * 15,
         *[lambda: rig.mouth(lambda: both_off() and "start")] * 3,
-        *[fail_output] * 19,
+        *[fail_output] * 20,
         *[lambda cut=cut: break_network(cut) for cut in (False, True)] * 2,
     ]
     assert len(faults) == 100

@@ -1,9 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from service_rig import COMMANDS, config_of
+from service_rig import COMMANDS, config_of, gate_of
 
 from lipwire.events import Command, Reason, Rejection
-from lipwire.service.gate import Gate
 
 WAKE = 'gate.wake = "Listen"\ncommands.stop.stop = true\n'
 ALWAYS = 'gate.mode = "always"\ncommands.stop.stop = true\n'
@@ -14,10 +13,10 @@ CONFIRM = 'commands.start.confirm = "yes"\n'
 class Driver:
     def __init__(self, toml):
         self.notices = []
-        self.gate = Gate(config_of(toml), self.notices.append)
+        self.gate, self._advance = gate_of(config_of(toml), self.notices.append)
 
     def at(self, seconds, name=None, *, button=False, permit=True):
-        self.gate.advance(seconds, button=button, permit=permit)
+        self._advance(seconds, button=button, permit=permit)
         passed = name and self.gate.admit(Command(name, seconds - 0.8, seconds - 0.2, seconds, 0.9))
         return passed and passed.command
 
@@ -32,16 +31,6 @@ def test_a_command_counts_only_just_after_the_wake_command():
     assert passed(WAKE, *script) == [(3, "faster"), (6.9, "start")]
 
 
-def test_a_command_can_depend_on_a_pin_being_on():
-    gate, faster = (
-        Driver(ALWAYS + "commands.faster.only_while = [17, 27]").gate,
-        Command("faster", 0, 1, 1, 0.9),
-    )
-    for pins_on, expected in (([22], None), ([27], faster)):
-        gate.advance(1, button=False, permit=True, pins_on=pins_on)
-        assert gate.admit(faster) == expected
-
-
 def test_stop_passes_a_closed_gate_and_closes_an_open_one():
     script = (1, "stop"), (2, "listen"), (3, "stop"), (4, "start")
     assert passed(WAKE, *script) == [(1, "stop"), (3, "stop")]
@@ -53,9 +42,9 @@ def test_a_confirmed_command_passes_once_even_as_the_gate_closes():
 
 
 def test_confirmation_is_cancelled_by_time_by_another_command_and_by_stop():
-    assert passed(ALWAYS + CONFIRM, (1, "start"), (6.1, "yes")) == [(6.1, "yes")]
-    assert passed(ALWAYS + CONFIRM, (1, "start"), (2, "faster"), (3, "yes")) == [(2, "faster"), (3, "yes")]
-    assert passed(ALWAYS + CONFIRM, (1, "start"), (2, "stop"), (3, "yes")) == [(2, "stop"), (3, "yes")]
+    assert passed(ALWAYS + CONFIRM, (1, "start"), (6.1, "yes")) == []
+    assert passed(ALWAYS + CONFIRM, (1, "start"), (2, "faster"), (3, "yes")) == [(2, "faster")]
+    assert passed(ALWAYS + CONFIRM, (1, "start"), (2, "stop"), (3, "yes")) == [(2, "stop")]
 
 
 def test_contexts_limit_what_is_live_and_stop_returns_to_the_first():
@@ -96,9 +85,9 @@ def test_a_permit_is_needed_both_to_ask_and_to_confirm_but_not_to_stop():
 def test_a_rejection_sounds_only_while_the_gate_is_open():
     driver = Driver(WAKE)
     rejection = Rejection(Command("start", 0, 1, 1, 0.2), Reason.UNSURE)
-    driver.gate.note(rejection)
+    driver.gate.reject(rejection)
     driver.at(2, "listen")
-    driver.gate.note(rejection)
+    driver.gate.reject(rejection)
     assert [notice.kind for notice in driver.notices] == ["ignored", "awake", "refused"]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from service_rig import config_of, until
+from service_rig import config_of, gate_of, until
 
 from lipwire import recognizer
 from lipwire.errors import SettingError
@@ -14,7 +14,6 @@ from lipwire.events import Command
 from lipwire.service import plan
 from lipwire.service.bindings import fill
 from lipwire.service.config.command_checks import check_commands
-from lipwire.service.gate import Gate
 from lipwire.service.outputs import phrases
 from lipwire_host.language.jsgf import compile_text, read_grammar
 from lipwire_host.recordings.labels import Label
@@ -39,9 +38,9 @@ def checked(toml, look_alikes=()):
 
 
 def passed(toml, *sentences):
-    gate, through = Gate(checked(toml), lambda _: None), []
+    (gate, advance), through = gate_of(checked(toml)), []
     for seconds, text in enumerate(sentences):
-        gate.advance(seconds, button=False, permit=True)
+        advance(seconds)
         through.append(
             gate.admit(Command(text, seconds, seconds, seconds, 0.9, GRAMMAR.slots_of(text.split())))
         )
@@ -75,7 +74,7 @@ def test_a_stop_wins_a_sentence_that_another_table_matches():
         ALWAYS
         + 'pump = { slots.device = "pump", confirm = "yes" }\nhalt = { slots.state = "off", stop = true }'
     )
-    assert passed(toml, "pump on", "pump off", "yes") == ["pump off", "yes"]
+    assert passed(toml, "pump on", "pump off", "yes") == ["pump off"]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +185,7 @@ def test_the_example_fits_the_demo_grammar():
     )
     check_commands(config, lathe.words, (), lathe)
     said = "switch spindle on"
-    assert Gate(config, print).rule(Command(said, 0, 1, 1, 1, lathe.slots_of(said.split()))).gpio[0].pin == 17
+    assert gate_of(config)[0].rule(Command(said, 0, 1, 1, 1, lathe.slots_of(said.split()))).gpio[0].pin == 17
 
 
 def test_hil_expects_of_labelled_sentences_what_their_slots_allow():

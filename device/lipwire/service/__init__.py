@@ -1,5 +1,5 @@
 """The device's service. Each stage imports only earlier ones:
 
-config, notices, sources, gate, gpio, mqtt, outputs, supervision, cleanup, station, panel,
-headset, receiver, footprint, plan, launch, rehearsal, cli
+config, pairing, notices, supervision, sources, gpio, admission, stops, gate, mqtt, outputs, cleanup, status,
+controller, simulation, headset, receiver, footprint, plan, launch, rehearsal, cli
 """

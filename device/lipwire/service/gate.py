@@ -1,25 +1,34 @@
 """Decides which recognised commands count. It does no I/O, and its clock is the stream's."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Iterable, Mapping
 
 from lipwire.events import Command, Rejection
 from lipwire.names import name_key
+from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding, Bindings
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
+from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
 from lipwire.service.notices import Kind, Notice, Tell
 
 UNLISTED = HeadsetCommand()
+# The rule of a command that is a stop only in a receiver's file.
+RECEIVER_STOP = HeadsetCommand(stop=True)
 
 
 class Gate:
-    def __init__(self, config: HeadsetConfig, tell: Tell) -> None:
+    def __init__(self, config: HeadsetConfig, admission: Admission, tell: Tell) -> None:
         self._settings = config.gate
         self._bindings = Bindings(config.commands)
-        self._tell = tell
+        self._confirmations = {name_key(rule.confirm) for rule in config.commands.values() if rule.confirm}
+        # One whose table gives it work of its own is an ordinary command too.
+        self._confirmations -= {
+            name_key(name)
+            for name, rule in config.commands.items()
+            if rule.model_dump(exclude_defaults=True).keys() - {"slots", "sensitivity"}
+        }
+        self._receiver_stops: list[Bindings[PinCommand]] = []
+        self._admission, self._tell = admission, tell
         self._now = -math.inf
-        self._permitted = False
-        self._pins_on: Collection[int] = ()
         self.reset()
 
     def reset(self) -> None:
@@ -29,7 +38,9 @@ class Gate:
         self._awake_until: float | None = None
         self._held = False
         self._pressed_at = self._released_at = math.inf
-        self._locked_until: dict[str, float] = {}
+
+    def set_receiver_stops(self, by_receiver: Iterable[Mapping[str, PinCommand]]) -> None:
+        self._receiver_stops = [Bindings(tables) for tables in by_receiver]
 
     @property
     def is_open(self) -> bool:
@@ -41,11 +52,13 @@ class Gate:
     def binding(self, command: Command) -> Binding[HeadsetCommand]:
         """A command without a table goes by its own name."""
         found = self._bindings.find(command.command, command.slots)
-        return found or Binding(name_key(command.command), UNLISTED)
+        found = found or Binding(name_key(command.command), UNLISTED)
+        declared = any(stops.find(command.command, command.slots) for stops in self._receiver_stops)
+        return Binding(found.key, RECEIVER_STOP) if declared and not found.rule.stop else found
 
-    def advance(self, seconds: float, *, button: bool, permit: bool, pins_on: Collection[int] = ()) -> None:
+    def advance(self, seconds: float, *, button: bool) -> None:
         """Call for every frame, before `admit`."""
-        self._now, self._permitted, self._pins_on = seconds, permit, pins_on
+        self._now = seconds
         if button:
             if not self._held:
                 self._pressed_at = seconds
@@ -53,43 +66,57 @@ class Gate:
             self._released_at = seconds
         self._held = button
         if self.pending and seconds > self.pending.emitted + self._settings.confirm_seconds:
-            self._cancel_pending()
+            self.cancel_pending()
         if self._awake_until is not None and seconds > self._awake_until and not self.pending:
             self._sleep()
 
-    def admit(self, command: Command) -> Command | None:
-        """The command to carry out now: this one, the one that it confirms, or none."""
+    def admit(self, command: Command, *, late: bool = False) -> Command | None:
+        """The command to carry out now: this one, the one that it confirms, or none.
+
+        A `late` command opens no gate and asks for no confirmation. The caller may only switch off for it.
+        """
         rule = self.rule(command)
         if rule.stop:
             self.reset()
             return command
         if self.pending and self._is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
             confirmed, self.pending = self.pending, None
-            return self._unless_refused(confirmed, self._pass)
-        self._cancel_pending()
-        if self._settings.mode == "wake" and self._steer(command):
-            return None
-        if not (rule.urgent or self._was_open_for(command)):
-            self._turn_down(Kind.IGNORED, command, "gate closed")
-            return None
-        return self._unless_refused(command, self._pass if rule.confirm is None else self._hold)
-
-    def note(self, rejection: Rejection) -> None:
-        """Tell the wearer of a rejection, unless the gate was closed: conversation must not beep."""
-        awaited = self.pending is not None or self._was_open_for(rejection.nearest)
-        self._turn_down(Kind.REFUSED if awaited else Kind.IGNORED, rejection.nearest, rejection.reason)
-
-    def _steer(self, command: Command) -> bool:
-        if self._is(command, self._settings.wake):
-            self._awake_until = (
-                math.inf if self._settings.stay_awake else self._now + self._settings.open_seconds
-            )
-            self._tell(Notice(Kind.AWAKE))
-        elif self._is(command, self._settings.sleep) and self.is_open:
+            return None if self._refuses(confirmed) else self._pass(confirmed, late)
+        self.cancel_pending()
+        by_wake = self._settings.mode == "wake"
+        wakes = by_wake and self._is(command, self._settings.wake)
+        if by_wake and self._is(command, self._settings.sleep) and self.is_open:
             self._sleep()
-        else:
-            return False
-        return True
+        elif not (wakes or rule.urgent or self._was_open_for(command)):
+            self._turn_down(Kind.IGNORED, command, "gate closed")
+        elif self.binding(command).key in self._confirmations:
+            self._turn_down(Kind.REFUSED, command, "nothing to confirm")
+        elif late and (wakes or rule.confirm):
+            self._turn_down(Kind.REFUSED, command, "late")
+        elif wakes:
+            self._wake()
+        elif not self._refuses(command):
+            if not rule.confirm:
+                return self._pass(command, late)
+            self.pending = command
+            self._tell(Notice(Kind.CONFIRM, {"heard": command.command, "with": rule.confirm}))
+        return None
+
+    def reject(self, rejection: Rejection) -> None:
+        """At a closed gate only a rejected stop is sounded, so that conversation makes few tones."""
+        nearest = rejection.nearest
+        sounded = self.pending is not None or self.rule(nearest).stop or self._was_open_for(nearest)
+        self._turn_down(Kind.REFUSED if sounded else Kind.IGNORED, nearest, rejection.reason)
+        self.cancel_pending()
+
+    def cancel_pending(self) -> None:
+        if self.pending:
+            self._turn_down(Kind.REFUSED, self.pending, "not confirmed")
+            self.pending = None
+
+    def _wake(self) -> None:
+        self._awake_until = math.inf if self._settings.stay_awake else self._now + self._settings.open_seconds
+        self._tell(Notice(Kind.AWAKE))
 
     def _sleep(self) -> None:
         self._awake_until = None
@@ -109,35 +136,21 @@ class Gate:
             self._settings.mode != "button" or self.rule(self.pending).urgent or self._was_open_for(command)
         )
 
-    def _unless_refused(self, command: Command, then: Callable[[Command], Command | None]) -> Command | None:
-        contexts = self.rule(command).contexts
-        if not self._permitted:
-            reason = "no permit"
-        elif contexts and name_key(self.context) not in map(name_key, contexts):
-            reason = "wrong context"
-        elif self._now < self._locked_until.get(self.binding(command).key, -math.inf):
-            reason = "locked out"
-        elif unmet := self.rule(command).unmet(self._pins_on):
-            reason = unmet
-        else:
-            return then(command)
-        self._turn_down(Kind.REFUSED, command, reason)
-        return None
+    def _refuses(self, command: Command) -> bool:
+        table = self.binding(command)
+        reason = self._admission.refusal(table)
+        if table.rule.contexts and name_key(self.context) not in map(name_key, table.rule.contexts):
+            reason = reason or "wrong context"
+        if reason:
+            self._turn_down(Kind.REFUSED, command, reason)
+        return bool(reason)
 
-    def _hold(self, command: Command) -> None:
-        self.pending = command
-        self._tell(Notice(Kind.CONFIRM, {"heard": command.command, "with": self.rule(command).confirm}))
-
-    def _pass(self, command: Command) -> Command:
-        rule = self.rule(command)
-        self._locked_until[self.binding(command).key] = self._now + rule.locked_for_seconds
-        self.context = rule.enter or self.context
+    def _pass(self, command: Command, late: bool) -> Command:
+        table = self.binding(command)
+        if not late or self._admission.only_switches_off(table.rule):
+            self._admission.accept(table)
+            self.context = table.rule.enter or self.context
         return command
-
-    def _cancel_pending(self) -> None:
-        if self.pending:
-            self._turn_down(Kind.REFUSED, self.pending, "not confirmed")
-            self.pending = None
 
     def _turn_down(self, kind: Kind, command: Command, reason: str) -> None:
         self._tell(Notice(kind, {"heard": command.command, "reason": reason}))

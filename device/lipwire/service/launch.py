@@ -9,7 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from lipwire.errors import SettingError
-from lipwire.service.config.schema import ReceiverConfig
+from lipwire.names import name_key
+from lipwire.service.admission import Admission
+from lipwire.service.config.schema import Pin, ReceiverConfig
+from lipwire.service.controller import Controller
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.gpio.header import Header
 from lipwire.service.headset import Headset
@@ -20,13 +23,16 @@ from lipwire.service.outputs.group import OutputGroup
 from lipwire.service.outputs.keyboard import Keyboard
 from lipwire.service.outputs.output import Output, ThreadedOutput, make_plugin
 from lipwire.service.outputs.speaker import Speaker
+from lipwire.service.pairing import load_key
 from lipwire.service.plan import HeadsetPlan
 from lipwire.service.receiver import Receiver
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import Feed
-from lipwire.service.sources.microphone import Microphone
+from lipwire.service.sources.microphone import Microphone, no_microphone
 from lipwire.service.sources.source import Exposure, Source
 from lipwire.service.status import StatusReporter
+from lipwire.service.stops import stop_sentences
+from lipwire.service.supervision import LOCKOUT_FILE
 
 BROKER_START_SECONDS = 1.0
 DRY_RUN_SUFFIX = "-dry-run"
@@ -64,19 +70,16 @@ def run_headset(
 
     A dry run reaches no pin, key, plugin or speaker, and publishes under a name that no machine obeys.
     """
-    plan = _disarmed(plan) if dry_run else plan
+    if dry_run:
+        plan = _disarmed(plan)
     config, feedback = plan.config, plan.config.feedback
-    if (
-        options.simulate_pins
-        and not dry_run
-        and (config.gate.button or config.gate.permit)
-        and (config.mqtt or config.plugins)
-    ):
+    has_remote = bool(config.mqtt or config.plugins)
+    if options.simulate_pins and not dry_run and has_remote and (config.gate.button or config.gate.permit):
         raise SettingError(
             "A simulated gate.button or gate.permit is always active, but [mqtt] and plugins are real, so "
-            "a machine could move unguarded. Use lipwire-device run --dry-run, or a copy of the file "
-            "without them."
+            "a machine could move unguarded. Use lipwire-device run --dry-run, or a file without them."
         )
+    key, has_remote = load_key(config), has_remote or bool(outputs)
     tone_volume = feedback.volume if feedback.tones else 0.0
     outputs = [*outputs, *(make_plugin(plugin, plan.folder) for plugin in config.plugins)]
     if any(rule.keys or rule.text for rule in config.commands.values()) and not dry_run:
@@ -89,43 +92,66 @@ def run_headset(
             speaker.tell(notice)
 
         header = Header(simulated=options.simulate_pins or dry_run, real_pins=options.real_pins)
-        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, options.tell)))
+        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, tell)))
         pins = ClaimedPins(
             config, header, options.runtime_dir, tell, stack, led=feedback.led, tone_volume=tone_volume
         )
-        others = [stack.enter_context(closing(ThreadedOutput(output, tell))) for output in outputs]
-        publisher = Publisher(config.mqtt, config.name, _triggers(plan), tell) if config.mqtt else None
-        exposure = Exposure()
-        microphone = (
-            Microphone(config.microphone.source, partial(_warn_deaf, tell), speaker.look_for_devices)
-            if plan.hears
-            else None
+        publisher = Publisher(config.mqtt, config.name, key, _triggers(plan), tell) if config.mqtt else None
+        group = OutputGroup(
+            pins.bank,
+            tell,
+            has_remote=has_remote,
+            publisher=publisher,
+            others=[stack.enter_context(closing(ThreadedOutput(output, tell))) for output in outputs],
+            speaker=speaker,
+            unproven=plan.unproven,
         )
+        admission, exposure = _admission(pins, config.gate.permit, options), Exposure()
+        button = pins.reader(config.gate.button, absent=False)
+        controller = Controller(
+            config,
+            plan.recognizer,
+            group,
+            admission,
+            tell,
+            button=button,
+            exposure=exposure,
+            stop_sentences=partial(stop_sentences, config, plan.commands, plan.grammar),
+        )
+        microphone = None
+        if plan.hears:
+            microphone = Microphone(
+                config.microphone.source,
+                lambda cause: tell(warning(no_microphone(cause))),
+                speaker.look_for_devices,
+            )
         source = source or choose_source(config.camera.source, plan.mode, exposure, microphone)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
-        group = OutputGroup(pins.bank, publisher, others, speaker, tell)
-        headset = Headset(config, plan.vocabulary, plan.recognizer, feed, exposure, pins, status, group)
+        stops = [name_key(name) for name, rule in config.commands.items() if rule.stop]
+        constants = {**plan.vocabulary, "stop_commands": stops, "pairing": key and key.fingerprint}
+        headset = Headset(config.camera, constants, controller, feed, pins, status, speaker, microphone, tell)
         if publisher:
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
         headset.run(options.stopping)
-
-
-def _warn_deaf(tell: Tell, cause: str) -> None:
-    tell(
-        warning(
-            f"No microphone ({cause}), so the lips are read alone. Connect it, or check microphone.source."
-        )
-    )
+        admission.forget()
 
 
 def run_receiver(config: ReceiverConfig, options: Options) -> None:
+    key = load_key(config)
     with ExitStack() as stack:
         status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, options.tell)))
         pins = ClaimedPins(
             config, Header(simulated=options.simulate_pins), options.runtime_dir, options.tell, stack
         )
-        Receiver(config, pins, status, options.tell).run(options.stopping)
+        admission = _admission(pins, config.receive.permit, options)
+        Receiver(config, key, pins.bank, admission, options.tell).run(options.stopping, pins, status)
+        admission.forget()
+
+
+def _admission(pins: ClaimedPins, permit: Pin | None, options: Options) -> Admission:
+    lockout_file = options.runtime_dir / LOCKOUT_FILE if options.runtime_dir else None
+    return Admission(pins.bank, pins.reader(permit, absent=True), lockout_file)
 
 
 def _triggers(plan: HeadsetPlan) -> Sequence[str]:

@@ -19,13 +19,14 @@ from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
+from lipwire.service.controller import Recognizer
 from lipwire.service.footprint import release_compiler, without_scipy
-from lipwire.service.headset import Recognizer
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
 from lipwire.service.pairing import load_key
 from lipwire.service.sources.source import Mode
+from lipwire.service.stops import stop_sentences
 from lipwire.video import read_video
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
         sensitivities={
             name: rule.sensitivity for name, rule in rules.items() if rule.sensitivity is not None
         },
-        stop_commands=[name for name, rule in rules.items() if rule.stop],
+        stop_commands=stop_sentences(config, model.commands, model.grammar),
         adapt=config.recognition.adapt,
     )
     release_compiler()

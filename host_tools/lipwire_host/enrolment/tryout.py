@@ -9,7 +9,7 @@ from lipwire.events import Command, Frame, Reason
 from lipwire.model import load_model
 from lipwire.names import DECOY
 from lipwire.service.bindings import spelt
-from lipwire.service.headset import Recognizer
+from lipwire.service.controller import Recognizer
 from lipwire.service.plan import make_recognizer
 from lipwire_host.enrolment.prompter import longest_seconds
 from lipwire_host.enrolment.utterances import Burst

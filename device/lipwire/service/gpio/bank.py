@@ -1,14 +1,18 @@
-"""The output pins, with their time limits and interlocks."""
+"""The output pins, with their time limits, interlocks and conditions."""
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lipwire.service.config.schema import Interlock, PinAction
 from lipwire.service.gpio.header import Line
 from lipwire.service.notices import Kind, Notice, Tell
+
+# A pin that waits out a dead time is checked this often. If the process pauses for longer than
+# MAX_PAUSE_SECONDS meanwhile, a stop may be waiting unread, so the pin stays off.
+POLL_SECONDS, MAX_PAUSE_SECONDS = 0.05, 0.25
 
 
 @dataclass(slots=True)
@@ -19,10 +23,11 @@ class _Channel:
     off_since: float
     on_until: float | None = None
     waiting: PinAction | None = None
+    only_while: Collection[int] = ()
 
 
 class PinBank:
-    """Thread-safe. `settle` carries out whatever has fallen due, and `run_timers` calls it on time."""
+    """Thread-safe. `settle` carries out whatever is due, and `run_timers` calls it on time."""
 
     def __init__(
         self,
@@ -31,10 +36,11 @@ class PinBank:
         tell: Tell,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        self.clock = clock
         self._tell = tell
-        self._clock = clock
         self._change = threading.Condition()
         self._closed = False
+        self._settled_at = clock()
         # The process before this one may have had a pin on a moment ago.
         self._channels = {
             pin: _Channel(line, _rivals(pin, interlocks), clock()) for pin, line in lines.items()
@@ -45,19 +51,38 @@ class PinBank:
         """Pins that are on, or will be once a dead time is over."""
         return [pin for pin, one in self._channels.items() if one.on_until is not None or one.waiting]
 
-    def apply(self, actions: Iterable[PinAction]) -> None:
+    @property
+    def pins_energised(self) -> list[int]:
+        """Pins that are on now."""
+        return [pin for pin, one in self._channels.items() if one.on_until is not None]
+
+    def switching_off(self, actions: Iterable[PinAction]) -> list[PinAction]:
+        """Those of `actions` that mean off: a toggle does while its pin is on."""
+        pins_on = self.pins_on
+        return [
+            one for one in actions if one.action == "off" or (one.action == "toggle" and one.pin in pins_on)
+        ]
+
+    def apply(self, actions: Sequence[PinAction], only_while: Collection[int] = ()) -> None:
+        """The pins that this switches on go off again as soon as none of `only_while` is on."""
         with self._change:
+            offs = self.switching_off(actions)
+            self.settle()
             for action in actions:
                 channel = self._channels[action.pin]
-                is_on = action.pin in self.pins_on
-                if action.action == "off" or (action.action == "toggle" and is_on):
+                if action in offs:
                     self._switch_off(action.pin)
-                elif not is_on:  # a repeat never buys more time
+                elif action.pin not in self.pins_on:  # a repeat does not extend the time limit
                     for rival in channel.rivals:
                         self._switch_off(rival)
-                    channel.waiting = action
+                    channel.waiting, channel.only_while = action, only_while
             self.settle()
             self._change.notify()
+
+    def apply_offs(self, actions: Iterable[PinAction]) -> None:
+        """Carries out only those of `actions` that mean off."""
+        with self._change:
+            self.apply(self.switching_off(actions))
 
     def all_off(self) -> None:
         """Tries every pin, and then raises the first failure."""
@@ -72,15 +97,25 @@ class PinBank:
             raise failures[0]
 
     def settle(self) -> float:
-        """Returns when something next falls due."""
+        """Returns when it must be called next."""
         with self._change:
-            return min((self._settle(pin) for pin in self._channels), default=math.inf)
+            now = self.clock()
+            was_paused, self._settled_at = now - self._settled_at > MAX_PAUSE_SECONDS, now
+            for pin, channel in self._channels.items():
+                if channel.waiting and was_paused:
+                    channel.waiting = None
+                    self._tell(Notice(Kind.REFUSED, {"pin": pin, "reason": "late"}))
+                elif channel.on_until is not None and now >= channel.on_until:
+                    self._switch_off(pin)
+            while unmet := [pin for pin in self.pins_on if not self._condition_holds(pin)]:
+                self._switch_off(unmet[0])
+            return min((self._advance(pin, now) for pin in self._channels), default=math.inf)
 
     def run_timers(self) -> None:
         """Runs until `close`."""
         with self._change:
             while not self._closed:
-                self._change.wait(min(self.settle() - self._clock(), threading.TIMEOUT_MAX))
+                self._change.wait(min(self.settle() - self.clock(), threading.TIMEOUT_MAX))
 
     def close(self) -> None:
         with self._change:
@@ -88,18 +123,22 @@ class PinBank:
             self._change.notify()
             self.all_off()
 
-    def _settle(self, pin: int) -> float:
-        channel, now = self._channels[pin], self._clock()
+    def _condition_holds(self, pin: int) -> bool:
+        """A pin that its own condition lists keeps itself on."""
+        needed = self._channels[pin].only_while
+        return not needed or pin in needed or any(other in needed for other in self.pins_energised)
+
+    def _advance(self, pin: int, now: float) -> float:
+        """Switches a waiting pin on if its dead time is over. Returns when the pin is next due."""
+        channel = self._channels[pin]
         if channel.waiting:
             clear_at = max((self._clear_at(*rival) for rival in channel.rivals.items()), default=now)
             if now < clear_at:
-                return clear_at
+                return min(clear_at, now + POLL_SECONDS)
             channel.on_until = now + (channel.waiting.on_seconds or math.inf)
             channel.waiting = None
             channel.line.value = True
             self._tell(Notice(Kind.PIN, {"pin": pin, "on": True}))
-        elif channel.on_until is not None and now >= channel.on_until:
-            self._switch_off(pin)
         return math.inf if channel.on_until is None else channel.on_until
 
     def _clear_at(self, rival: int, dead_seconds: float) -> float:
@@ -110,7 +149,7 @@ class PinBank:
         channel.waiting = None
         channel.line.value = False
         if channel.on_until is not None:
-            channel.on_until, channel.off_since = None, self._clock()
+            channel.on_until, channel.off_since = None, self.clock()
             self._tell(Notice(Kind.PIN, {"pin": pin, "on": False}))
 
 

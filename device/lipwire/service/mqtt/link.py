@@ -1,10 +1,12 @@
 """A connection to the broker that reconnects by itself and never keeps a message for later."""
 
 import json
+import math
 import socket
 import ssl
 import struct
 import sys
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -18,10 +20,14 @@ from lipwire.errors import SettingError
 from lipwire.service.config.schema import Broker
 from lipwire.service.mqtt.messages import topic
 from lipwire.service.notices import Tell, describe, warning
+from lipwire.service.pairing import Key
 from lipwire.text import read_text
 
 KEEPALIVE_SECONDS = 5
 MAX_PAYLOAD_BYTES = 64 * 1024
+# A broker drops a client when another connects under its name. This many short connections in a
+# row are reported as that, until there has been no drop for CLASH_SECONDS.
+CLASH_DROPS, CLASH_SECONDS = 3, 8.0
 OFFLINE = json.dumps({"online": False})
 
 Handler = Callable[[MQTTMessage], None]
@@ -73,12 +79,16 @@ class Link:
         self,
         broker: Broker,
         name: str,
+        key: Key | None,
         handlers: Mapping[str, Handler],
         on_connect: Callable[[], None],
         tell: Tell,
     ) -> None:
         self._url, self._address = urlsplit(broker.url), address(broker)
         self._status_topic = topic(name, "status")
+        self._name, self._key = name, key
+        self._connected_at = self._dropped_at = -math.inf
+        self._quick_drops = 0
         self._topics = list(handlers)
         self._on_connect = on_connect
         self._tell = tell
@@ -90,7 +100,7 @@ class Link:
         client.suppress_exceptions = True
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason)
         client.on_connect_fail = lambda _client, _data: self._failed()
-        client.on_disconnect = lambda *_: self._complain("The connection was lost")
+        client.on_disconnect = lambda *_: self._disconnected()
         for pattern, handler in handlers.items():
             client.message_callback_add(pattern, _guarded(handler, tell))
 
@@ -102,6 +112,23 @@ class Link:
     def connected(self) -> bool:
         return self._client.is_connected()
 
+    @property
+    def name_clash(self) -> str | None:
+        if self._quick_drops < CLASH_DROPS or time.monotonic() - self._dropped_at > CLASH_SECONDS:
+            return None
+        return (
+            f"The broker drops each connection within seconds. Another device probably has the name "
+            f'"{self._name}". Give each one a name of its own.'
+        )
+
+    def distrust(self, message: MQTTMessage) -> str | None:
+        """Why the message may not be from a paired device. Without a key, all are trusted."""
+        return self._key.problem(message.topic, bytes(message.payload)) if self._key else None
+
+    def send(self, to: str, payload: str) -> None:
+        """Publishes a JSON object, signed if there is a key."""
+        self.publish(to, self._key.sign(to, payload) if self._key else payload)
+
     def publish(self, to: str, payload: str, *, retain: bool = False) -> MQTTMessageInfo | None:
         return self._client.publish(to, payload, retain=retain) if self.connected else None
 
@@ -111,6 +138,7 @@ class Link:
 
     def abort(self) -> None:
         """Drop the connection along with what TCP has not yet delivered, which it would deliver late."""
+        self._connected_at = -math.inf
         if isinstance(connection := self._client.socket(), socket.socket):
             with suppress(OSError):
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -128,13 +156,23 @@ class Link:
         if reason.is_failure:
             self._complain(f"{reason}. Check mqtt.username and mqtt.password_file")
             return
-        self._problem = None
+        self._problem, self._connected_at = None, time.monotonic()
         if isinstance(connection := self._client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._client.subscribe([(pattern, 0) for pattern in self._topics])
         if self._status:
             self.publish(self._status_topic, self._status, retain=True)
         self._on_connect()
+
+    def _disconnected(self) -> None:
+        had_clash, self._dropped_at = self.name_clash, time.monotonic()
+        # A connection that merely goes silent takes longer than KEEPALIVE_SECONDS to be given up.
+        was_quick = self._dropped_at - self._connected_at < KEEPALIVE_SECONDS
+        self._quick_drops, self._connected_at = self._quick_drops + 1 if was_quick else 0, -math.inf
+        if not (clash := self.name_clash):
+            self._complain("The connection was lost")
+        elif not had_clash:
+            self._tell(warning(clash))
 
     def _failed(self) -> None:
         # paho passes no reason, but calls from the `except` block that caught it.
@@ -149,10 +187,11 @@ class Link:
 def _guarded(handler: Handler, tell: Tell) -> Callable[[Client, object, MQTTMessage], None]:
     def receive(_client: Client, _data: object, message: MQTTMessage) -> None:
         try:
-            if len(message.payload) <= MAX_PAYLOAD_BYTES:
-                handler(message)
+            if len(message.payload) > MAX_PAYLOAD_BYTES:
+                message.payload = b""  # still a stop, on the stop topic
+            handler(message)
         except ValidationError:
-            pass  # not one of ours
+            pass  # not a lipwire message
         except Exception as error:
             tell(warning(f"A message on {message.topic} was dropped: {describe(error)}"))
 

@@ -1,8 +1,9 @@
 """The messages between a headset and its receivers. Unknown fields are ignored, so that they can grow."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 HEARTBEAT_SECONDS = 0.25
 
@@ -20,7 +21,7 @@ class Message(BaseModel):
 
 
 class Stamped(Message):
-    """From a headset. Each message counts the stops so far, so a lost stop is made up by the next one."""
+    """From a headset. Each message counts the stops so far, so the next message reveals a lost stop."""
 
     session: Short
     uptime: float
@@ -35,29 +36,61 @@ class Stop(Stamped):
     reason: str
 
 
+class OtherStop(Message):
+    """Any other message on the stop topic."""
+
+    reason: Short = "stop message"
+
+
+def read_stop(payload: bytes) -> Stop | OtherStop:
+    """Never fails: anybody may stop, with any payload."""
+    for kind in (Stop, OtherStop):
+        with suppress(ValidationError):
+            return kind.model_validate_json(payload)
+    return OtherStop()
+
+
 class CommandMessage(Stamped):
-    """A command. It is void `ttl` seconds after `uptime`."""
+    """It is void `ttl` seconds after `uptime`. `unproven` is why it may not switch a pin on."""
 
     id: Short
     ttl: float
     command: str
     slots: Slots | None = None
     stop: bool = False
+    unproven: Short | None = None
     start: float
     end: float
     emitted: float
     confidence: float
 
 
+class Expired(Stamped):
+    """A command that is too late to be sent. A receiver only switches off for it."""
+
+    id: Short
+    heard: str
+    slots: Slots | None = None
+
+    @property
+    def command(self) -> str:
+        return self.heard
+
+
 class Ping(Message):
+    """`stop_commands` holds the slots of each table that is a stop in the receiver's file."""
+
     receiver: Short
     clock: float
+    nonce: Short | None = None
+    stop_commands: dict[str, Slots] = {}
     pins_on: Annotated[list[int], Field(max_length=32)]
 
 
 class Pong(Stamped):
     receiver: Short
     clock: float
+    nonce: Short | None = None
 
 
 class Ack(Message):
@@ -71,4 +104,5 @@ class HeadsetStatus(Message):
 
     online: bool
     commands: list[str] = []
+    stop_commands: list[str] = []
     slots: dict[str, list[str]] | None = None

@@ -52,7 +52,7 @@ def make_plugin(plugin: Plugin, folder: Path) -> Output:
 
 
 class ThreadedOutput:
-    """An output on its own thread. A command that would have to wait long is dropped, not sent late."""
+    """An output on its own thread. If a command would be late, the output is made safe instead."""
 
     def __init__(self, output: Output, tell: Tell) -> None:
         # Why the last call failed, until the service has dealt with it.
@@ -95,6 +95,7 @@ class ThreadedOutput:
         in_time = time.monotonic() - since <= MAX_WAIT_SECONDS
         if not in_time:
             self._tell(undelivered(command.command, f"{self._name} is too slow"))
+            self.safe()  # the command may have meant off
         return in_time
 
     def _carry_out(self, command: Command, posted_at: float) -> None:

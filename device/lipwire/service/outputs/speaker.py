@@ -1,5 +1,6 @@
 """Plays tones and phrases. A tone is mixed over speech, so that it never waits for a sentence."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping
@@ -23,12 +24,15 @@ BLOCK_SAMPLES = RATE_HZ // 50
 MAX_TONE_SAMPLES, MAX_SPEECH_SAMPLES = RATE_HZ, 30 * RATE_HZ
 SILENCE: Samples = np.zeros(0, np.int16)
 RETRY_SECONDS = 10.0
+# A call into the sound driver that takes longer than this has hung.
+HUNG_SECONDS = 3.0
 
 
 class Speaker:
     def __init__(self, volume: float, phrases: Mapping[str, Phrase], tell: Tell) -> None:
         """`volume` is that of the tones; at 0 there are none."""
-        self.works = True
+        self._problem: str | None = None
+        self._busy_since = math.inf
         self._tones = {kind: tone(kind, volume) for kind in MELODIES if volume}
         self._phrases, self._tell = phrases, tell
         self._lock = threading.Lock()
@@ -38,6 +42,17 @@ class Speaker:
         self._worker = Worker("speaker", self._on_error)
         self._voice = Worker("voice", lambda error: tell(warning(f"A phrase was not spoken: {error}")))
         self._hushes = 0
+        self._probe_at = 0.0 if volume or phrases else math.inf
+
+    def check(self) -> str | None:
+        """Why there is no sound. Call often: it tries the device at first, and again while that fails."""
+        now = time.monotonic()
+        if now - self._busy_since > HUNG_SECONDS:
+            self._complain("the sound device does not answer")
+        elif now >= self._probe_at:
+            self._probe_at = math.inf
+            self._worker.post(partial(self._play, probe=True))
+        return self._problem
 
     def tell(self, notice: Notice) -> None:
         self._add(self._tones.get(notice.kind, SILENCE), SILENCE, self._hushes)
@@ -71,21 +86,23 @@ class Speaker:
                     self._waiting_speech = _queued(self._waiting_speech, speech, MAX_SPEECH_SAMPLES)
             self._worker.post(self._play, replace=True)
 
-    def _play(self) -> None:
+    def _play(self, *, probe: bool = False) -> None:
         import pyaudio
 
-        if not (block := self._next_block()):
+        if not ((block := self._next_block()) or probe):
             return
+        self._busy_since = time.monotonic()
         with CHANGING:
             self._audio = self._audio or start_portaudio()
             stream = self._audio.open(rate=RATE_HZ, channels=1, format=pyaudio.paInt16, output=True)
         while block:
             stream.write(block)
+            self._busy_since = time.monotonic()
             block = self._next_block()
         stream.stop_stream()
         with CHANGING:
             stream.close()
-        self.works = True
+        self._problem, self._busy_since = None, math.inf
 
     def _restart(self) -> None:
         if self._audio:
@@ -109,13 +126,20 @@ class Speaker:
         return mixed.clip(-32768, 32767).astype(np.int16).tobytes()
 
     def _on_error(self, error: Exception) -> None:
-        self._retry_at = time.monotonic() + RETRY_SECONDS
+        self._busy_since = math.inf
+        self._retry_at = self._probe_at = time.monotonic() + RETRY_SECONDS
         with self._lock:
             self._waiting_tones = self._waiting_speech = SILENCE
         self._stop()  # PortAudio sees a speaker that is plugged in later only after a new start
-        if self.works:
-            self.works = False
-            self._tell(warning(f"No sound ({error}). Install pyaudio and connect a speaker or an earpiece."))
+        self._complain(str(error))
+
+    def _complain(self, cause: str) -> None:
+        if not self._problem:
+            self._problem = (
+                f"No sound ({cause}). Install pyaudio and connect a speaker or an earpiece. "
+                "To do without, set feedback.tones = false."
+            )
+            self._tell(warning(self._problem))
 
 
 def _queued(waiting: Samples, sound: Samples, limit: int) -> Samples:

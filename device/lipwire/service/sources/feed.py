@@ -16,6 +16,8 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 3.0
 CLOCK_DRIFT = 1e-3
 # A read that hangs in a driver cannot be interrupted.
 STUCK_SECONDS = 30.0
+# A camera that is lost twice within this time is unhealthy even while it works.
+REPEATED_LOSS_SECONDS = 30.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Feed:
         self._progress_at = math.inf
         self.dropped = 0
         self.problem: str | None = None
+        self._losses: deque[tuple[float, str]] = deque([(-math.inf, "")] * 2, maxlen=2)
         self._source = source
         self._max_delay_seconds = max_delay_seconds
         self._captures: deque[Capture] = deque()
@@ -41,6 +44,12 @@ class Feed:
         self._arrival = threading.Condition()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._read, name="camera", daemon=True)
+
+    @property
+    def repeated_loss(self) -> str | None:
+        if time.monotonic() - self._losses[0][0] > REPEATED_LOSS_SECONDS:
+            return None
+        return f"The camera is lost again and again ({self._losses[1][1]})."
 
     def start(self) -> None:
         self._progress_at = time.monotonic()
@@ -99,11 +108,13 @@ class Feed:
                 self._progress_at = time.monotonic()
                 retry_seconds = min(2 * retry_seconds, LAST_RETRY_SECONDS) if self.problem else 0.0
                 retry_seconds = max(retry_seconds, FIRST_RETRY_SECONDS)
+                if not self.problem:
+                    self._losses.append((self._progress_at, str(error)))
                 self.problem = str(error)
         return None
 
     def _read_once(self, opening: int) -> None:
-        # The frame that came soonest after its timestamp ties the camera's clock to ours.
+        # The smallest delay so far relates the camera's clock to ours.
         offset, previous = math.inf, time.monotonic()
         with closing(self._source()) as frames:
             for frame in frames:

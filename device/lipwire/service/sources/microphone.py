@@ -21,12 +21,14 @@ KEPT_BLOCKS = 100
 RETRY_SECONDS = 3.0
 OFFSET_WINDOW_SECONDS = 1.0
 CLOSE_SECONDS = 0.5
+# A microphone that has given nothing for this long has hung.
+HUNG_SECONDS = 2.0
 
 Blocks = Generator[Sound, None, None]
 
 
 class ClockOffset:
-    """Ties a device's clock to ours, by whatever came soonest after its timestamp in the last second.
+    """Relates a device's clock to ours, by the smallest delay seen in the last second.
 
     So jitter is ignored, drift of either sign is followed, and lost samples are made up for.
     """
@@ -88,10 +90,14 @@ def _find(audio: Any, name: str) -> Any:
     raise OSError(f"{name!r} is none of: {', '.join(device['name'] for device in inputs) or 'no inputs'}")
 
 
+def no_microphone(cause: str) -> str:
+    return f"No microphone ({cause}), so the lips are read alone. Connect it, or check microphone.source."
+
+
 class Microphone:
     """`on_loss` is told why, once for each time that it stops working. It is opened again and again.
 
-    `on_failure` is called after each try in vain, when it has let go of PortAudio.
+    `on_failure` is called after each failed attempt, once it has released PortAudio.
     """
 
     def __init__(
@@ -102,17 +108,22 @@ class Microphone:
     ) -> None:
         self._name, self._on_loss, self._on_failure = name, on_loss, on_failure
         self._waiting: deque[Sound] = deque(maxlen=KEPT_BLOCKS)
-        self._lost = False
+        self.problem: str | None = None
+        self._heard_at: float | None = None
 
     def beside(self, source: Source) -> Frames:
         """The frames of `source`, each with the sound that has come since the last, on their clock."""
-        done, tie = threading.Event(), ClockOffset()
+        done, clock = threading.Event(), ClockOffset()
         thread = threading.Thread(target=self._listen, args=(done,), name="microphone", daemon=True)
+        self._heard_at = None
         thread.start()
         try:
             with closing(source()) as frames:
                 for frame in frames:
-                    offset = tie.offset(frame.seconds, time.monotonic())
+                    offset = clock.offset(frame.seconds, time.monotonic())
+                    self._heard_at = self._heard_at or time.monotonic()
+                    if time.monotonic() - self._heard_at > HUNG_SECONDS:
+                        self._lose("it gives no sound")
                     sound = joined([self._waiting.popleft() for _ in range(len(self._waiting))])
                     yield replace(frame, sound=sound and sound.later(-offset))
         finally:
@@ -125,18 +136,21 @@ class Microphone:
             try:
                 self._read(done)
             except (OSError, ImportError) as error:
-                if not self._lost:
-                    self._lost = True
-                    self._on_loss(str(error))
+                self._lose(str(error))
                 self._on_failure()
                 done.wait(RETRY_SECONDS)
 
+    def _lose(self, cause: str) -> None:
+        if not self.problem:
+            self.problem = no_microphone(cause)
+            self._on_loss(cause)
+
     def _read(self, done: threading.Event) -> None:
-        tie = ClockOffset()
+        clock = ClockOffset()
         with closing(microphone_blocks(self._name)) as blocks:
             for block in blocks:
                 if done.is_set():
                     return
-                self._lost = False
-                offset = tie.offset(block.end_seconds, time.monotonic())
+                self.problem, self._heard_at = None, time.monotonic()
+                offset = clock.offset(block.end_seconds, time.monotonic())
                 self._waiting.append(block.later(offset))

@@ -1,21 +1,26 @@
-"""What a take should make a headset do, worked out on the host with the service's own gate and pins."""
+"""What a take should make a headset do, worked out on the host with the service's own controller."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from lipwire.agent.reports import Edge
-from lipwire.events import Command, Picture
+from lipwire.events import Command, Frame
 from lipwire.model import Model
 from lipwire.model.grammar import Grammar
 from lipwire.service.config.schema import HeadsetConfig
-from lipwire.service.gate import Gate
-from lipwire.service.gpio.bank import PinBank
-from lipwire.service.headset import GLITCH_SECONDS, Recognizer
-from lipwire.service.notices import Kind, Notice
+from lipwire.service.controller import Recognizer
+from lipwire.service.notices import Kind
+from lipwire.service.simulation import ScriptedRecognizer, SimulatedHeadset
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
 from lipwire_host.training.data.sentences import utterances
+
+TICK_SECONDS = 0.02
+NO_PICTURE = np.zeros((1, 1), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -27,70 +32,30 @@ class Expected:
     labels: tuple[Label, ...]
 
 
-@dataclass
-class _Line:
-    value: bool = False
-
-
-class _Dummy:
-    """A headset whose clock is the stream's."""
-
-    def __init__(self, config: HeadsetConfig) -> None:
-        self.commands: list[Command] = []
-        self.edges: list[Edge] = []
-        self._seconds = 0.0
-        self._gate = Gate(config, self._tell)
-        lines = {action.pin: _Line() for rule in config.commands.values() for action in rule.gpio}
-        self._bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds)
-
-    def hear(self, commands: list[Command], seconds: float, *, button: bool) -> None:
-        self._seconds = seconds
-        self._bank.settle()
-        self._gate.advance(seconds, button=button, permit=True, pins_on=self._bank.pins_on)
-        for admitted in filter(None, map(self._gate.admit, commands)):
-            if self._gate.rule(admitted).stop:
-                self._bank.all_off()
-            self._bank.apply(self._gate.rule(admitted).gpio)
-            self.commands.append(admitted)
-
-    def make_safe(self) -> None:
-        self._gate.reset()
-        self._bank.all_off()
-
-    def _tell(self, notice: Notice) -> None:
-        if notice.kind is Kind.PIN:
-            self.edges.append(Edge.model_validate(notice.details))
-
-
 def expect(take: Recording, config: HeadsetConfig, recognizer: Recognizer, model: Model) -> Expected:
-    dummy, good_at, seconds = _Dummy(config), 0.0, 0.0
-    recognizer.reset()
+    headset, seconds = SimulatedHeadset(config, recognizer), 0.0
     with naming(take.video):
         for frame in read_frames(take.video, model.hears and config.microphone.use):
-            commands, seconds = recognizer.push(frame), frame.seconds
-            if recognizer.picture is Picture.OK:
-                good_at = seconds
-            elif seconds - good_at > GLITCH_SECONDS:
-                dummy.make_safe()
-            dummy.hear(commands, seconds, button=config.gate.button is not None)
-    dummy.make_safe()
+            headset.see(frame)
+            seconds = frame.seconds
+    headset.controller.outputs.make_safe("shut down")
     take.check_length(seconds)
     labels = [
         label._replace(end=min(label.end, seconds))
         for label in utterances(take.labels, model)
         if model.knows(label.text)
     ]
-    return Expected(dummy.commands, dummy.edges, _passing(labels, config, model.grammar))
+    edges = [Edge.model_validate(notice.details) for _, notice in headset.notices if notice.kind is Kind.PIN]
+    return Expected(headset.commands, edges, _passing(labels, config, model.grammar))
 
 
 def _passing(labels: list[Label], config: HeadsetConfig, grammar: Grammar | None) -> tuple[Label, ...]:
     """The labels that would be carried out if every one were recognised."""
-    dummy, button = _Dummy(config), config.gate.button is not None
     heard = {}
     for label in labels:
         slots = grammar.slots_of(label.text.split()) if grammar else None
         heard[Command(label.text, label.start, label.end, label.end, 1.0, slots)] = label
-    dummy.hear([], 0.0, button=button)
-    for command in sorted(heard, key=lambda command: command.end):
-        dummy.hear([command], command.end, button=button)
-    return tuple(heard[command] for command in dummy.commands)
+    headset = SimulatedHeadset(config, ScriptedRecognizer(heard))
+    for tick in range(math.ceil(max((label.end for label in labels), default=0) / TICK_SECONDS) + 2):
+        headset.see(Frame(NO_PICTURE, tick * TICK_SECONDS))
+    return tuple(heard[command] for command in headset.commands)
