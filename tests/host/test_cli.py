@@ -192,8 +192,8 @@ def test_a_simulated_permit_may_not_drive_real_outputs(lipwire, demo_model, demo
     (tmp_path / "c.toml").write_text(
         'gate = { mode = "always", permit.pin = 25 }\n[[plugins]]\nfactory = "builtins:dict"'
     )
-    error = lipwire("live", demo_model, "--camera", demo_take, "--config", tmp_path / "c.toml", status=2)
-    assert "unguarded" in error
+    arguments = "live", demo_model, "--camera", demo_take, "--config", tmp_path / "c.toml"
+    assert "unguarded" in lipwire(*arguments, "--real-outputs", status=2)
 
 
 def test_help_loads_no_heavy_library():

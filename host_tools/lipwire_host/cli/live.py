@@ -4,9 +4,10 @@ import argparse
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from lipwire.service.notices import Kind, Notice
+from lipwire.service.notices import Kind, Notice, warning
 
 HELP = "run the device's service on a webcam, with simulated pins"
+REMOTE_OUTPUTS = ("mqtt", "plugins")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--config",
         type=Path,
         metavar="FILE",
-        help="a device configuration to try; only its pins are simulated (default: no gate)",
+        help="a device configuration to try, without real pins, [mqtt] or plugins (default: no gate)",
+    )
+    parser.add_argument(
+        "--real-outputs",
+        action="store_true",
+        help="also use the configuration's [mqtt] and plugins, which can move a real machine",
     )
     parser.add_argument("--json", action="store_true", help="print JSON lines, as the device does")
 
@@ -32,9 +38,16 @@ def run(args: argparse.Namespace) -> None:
 
     settings = read_toml(args.config) if args.config else {"gate": {"mode": "always"}}
     settings = plan.with_source(settings, args.camera) | {"model": args.model.absolute()}
+    folder = args.config.parent if args.config else Path.cwd()
+    left_out = [] if args.real_outputs else [key for key in REMOTE_OUTPUTS if settings.get(key)]
     with plan.blaming(args.config) if args.config else nullcontext():
-        headset_plan = plan.plan_headset(settings, args.config.parent if args.config else Path.cwd())
+        plan.check_headset(settings, folder)
+        # Before planning, which imports each plugin and so runs its code.
+        settings = {key: value for key, value in settings.items() if key not in left_out}
+        headset_plan = plan.plan_headset(settings, folder)
     with closing(Console(as_json if args.json else _as_text)) as console:
+        if left_out:
+            console.tell(warning(f"This is a trial without {' or '.join(left_out)}. See --real-outputs."))
         options = launch.Options(
             console.tell, launch.stop_on_signals(), simulate_pins=True, wait_for_camera=False
         )
