@@ -121,13 +121,15 @@ def test_a_given_roi_is_kept_and_one_outside_the_picture_is_refused(clips):
 def test_look_alikes_and_mislabelled_examples_are_named(tmp_path):
     write_takes(tmp_path, ["pat", "bat", *WORDS], 5)
     labels = tmp_path / "2.txt"
-    labels.write_text(labels.read_text().replace("faster", "open"))
+    labels.write_text(
+        labels.read_text().replace("faster", "?").replace("open", "faster").replace("?", "open")
+    )
     trained = trained_on(tmp_path)
     assert trained.model.look_alikes == (("bat", "pat"),)
-    pair, suspect = advice(trained.model.look_alikes, trained.suspects)
+    pair, *suspects = advice(trained.model.look_alikes, trained.suspects)
     assert "longer phrase" in pair
-    assert "2.mp4" in suspect
-    assert 'labelled "open" but looks like "faster"' in suspect
+    assert [("2.mp4" in line, "swapped" in line) for line in suspects] == [(True, True)] * 2
+    assert 'labelled "open" but looks like "faster"' in "".join(suspects)
 
 
 def test_retraining_reuses_cached_work_and_changes_nothing_else(demo_folder, tmp_path):

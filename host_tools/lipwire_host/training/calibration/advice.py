@@ -1,7 +1,7 @@
 """What cross-validation says that the wearer should do next."""
 
 from collections import Counter, defaultdict
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from lipwire_host.trials import Outcome, Tally
 CONFUSED_SHARE = 0.2  # of a pair's examples, and at least two
 SAME_PATH = 0.9  # the cosine between two commands' state means, above which they are one gesture
 SURE = 0.5
+# Labels are blamed for a confusion only if each command has other examples, and nearly all are told apart.
+FEWEST_WITNESSES, TOLD_APART_SHARE = 2, 0.8
 LONG_SENTENCE_WORDS = 5
 MOST_LISTED = 20
 
@@ -23,7 +25,8 @@ def look_alikes(fitter: Fitter, fitted: Fitted, tally: Tally) -> tuple[tuple[str
     commands = fitted.model.commands
     vocabulary = fitter.corpus.vocabulary
     tested, confused = Counter[int](), Counter[tuple[int, int]]()
-    for outcome in tally.known:
+    swapped = {outcome for pair in swapped_pairs(tally.known) for outcome in pair}
+    for outcome in (outcome for outcome in tally.known if outcome not in swapped):
         said = vocabulary.numbers(outcome.label.text)
         heard = vocabulary.numbers(outcome.nearest.command) if outcome.nearest else ()
         tested.update(said)
@@ -46,10 +49,39 @@ def look_alikes(fitter: Fitter, fitted: Fitted, tally: Tally) -> tuple[tuple[str
     return tuple((commands[a], commands[b]) for a, b in sorted(pairs))
 
 
+def swapped_pairs(outcomes: list[Outcome]) -> list[tuple[Outcome, Outcome]]:
+    """Two examples that each look like the other's label, while the two commands are otherwise told apart.
+
+    Within one take, one of the two must be sure. In separate recordings, both must be.
+    """
+    by_label = defaultdict[str, list[Outcome]](list)
+    by_confusion = defaultdict[frozenset[str], list[Outcome]](list)
+    for outcome in outcomes:
+        by_label[said := name_key(outcome.label.text)].append(outcome)
+        if outcome.nearest and not outcome.is_own(outcome.nearest):
+            by_confusion[frozenset([said, name_key(outcome.nearest.command)])].append(outcome)
+
+    def is_swap(first: Outcome, second: Outcome) -> bool:
+        sure = [bool(one.nearest and one.nearest.confidence >= SURE) for one in (first, second)]
+        mutual = name_key(first.label.text) != name_key(second.label.text)
+        return mutual and (any(sure) if first.video == second.video else all(sure))
+
+    pairs = []
+    for names, confused in by_confusion.items():
+        swaps = (pair for pair in combinations(confused, 2) if is_swap(*pair))
+        if swap := min(swaps, key=lambda pair: pair[0].video != pair[1].video, default=None):
+            others = [[one for one in by_label[name] if one not in swap] for name in names]
+            apart = [one.is_own(one.nearest) for group in others for one in group]
+            if min(map(len, others)) >= FEWEST_WITNESSES and np.mean(apart) >= TOLD_APART_SHARE:
+                pairs.append(swap)
+    return pairs
+
+
 def suspects(tally: Tally, alike: tuple[tuple[str, str], ...]) -> list[Outcome]:
     """Examples that are surely another command, other than a look-alike; or that look like no word."""
     pairs = {frozenset(map(name_key, pair)) for pair in alike}
     understood = {name_key(outcome.label.text) for outcome in tally.known if outcome.right}
+    swapped = {outcome for pair in swapped_pairs(tally.known) for outcome in pair}
 
     def is_suspect(outcome: Outcome) -> bool:
         said = name_key(outcome.label.text)
@@ -58,7 +90,8 @@ def suspects(tally: Tally, alike: tuple[tuple[str, str], ...]) -> list[Outcome]:
         names = {said, name_key(outcome.nearest.command)}
         if outcome.nearest.slots is not None and _differ_in_one_word(said, name_key(outcome.nearest.command)):
             return False
-        return len(names) == 2 and names not in pairs and outcome.nearest.confidence >= SURE
+        sure = outcome in swapped or outcome.nearest.confidence >= SURE
+        return len(names) == 2 and names not in pairs and sure
 
     return list(filter(is_suspect, tally.known))
 
@@ -75,9 +108,16 @@ def advice(pairs: tuple[tuple[str, str], ...], doubtful: list[Outcome]) -> list[
         f'"{first} please": sounds that close or round the lips (p, b, m, f, w, oo) show best.'
         for first, second in pairs
     ]
-    for outcome in doubtful[:MOST_LISTED]:
-        seen = f'looks like "{outcome.nearest.command}"' if outcome.nearest else "looks like no word"
-        lines.append(f'{outcome.where} is labelled "{outcome.label.text}" but {seen}. Check it.')
+    lines += [f"{outcome.where} {mislabelling(outcome, doubtful)}" for outcome in doubtful[:MOST_LISTED]]
     if len(doubtful) > MOST_LISTED:
         lines.append(f"{len(doubtful) - MOST_LISTED} more examples look doubtful.")
     return lines
+
+
+def mislabelling(outcome: Outcome, doubtful: list[Outcome]) -> str:
+    """The rest of a sentence about one of the `doubtful` examples."""
+    if outcome.nearest is None:
+        return f'is labelled "{outcome.label.text}" but looks like no word. Check it.'
+    swapped = any(other.is_own(outcome.nearest) and outcome.is_own(other.nearest) for other in doubtful)
+    cause = "The two labels seem to be swapped. Check both." if swapped else "Check it."
+    return f'is labelled "{outcome.label.text}" but looks like "{outcome.nearest.command}". {cause}'
