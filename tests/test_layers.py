@@ -14,7 +14,7 @@ LAYERS = {
     "lipwire": """
         arrays errors names sound
         events model text
-        linear video
+        faces linear video
         frontend scoring soundtrack
         audio decoding
         clips dozing self_test
@@ -24,7 +24,7 @@ LAYERS = {
     """,
     "lipwire_host": """
         __init__ files progress recordings replay resources
-        language methods synthetic trials
+        language locating methods synthetic trials
         export recognizers
         show summary training
         demo evaluation project remote viseme_stream

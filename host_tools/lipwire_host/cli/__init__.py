@@ -18,6 +18,7 @@ VERBS = (
     "studio",
     "vocabulary",
     "record",
+    "locate",
     "train",
     "replay",
     "recognize",

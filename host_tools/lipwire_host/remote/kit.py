@@ -8,6 +8,7 @@ from pathlib import Path
 
 import lipwire
 from lipwire.agent.bundle import Files, digest
+from lipwire.faces.network import WEIGHTS
 from lipwire_host.resources import data_folder
 
 SAMPLE_WORDS = ["open", "shut"] * 3
@@ -22,6 +23,10 @@ def kit_files() -> Files:
         sources |= {f"{name}/{path.name}": path for path in data_folder(name).glob("[!.]*") if path.is_file()}
     # A checkout on Windows may have CRLF line ends, which break shell scripts.
     files = {name: path.read_text("utf-8").encode() for name, path in sources.items()}
+    files |= {
+        f"runtime/lipwire/{path.relative_to(package).as_posix()}": path.read_bytes()
+        for path in WEIGHTS.glob("[!.]*")
+    }
     needs = sorted(need for need in requires("lipwire") or () if "extra ==" not in need)
     metadata = f"Metadata-Version: 2.1\nName: lipwire\nVersion: {version('lipwire')}\n"
     return files | {

@@ -43,7 +43,12 @@ def file_fingerprint(path: Path) -> str:
 def code_fingerprint() -> str:
     """Of the code that an entry may depend on: the trainer, and the runtime but for its services."""
     runtime, host = Path(lipwire.__file__).parent, Path(__file__).parents[1]
-    sources = [*host.glob("training/**/*.py"), *host.glob("methods/*.py"), *runtime.glob("*.py")]
+    sources = [
+        *host.glob("training/**/*.py"),
+        *host.glob("methods/*.py"),
+        *host.glob("locating/*.py"),
+        *runtime.glob("*.py"),
+    ]
     sources += [source for source in runtime.glob("*/*.py") if source.parent.name not in ("service", "agent")]
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 

@@ -1,0 +1,1 @@
+"""MediaPipe's pretrained face networks under LiteRT. The build puts their files in `weights/`."""
