@@ -10,6 +10,7 @@ from bench import SITTINGS, Bench, heading, pooled, row, tried
 from costs import cost
 
 from lipwire import load_model, read_video
+from lipwire_host.project.examples import delete_example
 from lipwire_host.project.folder import Project
 from lipwire_host.project.report import train_project
 from lipwire_host.recordings.find import Recording, find_recordings
@@ -48,7 +49,7 @@ def _corrections(bench: Bench, project: Project) -> dict[str, Callable[[Recordin
         )
 
     def remove(first: Recording) -> None:
-        project.examples.hand_over(first, project.trash)
+        delete_example(project, project.examples.name_of(first))
 
     def add(first: Recording) -> None:
         _add_words(project, spare, [label for label in spare.labels if label.text == first.labels[0].text])

@@ -27,7 +27,8 @@ LAYERS = {
         language locating methods synthetic trials
         export recognizers
         show summary training
-        demo evaluation project remote viseme_stream
+        demo evaluation remote viseme_stream
+        project
         enrolment
         studio
         cli

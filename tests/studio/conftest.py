@@ -1,15 +1,19 @@
+import re
 import sys
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 HERE = Path(__file__).parent
 sys.path += [str(HERE), str(HERE.parent / "hardware")]
 
-from studio_rig import Puppet  # noqa: E402
+from studio_rig import PATIENCE_SECONDS, Puppet, launch_chromium  # noqa: E402
 
 from lipwire_host.enrolment import cameras  # noqa: E402
 from lipwire_host.project.folder import Project  # noqa: E402
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @pytest.fixture
@@ -23,3 +27,21 @@ def puppet(monkeypatch):
     made = Puppet()
     monkeypatch.setattr(cameras, "choose_source", lambda *_: made.frames)
     return made
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 760}) as context:
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page, faults, hosts = context.new_page(), [], set()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: hosts.update(re.findall(r"^\w+://([^:/]+)", request.url)))
+        yield page
+    assert (faults, hosts) == ([], {"127.0.0.1"})

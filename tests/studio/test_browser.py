@@ -1,6 +1,5 @@
 """The studio in real Chromium, by keyboard, with axe-core on every state."""
 
-import re
 import subprocess
 import sys
 import time
@@ -9,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from stand_in import stand_in, until
-from studio_rig import CHATTER, KEY, PATIENCE_SECONDS, Puppet, audit, launch_chromium, press, serving
+from studio_rig import CHATTER, KEY, PATIENCE_SECONDS, Puppet, audit, press, serving
 
 from lipwire import Command
 from lipwire_host.enrolment import prompter
 from lipwire_host.project import report
+from lipwire_host.project.phrases import add_command
 from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.pages import enrol
@@ -24,26 +24,6 @@ from lipwire_host.training.train import Trained
 from lipwire_host.trials import Trial, tally
 
 LIPWIRE = [sys.executable, "-c", "import lipwire_host.cli as cli; cli.main()"]
-
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 760}) as context:
-        context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        page, faults, hosts = context.new_page(), [], set()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: hosts.update(re.findall(r"^\w+://([^:/]+)", request.url)))
-        yield page
-    assert (faults, hosts) == ([], {"127.0.0.1"})
 
 
 def film(path, words):
@@ -102,7 +82,7 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         expect(page.get_by_role("heading", name="A camera here In use")).to_be_visible()
         press(page, "It fits")
         for name, purpose in (("listen", "Wake phrase"), ("stop", "Stop phrase"), ("move up", "Command")):
-            expect(page.get_by_label("Purpose").locator(":checked")).to_have_text(purpose)
+            page.get_by_label("Purpose").select_option(label=purpose)
             page.get_by_label("Phrase").fill(name)
             page.keyboard.press("Enter")
             expect(page.get_by_text(f'Added "{name}"')).to_be_visible()
@@ -250,7 +230,7 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
                 audit(page, f"empty-{step}")
 
             press(page, "Start from this set (Communication aid)")
-            expect(page.get_by_text("The set is added")).to_be_visible()
+            expect(page.get_by_text("Added the set")).to_be_visible()
             names = ["../x", "<b>bold</b>", "停止", 'a"><img src=x onerror=oops()>']
             for name in [*names, "STOP"]:
                 page.get_by_label("Phrase").fill(name)
@@ -288,7 +268,7 @@ def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
     }
     wearer, trials = Puppet(), []
     for name, answers in heard.items():
-        project.add_command(name)
+        add_command(project, name)
         video = project.add_example([wearer.frame() for _ in range(9)], Label(0, 99, name)).video
         for answer in answers:
             fired = [Command(answer, 0, 1, 1, 0.9)] if answer else []
@@ -312,5 +292,5 @@ def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
         expect(page.get_by_text(f"{video.name} shows no word.", exact=True)).to_be_visible()
         audit(page, "train-advice")
         press(page, "Delete doubtful example")
-        expect(page.get_by_text("The example is deleted")).to_be_visible()
+        expect(page.get_by_text("Deleted an example")).to_be_visible()
         assert report.is_stale(project)

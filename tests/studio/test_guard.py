@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from lipwire_host.cli import main
+from lipwire_host.project.phrases import add_command
 from lipwire_host.studio.app import create_app
 from lipwire_host.studio.workbench import Workbench
 
@@ -50,17 +51,18 @@ def test_a_huge_form_is_refused(client):
 
 def test_a_broken_file_is_named_on_the_page(client, project):
     project.wiring.path.write_text("model = ")
-    for answer in (client.get("/wire"), client.post("/choose/add", data={"name": "go"}, headers=OWN)):
+    for answer in (
+        client.get("/wire"),
+        client.post("/choose/add", data={"name": "go"}, headers=OWN, follow_redirects=True),
+    ):
         assert (answer.status_code, "device.toml is not valid TOML" in answer.text) == (400, True)
     assert project.commands() == {}
 
 
 def test_a_model_that_is_out_of_date_is_not_sent(client, project):
-    project.add_command("go")
-    form = {"command": "go", "name": "h", "mode": "always", "device": "pi@h", "send": ""}
-    answer = client.post(
-        "/wire/save", data=form | dict.fromkeys(["button", "broker", "password"], ""), headers=OWN
-    )
+    add_command(project, "go")
+    form = {"shown": '{"mode": "wake", "device": ""}', "mode": "always", "device": "pi@127.0.0.1", "send": ""}
+    answer = client.post("/wire/save", data=form, headers=OWN, follow_redirects=True)
     assert "missing or out of date" in answer.text
 
 

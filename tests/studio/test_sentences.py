@@ -1,7 +1,5 @@
 """A project whose commands are a grammar."""
 
-from dataclasses import replace
-
 import pytest
 from studio_rig import Puppet
 
@@ -10,7 +8,8 @@ from lipwire_host.cli import main
 from lipwire_host.enrolment import sitting
 from lipwire_host.enrolment.prompter import Phase, Prompt, Prompter, prompts_for, prompts_to_reach
 from lipwire_host.enrolment.watch import Watch
-from lipwire_host.project.wiring import Action, Role, binding_from
+from lipwire_host.project.grammars import earlier_grammars, set_grammar
+from lipwire_host.project.phrases import add_command, remove_command
 from lipwire_host.recordings.labels import Label
 from lipwire_host.training.data.locate import Mouth
 
@@ -23,9 +22,9 @@ def record(project, text, seconds=0.2):
 
 
 def test_examples_count_for_each_of_their_words_and_outlive_the_grammar(project):
-    project.add_command("stop")
+    add_command(project, "stop")
     record(project, "stop")
-    project.set_grammar(GRAMMAR)
+    set_grammar(project, GRAMMAR)
     record(project, "Pump ON")
     assert {word: len(had) for word, had in project.commands().items()} == {
         "pump": 1,
@@ -37,22 +36,22 @@ def test_examples_count_for_each_of_their_words_and_outlive_the_grammar(project)
     assert prompts_to_reach(project, 1)[0].text == "fan off"
     assert {prompt.text for prompt in prompts_for(project, "FAN")} == {"fan on", "fan off"}
     with pytest.raises(SettingError, match=r"come from commands\.jsgf"):
-        project.remove_command("stop")
-    project.set_grammar(" ")
+        remove_command(project, "stop")
+    set_grammar(project, " ")
     assert list(project.commands()) == ["stop", "Pump ON"]
-    assert GRAMMAR in (project.trash.folder / "commands.jsgf").read_text()
+    assert earlier_grammars(project) == [GRAMMAR + "\n"]
 
 
 @pytest.mark.parametrize("rule", ["(x", "sil", "x " * 11, " | ".join(f"w{n}" for n in range(101))])
 def test_a_grammar_that_cannot_be_enrolled_changes_nothing(project, rule):
-    project.set_grammar(GRAMMAR)
+    set_grammar(project, GRAMMAR)
     with pytest.raises(SettingError, match="The grammar, line 2: "):
-        project.set_grammar(f"\r\npublic <a> = {rule};")
+        set_grammar(project, f"\r\npublic <a> = {rule};")
     assert "pump" in project.grammar().words
 
 
 def test_a_sentence_that_a_pause_cut_short_is_not_saved(project):
-    project.set_grammar("public <a> = move (forward slowly | up);")
+    set_grammar(project, "public <a> = move (forward slowly | up);")
     for _ in range(3):
         record(project, "move up", 0.9)
     wearer, watch = Puppet(), Watch(None, Mouth(0.5, 0.46, 0.55))
@@ -84,19 +83,3 @@ def test_record_copies_a_grammar_and_prompts_its_sentences(project, tmp_path, mo
         "_ignore",
     }
     assert f'--grammar "{project.grammar_path}"' in capsys.readouterr().out
-
-
-def test_wiring_keeps_the_tables_of_the_plan_and_no_others(project):
-    project.set_grammar(GRAMMAR)
-    wiring, (name, slots) = project.wiring, binding_from(' device = "pump";state=on')
-    actions = {name: Action(slots=slots), "fan on": Action(), "stop": Action(Role.STOP)}
-    wiring.save(replace(wiring.plan([]), mode="always", actions=actions), project.grammar())
-    assert wiring.named() == ["device=pump, state=on", "fan on", "stop"]
-    wiring.save(wiring.plan([name, "stop"]), project.grammar())
-    assert {name: rule.slots for name, rule in wiring.config().commands.items()} == {
-        name: {"device": "pump", "state": "on"},
-        "stop": {},
-    }
-    for text in ("pump state=on", "state=", "state=on, state=off"):
-        with pytest.raises(SettingError, match="not a list of slots"):
-            binding_from(text)

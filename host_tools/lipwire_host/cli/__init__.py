@@ -38,6 +38,7 @@ VERBS = (
 HOST_LIBRARIES = {
     "PIL",
     "cv2",
+    "filelock",
     "flask",
     "jinja2",
     "matplotlib",

@@ -77,6 +77,8 @@ def _prompt(args: argparse.Namespace) -> None:
     from lipwire_host.enrolment.sitting import cues
     from lipwire_host.language.jsgf import read_grammar
     from lipwire_host.project.folder import GRAMMAR, MODEL, Project
+    from lipwire_host.project.grammars import set_grammar
+    from lipwire_host.project.phrases import add_command
     from lipwire_host.project.report import ENOUGH_EXAMPLES
     from lipwire_host.project.settings import HEADSET
     from lipwire_host.project.starters import start_from
@@ -87,7 +89,7 @@ def _prompt(args: argparse.Namespace) -> None:
         choose_camera(project, args.camera or HEADSET, args.device or "")
     if args.grammar:
         read_grammar(args.grammar)  # to an empty file, a project would answer by dropping its grammar
-        project.set_grammar(read_text(args.grammar), str(args.grammar))
+        set_grammar(project, read_text(args.grammar), str(args.grammar))
     if args.microphone is not None:
         project.change(microphone=args.microphone.strip())
     if project.settings().microphone:
@@ -96,7 +98,7 @@ def _prompt(args: argparse.Namespace) -> None:
         start_from(project, args.set)
     for name in args.words:
         if not project.spelling(name):
-            project.add_command(name)
+            add_command(project, name)
     remark, verb = "", "Say: " if project.settings().microphone else "Mouth: "
     for cue in cues(
         project, prompts_to_reach(project, ENOUGH_EXAMPLES if args.repeats is None else args.repeats)

@@ -13,6 +13,7 @@ from lipwire.names import DECOY, name_key
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.enrolment.watch import Watch
 from lipwire_host.language.cover import Cover
+from lipwire_host.project.examples import delete_example
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
@@ -142,7 +143,7 @@ class Prompter:
         """Move the last example to the trash, and ask for it again."""
         if self._saved:
             prompt, recording = self._saved[-1]
-            self._project.examples.hand_over(recording, self._project.trash)
+            delete_example(self._project, self._project.examples.name_of(recording))
             self._saved.pop()
             self._examples.pop()
             self._prompts.appendleft(prompt)

@@ -11,7 +11,7 @@ from lipwire_host.enrolment.watch import CENTRE
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
-from lipwire_host.project.shelf import changing
+from lipwire_host.project.history import changing
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, find_recordings
 from lipwire_host.recordings.labels import write_labels
 from lipwire_host.training.data.framing import camera_of

@@ -1,51 +1,45 @@
-"""TOML files that both people and the program edit. Comments and unknown keys survive."""
+"""TOML files that both people and the program edit."""
 
 import tomllib
-from collections.abc import Iterator, MutableMapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import tomlkit
-
-from lipwire.errors import SettingError
 from lipwire.service.config.reading import read_toml
-from lipwire.text import read_text
-from lipwire_host.files import write_atomically
+from lipwire_host.project.history import Change
+from lipwire_host.project.toml_text import Table, patched
 
-Table = MutableMapping[str, Any]
+BOM = "\ufeff"
 
 
 @contextmanager
-def editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    """The file changes only if the block ends without an error."""
+def editing(change: Change, path: Path) -> Iterator[Table]:
+    """The file's values, to be changed in place. The text of those that stay is left as it is."""
     read_toml(path)  # for its message about a mistake
-    document = tomlkit.parse(read_text(path))
-    yield document
-    text = tomlkit.dumps(document)
-    # Among dotted keys, tomlkit can put a new heading above keys that then fall under it.
-    with suppress(tomllib.TOMLDecodeError):
-        if _filled(tomllib.loads(text)) == _filled(document.unwrap()):
-            write_atomically(path, text.encode())
-            return
-    raise SettingError(f"{path} cannot be changed safely. Write its dotted keys under [headings].")
+    text = change.read(path) or ""
+    values = values_in(text)
+    yield values
+    change.write(path, with_values(text, values))
 
 
-def _filled(table: Table) -> Table:
-    """Without its empty tables, which may or may not be written."""
-    inner = {key: _filled(value) if isinstance(value, dict) else value for key, value in table.items()}
-    return {key: value for key, value in inner.items() if value != {}}
+def values_in(text: str) -> Table:
+    return tomllib.loads(_plain(text))
+
+
+def with_values(text: str, values: Table) -> str:
+    """Keeps the byte order mark and the line endings."""
+    if (edited := patched(_plain(text), values)) == _plain(text):
+        return text
+    return BOM * text.startswith(BOM) + edited.replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def _plain(text: str) -> str:
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def put(table: Table, key: str, value: object) -> None:
-    """Set a key, or remove it if `value` is empty or false."""
-    if not value:
-        table.pop(key, None)
-    elif table.get(key) != value:
+    """Sets a key, or removes it if `value` is empty or false. One that is false already is left."""
+    if value:
         table[key] = value
-
-
-def inline(values: Table) -> Table:
-    table = tomlkit.inline_table()
-    table.update(values)
-    return table
+    elif table.get(key):
+        del table[key]

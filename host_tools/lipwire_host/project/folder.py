@@ -1,12 +1,11 @@
-"""Opens a project, and keeps its commands, examples and settings in step. The files alone count."""
+"""Opens a project, and reads its commands, examples and settings. Nothing is held but in its files."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from lipwire.errors import RecordingError, SettingError
+from lipwire.errors import LipwireError, SettingError
 from lipwire.events import Frame
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Camera
@@ -19,10 +18,11 @@ from lipwire_host.files import write_atomically
 from lipwire_host.language.automaton import word_graph
 from lipwire_host.language.cover import word_beyond
 from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES, compile_text
-from lipwire_host.project.documents import editing, inline, put
+from lipwire_host.project.documents import editing, put
+from lipwire_host.project.history import Change, History, changing
 from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, Settings
-from lipwire_host.project.shelf import Shelf, changing
-from lipwire_host.project.wiring import Role, Wiring
+from lipwire_host.project.shelf import Shelf
+from lipwire_host.project.wiring import Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import encode
 from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
@@ -36,13 +36,26 @@ TRASH = ".trash"
 MOST_PROMPTED_WORDS = 10
 
 
+class Take(NamedTuple):
+    """A video that is yet to be stored."""
+
+    video: bytes
+    labels: Sequence[Label]
+    suffix: str = ".mp4"
+
+
+class Added(NamedTuple):
+    change: Change
+    recordings: list[Recording]
+
+
 class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.model_path, self.grammar_path = folder / MODEL, folder / GRAMMAR
         self.wiring = Wiring(folder / CONFIG)
         self.examples, self.trash = Shelf(folder / "examples"), Shelf(folder / TRASH)
-        self._editing = threading.RLock()
+        self.history = History(folder)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -54,6 +67,7 @@ class Project:
                     raise SettingError(f"{folder} holds files but no {SETTINGS}. Name a new or empty folder.")
                 write_atomically(folder / SETTINGS, f"format = {FORMAT}\n".encode())
             project = cls(folder.absolute())
+            project.history.recover()
             project.settings()
             if not project.wiring.path.exists():
                 write_atomically(project.wiring.path, f'name = "headset"\nmodel = "{MODEL}"\n'.encode())
@@ -67,14 +81,21 @@ class Project:
         with blaming(path):
             return validate(Settings, stored, self.folder)
 
-    def change(self, **values: object) -> None:
-        with self._editing, editing(self.folder / SETTINGS) as document:
-            for key, value in values.items():
-                put(document, key, value)
-            validate(Settings, document.unwrap(), self.folder)
+    def change(self, summary: str = "Changed the settings.", /, **values: object) -> Change:
+        """Sets keys of project.toml."""
+        with self.history.operation(summary) as change:
+            self.write_settings(change, **values)
+        return change
 
-    def place_mouth(self, mouth: Mouth) -> None:
-        self.change(mouth=inline({name: round(share, 3) for name, share in mouth._asdict().items()}))
+    def write_settings(self, change: Change, **values: object) -> None:
+        with editing(change, self.folder / SETTINGS) as stored:
+            for key, value in values.items():
+                put(stored, key, value)
+            validate(Settings, stored, self.folder)
+
+    def place_mouth(self, mouth: Mouth) -> Change:
+        shares = {name: round(float(share), 3) for name, share in mouth._asdict().items()}
+        return self.change("Moved the oval.", mouth=shares)
 
     def camera(self) -> Camera | None:
         """The picture that every further example must be shaped like."""
@@ -85,18 +106,8 @@ class Project:
         return read_text(self.grammar_path, MAX_GRAMMAR_BYTES) if self.grammar_path.exists() else ""
 
     def grammar(self) -> Grammar | None:
-        return _compiled(text, str(self.grammar_path)) if (text := self.grammar_text()).strip() else None
-
-    def set_grammar(self, text: str, source: str = "The grammar") -> None:
-        """Its sentences take the place of the phrases, until it is set to nothing. Examples stay."""
-        text = text.replace("\r\n", "\n").strip("\ufeff").rstrip()
-        if text:
-            _compiled(text + "\n", source)
-            write_atomically(self.grammar_path, f"{text}\n".encode())
-        elif self.grammar_path.exists():
-            with changing(self.grammar_path):
-                self.trash.folder.mkdir(exist_ok=True)
-                self.grammar_path.replace(self.trash.folder / GRAMMAR)
+        text = self.grammar_text()
+        return compiled_grammar(text, str(self.grammar_path)) if text.strip() else None
 
     def sentences(self) -> list[Label]:
         """What every example says."""
@@ -144,47 +155,34 @@ class Project:
     def spelling(self, text: str) -> str | None:
         return next((name for name in self.commands() if name_key(name) == name_key(text)), None)
 
-    def add_command(self, text: str, role: Role = Role.ORDINARY) -> str:
-        name = command_name(text)
-        with self._editing:
-            self.check_has_no_grammar()
-            if known := self.spelling(name):
-                raise SettingError(f'"{known}" is a command already. Choose another phrase.')
-            self.wiring.config()
-            self.change(commands=[*self.settings().commands, name])
-            if role is not Role.ORDINARY:  # or a role that the file already gives it would be lost
-                self.wiring.assign(name, role)
-        return name
-
-    def remove_command(self, name: str) -> None:
-        """Its examples go to the trash, and bring it back if they are restored."""
-        with self._editing:
-            self.check_has_no_grammar()
-            name, groups = self.known_command(name), self.groups()
-            for take in groups[None]:
-                if name_key(name) in _names_in(take):
-                    raise RecordingError(
-                        f'"{name}" is among the words of {take.video.name}. Delete that take first, '
-                        f"or label the word {DECOY} there."
-                    )
-            self.wiring.forget(name)
-            for recording in groups[name]:
-                self.examples.hand_over(recording, self.trash)
-            self.change(
-                commands=[kept for kept in self.settings().commands if name_key(kept) != name_key(name)]
-            )
-
     def check_has_no_grammar(self) -> None:
         if self.grammar():
             raise SettingError(f"This project's commands come from {GRAMMAR}. Change them there.")
 
-    def add_example(self, frames: Sequence[Frame], label: Label) -> Recording:
+    def take_of(self, frames: Sequence[Frame], label: Label) -> Take:
         """`label` is on the clock of `frames`."""
         if self.settings().microphone and not any(frame.sound for frame in frames):
             raise SettingError("The microphone gave no sound. Connect it, or stop recording the voice.")
         origin = frames[0].seconds
         start, end = max(label.start, origin) - origin, min(label.end, frames[-1].seconds) - origin
-        return self.examples.add(encode(frames), [Label(start, end, label.text)])
+        return Take(encode(frames), [Label(start, end, label.text)])
+
+    def add_example(self, frames: Sequence[Frame], label: Label) -> Recording:
+        what = "talking and chewing" if is_decoy(label) else f'an example of "{label.text}"'
+        return self.add_takes([self.take_of(frames, label)], f"Recorded {what}.").recordings[0]
+
+    def add_takes(self, takes: Iterable[Take], summary: str) -> Added:
+        """All or none. They are written to the trash and moved from there, so undoing puts them in it."""
+        written: list[Recording] = []
+        try:
+            for take in takes:
+                written.append(self.trash.add(*take))
+            with self.history.operation(summary) as change:
+                added = [self.trash.hand_over(change, recording, self.examples) for recording in written]
+        except LipwireError:
+            self.trash.erase(one for one in written if one.video.exists())
+            raise
+        return Added(change, added)
 
 
 def command_name(text: str) -> str:
@@ -197,7 +195,7 @@ def command_name(text: str) -> str:
 
 
 @lru_cache(maxsize=2)  # every page asks several times
-def _compiled(text: str, source: str) -> Grammar:
+def compiled_grammar(text: str, source: str) -> Grammar:
     grammar, lines, _ = compile_text(text, source)
     for number, (word, line) in enumerate(lines.items()):
         with blaming(f"{source}, line {line}"):

@@ -3,25 +3,18 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from lipwire.errors import RecordingError, SettingError
 from lipwire_host.files import write_atomically
+from lipwire_host.project.history import Change, changing
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
 
 COARSEST_CLOCK_NS = 2 * 10**9  # FAT's
-
-
-@contextmanager
-def changing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SettingError(f"{path} cannot be changed: {error.strerror}. Check the folder.") from error
 
 
 class Shelf:
@@ -61,9 +54,13 @@ class Shelf:
                 return recording
         raise RecordingError(f"There is no example {name} any more. Choose one from the list.")
 
-    def add(self, video: bytes, labels: Sequence[Label], suffix: str = ".mp4") -> Recording:
+    def new_path(self, suffix: str) -> Path:
         moment = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3]
-        path = self.folder / f"{moment}-{secrets.token_hex(2)}{suffix}"
+        return self.folder / f"{moment}-{secrets.token_hex(2)}{suffix}"
+
+    def add(self, video: bytes, labels: Sequence[Label], suffix: str = ".mp4") -> Recording:
+        """Only writes the files. `Project.add_takes` makes that an operation."""
+        path = self.new_path(suffix)
         label_file = path.with_suffix(".txt")
         with changing(self.folder):
             self.folder.mkdir(exist_ok=True)
@@ -75,21 +72,15 @@ class Shelf:
             raise
         return Recording(path, tuple(labels), label_file)
 
-    def hand_over(self, recording: Recording, other: "Shelf") -> None:
-        video = other.folder / self.name_of(recording)
-        if video.exists():
-            raise RecordingError(f"{video} exists already. Rename one of the two.")
-        with changing(video):
-            video.parent.mkdir(parents=True, exist_ok=True)
-            if labels := recording.label_file:
-                write_atomically(video.with_name(labels.name), labels.read_bytes())
-            recording.video.rename(video)
-            if labels:
-                labels.unlink()
+    def hand_over(self, change: Change, recording: Recording, other: "Shelf") -> Recording:
+        """Returns the recording as it will be."""
+        video, labels = other.folder / self.name_of(recording), recording.label_file
+        change.move(recording.video, video, labels)
+        return Recording(video, recording.labels, labels and video.with_name(labels.name))
 
-    def erase(self) -> None:
-        for recording in self.recordings():
+    def erase(self, recordings: Iterable[Recording]) -> None:
+        for recording in recordings:
             with changing(recording.video):
-                recording.video.unlink()
+                recording.video.unlink(missing_ok=True)
                 if recording.label_file:
-                    recording.label_file.unlink()
+                    recording.label_file.unlink(missing_ok=True)

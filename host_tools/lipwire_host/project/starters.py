@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 from lipwire.errors import SettingError
 from lipwire.service.config.reading import read_toml
 from lipwire_host.project.folder import Project
+from lipwire_host.project.history import Change
+from lipwire_host.project.wire_terms import in_form_terms
+from lipwire_host.project.wiring import table_of
 from lipwire_host.resources import data_folder
 
 
@@ -21,12 +24,19 @@ def starters() -> dict[str, Starter]:
     }
 
 
-def start_from(project: Project, name: str) -> None:
+def start_from(project: Project, name: str) -> Change:
     sets = starters()
     if name not in sets:
         raise SettingError(f'There is no set "{name}". Choose from: {", ".join(sets)}.')
-    project.check_has_no_grammar()
-    if project.commands():
-        raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
-    project.wiring.merge(sets[name].device)
-    project.change(commands=sets[name].commands)
+    starter = sets[name]
+    with project.history.operation(f'Added the set "{starter.title}".') as change:
+        project.check_has_no_grammar()
+        if project.commands():
+            raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
+        with in_form_terms(starter.commands), project.wiring.editing(change) as stored:
+            stored.setdefault("gate", {}).update(starter.device["gate"])
+            for command, rule in starter.device["commands"].items():
+                table = table_of(stored, command)
+                table.update(rule | table)
+        project.write_settings(change, commands=starter.commands)
+    return change

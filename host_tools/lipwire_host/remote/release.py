@@ -71,16 +71,7 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
     else:
         with plan.blaming(config):
             checked = plan.check_headset(settings | ({"model": model.absolute()} if model else {}), folder)
-        if isinstance(checked.camera.source, Path):
-            raise SettingError(
-                f"{config}: camera.source is a video, which would drive the outputs at every start. "
-                "Name a camera, and play videos with lipwire hil."
-            )
-        if typing := [name for name, rule in checked.commands.items() if rule.keys or rule.text]:
-            raise SettingError(
-                f"{config}: {key_path('commands', typing[0])} has keys or text, but a flashed headset has no "
-                "desktop to type on. Remove them, or start lipwire-device run in a desktop session."
-            )
+            check_fit_for_flashing(checked)
         manifest = _check_model(model or checked.model, checked, config)
         sources = {bundle.MODEL_FILE: checked.model, **_plugin_sources(checked, folder)}
         settings["model"] = bundle.MODEL_FILE
@@ -101,6 +92,19 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
     config_file = bundle.HEADSET_FILE if isinstance(checked, HeadsetConfig) else bundle.RECEIVER_FILE
     with plan.blaming(config):
         return Draft(checked, manifest, {config_file: tomli_w.dumps(settings).encode(), **_read(sources)})
+
+
+def check_fit_for_flashing(config: HeadsetConfig) -> None:
+    if isinstance(config.camera.source, Path):
+        raise SettingError(
+            "camera.source is a video, which would drive the outputs at every start. "
+            "Name a camera, and play videos with lipwire hil."
+        )
+    if typing := [name for name, rule in config.commands.items() if rule.keys or rule.text]:
+        raise SettingError(
+            f"{key_path('commands', typing[0])} has keys or text, but a flashed headset has no "
+            "desktop to type on. Remove them, or start lipwire-device run in a desktop session."
+        )
 
 
 def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> Manifest:

@@ -1,6 +1,5 @@
 """Puts the pages together, and serves them on loopback."""
 
-import contextlib
 import logging
 import mimetypes
 import os
@@ -11,13 +10,14 @@ from collections.abc import Callable
 from flask import Flask, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from waitress.server import create_server
-from werkzeug.exceptions import HTTPException, SecurityError
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 
 from lipwire.errors import LipwireError, SettingError
 from lipwire_host.project.folder import Project
-from lipwire_host.studio.context import STEPS, finished_steps, tell
+from lipwire_host.studio.context import STEPS, finished_steps, posting_page
 from lipwire_host.studio.guard import HOSTS, MAX_REQUEST_BYTES, guard
-from lipwire_host.studio.pages import choose, enrol, fit, live, train, tryout, wire
+from lipwire_host.studio.pages import changes, choose, enrol, fit, live, train, tryout, wire
+from lipwire_host.studio.refusals import Refusals, refused
 from lipwire_host.studio.workbench import Workbench
 
 THREADS = 6
@@ -31,8 +31,10 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
     app = Flask(__package__)
     app.extensions["workbench"] = workbench
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    refusals = app.extensions["refusals"] = Refusals()
+    app.jinja_env.globals["refused"] = refused
     guard(app, key, port)
-    for module in (fit, choose, enrol, train, tryout, wire, live):
+    for module in (fit, choose, enrol, train, tryout, wire, live, changes):
         app.register_blueprint(module.pages)
 
     @app.get("/")
@@ -43,18 +45,17 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
     @app.errorhandler(LipwireError)
     def refuse(error: LipwireError) -> ResponseReturnValue:
         if request.accept_mimetypes.best == "application/json":
-            return jsonify(problem=str(error)), 400
-        if request.method == "POST" and request.blueprint in STEPS:
-            with contextlib.suppress(LipwireError):
-                finished_steps()
-                tell(str(error), "problem")
-                return app.ensure_sync(app.view_functions[f"{request.blueprint}.page"])(), 400
+            return jsonify(problem=str(error), field=getattr(error, "field", "")), 400
+        if request.method == "POST":
+            return redirect(f"{posting_page()}?refused={refusals.keep(error, request.form)}", 303)
         return render_template("problem.html", title="The project needs attention", problem=error), 400
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> ResponseReturnValue:
         if isinstance(error, SecurityError):
             return f"The studio answers only at {HOSTS[0]}.\n", 400, {"Content-Type": "text/plain"}
+        if isinstance(error, MethodNotAllowed) and request.method == "GET":  # the address of a form
+            return redirect("/" + request.path.split("/")[1])
         return render_template("problem.html", title=error.name, problem=error.description), error.code or 500
 
     return app

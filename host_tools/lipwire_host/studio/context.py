@@ -1,8 +1,11 @@
 """What every page needs."""
 
-from flask import current_app, flash, redirect, render_template, request, url_for
+from urllib.parse import urlsplit
+
+from flask import current_app, redirect, render_template, request, session, url_for
 from werkzeug import Response
 
+from lipwire_host.project.history import Change
 from lipwire_host.project.report import is_stale
 from lipwire_host.studio.workbench import Workbench
 
@@ -42,6 +45,7 @@ def show(template: str, **values: object) -> str:
     return render_template(
         template,
         steps=STEPS,
+        notices=session.pop("notices", []),
         finished=finished_steps(),
         project=workbench.project,
         grammar=workbench.project.grammar(),
@@ -51,11 +55,24 @@ def show(template: str, **values: object) -> str:
     )
 
 
-def tell(notice: str, kind: str = "done") -> None:
-    flash(notice[:MAX_NOTICE_LENGTH], kind)
+def tell(notice: str | Change, kind: str = "done") -> None:
+    """Shows a notice on the next page. That of a change is its summary, with an Undo button."""
+    if isinstance(notice, str):
+        text, change_id = notice, ""
+    else:
+        text, change_id = (notice.summary, notice.id) if notice.steps else ("Nothing has changed.", "")
+    session["notices"] = [*session.get("notices", [])[-1:], (kind, text[:MAX_NOTICE_LENGTH], change_id)]
 
 
-def back(notice: str = "", view: str = ".page", kind: str = "done") -> Response:
+def back(notice: str | Change = "", view: str = ".page", kind: str = "done", focus: str = "") -> Response:
+    """`view` is an endpoint or a path. `focus` is the id of the control to go on from."""
     if notice:
         tell(notice, kind)
-    return redirect(url_for(view), 303)
+    return redirect(view if view.startswith("/") else url_for(view, _anchor=focus or None), 303)
+
+
+def posting_page() -> str:
+    """The path of the page whose form was sent."""
+    if (referrer := request.referrer or "").startswith(request.host_url):
+        return "/" + urlsplit(referrer).path.lstrip("/\\")
+    return url_for(".page") if request.blueprint else "/"

@@ -44,7 +44,7 @@ class Workbench:
         finally:
             self._camera_free.release()
 
-    def without_camera(self, work: Callable[[], None] = lambda: None) -> None:
+    def without_camera(self, work: Callable[[], object] = lambda: None) -> None:
         """Let go of the camera, do `work`, and leave the next look to open it afresh."""
         with self._camera_free:
             viewer, self.viewer, self.activity = self.viewer, None, None

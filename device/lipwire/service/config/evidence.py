@@ -33,7 +33,7 @@ def switches_on(rule: PinCommand) -> bool:
     return any(action.action != "off" for action in rule.gpio)
 
 
-def check_evidence(config: HeadsetConfig, manifest: "Manifest") -> None:
+def check_evidence(config: HeadsetConfig, manifest: "Manifest | None") -> None:
     """Refuses a command that switches one of the headset's own pins on without evidence."""
     for name, rule in config.commands.items():
         if switches_on(rule) and (reason := missing_evidence(config, manifest, name, rule)):
@@ -64,7 +64,7 @@ def unproven(config: HeadsetConfig, manifest: "Manifest", command: Command) -> s
 
 
 def missing_evidence(
-    config: HeadsetConfig, manifest: "Manifest", name: str, rule: HeadsetCommand
+    config: HeadsetConfig, manifest: "Manifest | None", name: str, rule: HeadsetCommand
 ) -> str | None:
     """Why this table may not switch a pin on, as a clause to follow "but"; or None if it may."""
     if rule.stop:  # which passes any gate, at a lower threshold
@@ -77,6 +77,8 @@ def missing_evidence(
         if _sensitivity(config, _rule_of(config, rule.confirm)) <= MAX_CONFIRMING_SENSITIVITY:
             return None
         flaws.append(f"the sensitivity of its confirmation is above {MAX_CONFIRMING_SENSITIVITY}")
+    if manifest is None:  # a project that is being edited
+        return " and ".join([*flaws[-1:], "no model has been trained with these commands yet"])
     unearned = (
         _command_flaw(manifest, name, rule) or _model_flaw(manifest) or _setting_flaw(config, manifest, rule)
     )

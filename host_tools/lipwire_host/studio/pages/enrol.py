@@ -9,6 +9,7 @@ from lipwire_host.enrolment.cameras import check_can_prompt, is_video_file
 from lipwire_host.enrolment.cutting import words_in_order
 from lipwire_host.enrolment.prompter import Prompter, decoy_prompts, prompts_for, prompts_to_reach
 from lipwire_host.enrolment.takes import import_takes, remarks
+from lipwire_host.project.examples import delete_example, erase_deleted, restore_example
 from lipwire_host.project.report import ENOUGH_EXAMPLES
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
@@ -71,22 +72,19 @@ def video(name: str) -> Response:
 def delete() -> Response:
     project, name = bench().project, request.form["example"]
     bench().check_idle()
-    project.examples.hand_over(project.examples.find(name), project.trash)
-    return back(name, kind="deleted")
+    return back(delete_example(project, name))
 
 
 @pages.post("/restore")
 def restore() -> Response:
-    project = bench().project
-    project.trash.hand_over(project.trash.find(request.form["example"]), project.examples)
-    return back("The example is back.")
+    return back(restore_example(bench().project, request.form["example"]))
 
 
 @pages.post("/erase")
 def erase() -> Response:
     if "sure" not in request.form:
         raise SettingError("Erasing cannot be undone. Tick the box first.")
-    bench().project.trash.erase()
+    erase_deleted(bench().project)
     return back("The deleted examples are erased.")
 
 

@@ -35,7 +35,8 @@ def camera() -> Response:
     workbench, form = bench(), request.form
     workbench.check_idle()
     if form["camera"] == HEADSET:
-        workbench.project.wiring.choose_source(form["source"])
+        with workbench.project.history.operation("Chose the headset's camera.") as change:
+            workbench.project.wiring.write_source(change, form["source"])
     workbench.without_camera(lambda: choose_camera(workbench.project, form["camera"], form.get("device", "")))
     if "set_up" in form:
         device, password = workbench.project.settings().device, form["password"] or None

@@ -1,96 +1,72 @@
-import re
-from dataclasses import replace
+import json
+from collections.abc import Mapping
 
-from flask import Blueprint, request
+from flask import Blueprint, abort, request
 from werkzeug import Response
 
-from lipwire.errors import SettingError
-from lipwire.names import name_key
-from lipwire.service.bindings import spelt
+from lipwire_host.project.fields import Edited
 from lipwire_host.project.report import is_stale
-from lipwire_host.project.wiring import Action, Plan, Role, binding_from
-from lipwire_host.remote.flash import flash
-from lipwire_host.remote.ssh import check_target
-from lipwire_host.studio.context import back, bench, show
+from lipwire_host.project.sending import send_project
+from lipwire_host.project.wire_form import NEW_ROWS, form_texts, rows, save_wiring, wiring_problem
+from lipwire_host.project.wire_terms import field_name
+from lipwire_host.project.wiring import ROLE_NAMES
+from lipwire_host.studio.context import back, bench, show, tell
 from lipwire_host.studio.jobs import Job
+from lipwire_host.studio.refusals import refused
 
 pages = Blueprint("wire", __name__, url_prefix="/wire")
-COMMAND_KEY = re.compile(r'\bcommands\."?([^".]+)"?\.(?:gpio\.)?')
-NEW_ROWS = 3
 
 
 @pages.get("")
 def page() -> str:
-    project = bench().project
-    plan = _typed_plan() if request.form else project.wiring.plan(_rows())
-    return show("wire.html", plan=plan, spelt=spelt, new_rows=_new_rows() if project.grammar() else [])
+    """After a refusal, the edited fields hold what was typed, and the others what the file holds now."""
+    project, refusal = bench().project, refused()
+    stored = form_texts(project)
+    edits = {field: edit for field, edit in _edits(refusal.form).items() if field in stored}
+    return show(
+        "wire.html",
+        rows=rows(project),
+        new_rows=NEW_ROWS if project.grammar() else (),
+        texts=stored | {field: edit.typed for field, edit in edits.items()},
+        shown=stored | {field: refusal.shown(field, edit.shown) for field, edit in edits.items()},
+        problem="" if refusal.error else wiring_problem(project),
+        field_name=field_name,
+        role_names=ROLE_NAMES,
+    )
 
 
 @pages.post("/save")
 def save() -> Response:
-    workbench, project, plan = bench(), bench().project, _typed_plan()
-    device, password = request.form["device"].strip(), request.form["password"] or None
+    workbench, project = bench(), bench().project
+    sending, password = "send" in request.form, request.form.get("password") or None
     workbench.check_idle()
-    if list(plan.actions) != _rows():
-        raise SettingError("The commands have changed since this page was shown. Open Wire again.")
-    try:
-        grammar = project.grammar()
-        project.wiring.save(_with_rows_changed(plan) if grammar else plan, grammar)
-    except SettingError as error:
-        # The checks name a key of the file. The form knows it by its command.
-        raise SettingError(COMMAND_KEY.sub(r'"\1", ', str(error))) from error
-    if "send" not in request.form:
-        project.change(device=device)
-        return back("Saved.")
-    check_target(device)
-    project.change(device=device)
+    change = save_wiring(project, _edits(request.form), sending)
+    if not sending:
+        tell(change)
+        unsendable = wiring_problem(project, flashed=True)
+        return back(unsendable and f"This cannot be sent to a headset. {unsendable}", kind="note")
+    if change.steps:
+        tell(change)
     if not project.model_path.exists() or is_stale(project):
-        raise SettingError("The wiring is saved, but the model is missing or out of date. Train, then send.")
+        return back("Nothing is sent: the model is missing or out of date. Train, then send.", kind="problem")
 
     def send(job: Job) -> str:
-        workbench.without_camera(
-            lambda: flash(device, project.model_path, project.wiring.path, job.report, password)
-        )
-        return f"Sent. {device} is running your commands."
+        outcome: list[str] = []
+        workbench.without_camera(lambda: outcome.append(send_project(project, job.report, password)))
+        return outcome[0]
 
     workbench.start("wire", "Sending", send)
     return back()
 
 
-def _rows() -> list[str]:
-    project = bench().project
-    return project.wiring.named() if project.grammar() else list(project.commands())
-
-
-def _typed_action(row: int) -> Action:
-    form = request.form
-    typed = {key: form.get(f"{key}-{row}", "") for key in ("confirm", "action", "seconds", "say", "keys")}
-    return Action(
-        role=form.get(f"role-{row}", Role.ORDINARY, type=Role), pin=form.get(f"pin-{row}"), slots={}, **typed
-    )
-
-
-def _typed_plan() -> Plan:
-    """Without the new rows."""
-    form = request.form
-    actions = {name: _typed_action(row) for row, name in enumerate(form.getlist("command"))}
-    return Plan(form["name"], form["mode"], form["button"], form["broker"], "home_assistant" in form, actions)
-
-
-def _new_rows() -> list[tuple[str, Action]]:
-    typed = enumerate(request.form.getlist("when"), len(request.form.getlist("command")))
-    return [(text, _typed_action(row)) for row, text in typed] or [("", Action())] * NEW_ROWS
-
-
-def _with_rows_changed(plan: Plan) -> Plan:
-    removed = request.form.getlist("remove")
-    actions = {name: action for name, action in plan.actions.items() if name not in removed}
-    for text, action in _new_rows():
-        name, slots = binding_from(text)
-        if name_key(name) in map(name_key, [*plan.actions, *actions]):
-            raise SettingError(f'"{name}" has a row already. Change that one.')
-        if name:
-            actions[name] = replace(action, slots=slots)
-        elif replace(action, action=Action.action) != Action():
-            raise SettingError("A new row has no sentence or slots. Say when it should act.")
-    return replace(plan, actions=actions)
+def _edits(form: Mapping[str, str]) -> dict[str, Edited]:
+    """The fields that differ from what the page showed, which it sends along as "shown"."""
+    try:
+        shown = dict(json.loads(form.get("shown", "{}")))
+    except (ValueError, TypeError):
+        abort(400)
+    # A browser sends each newline as CRLF, and an empty box not at all.
+    pairs = {
+        name: Edited(str(text), form.get(name, "").replace("\r\n", "\n")) for name, text in shown.items()
+    }
+    return {name: edit for name, edit in pairs.items() if edit.typed != edit.shown}

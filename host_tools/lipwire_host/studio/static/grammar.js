@@ -12,14 +12,9 @@ export function startGrammar() {
   text.addEventListener("input", follow);
   text.addEventListener("scroll", follow);
   follow();
-  const notice = document.querySelector("[data-notice].problem");
-  const line = Number(notice?.textContent.match(/^\s*The grammar, line (\d+)/)?.[1]);
+  const line = Number(byId("refusal")?.textContent.match(/^The grammar, line (\d+)/)?.[1]);
   if (line) {
     const start = lines().slice(0, line - 1).reduce((sum, earlier) => sum + earlier.length + 1, 0);
-    text.closest(".field").before(notice);
-    text.setAttribute("aria-invalid", "true");
     text.setSelectionRange(start, start);
-    text.focus();
-    notice.scrollIntoView();
   }
 }

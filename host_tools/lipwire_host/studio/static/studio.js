@@ -1,6 +1,7 @@
 // Pages are plain forms. This adds what is live, by polling while the page can be seen.
 import { showAttempts } from "./attempts.js";
 import { showCamera, startCamera } from "./camera.js";
+import { startForms } from "./forms.js";
 import { startGrammar } from "./grammar.js";
 import { ask, byId, post, say } from "./page.js";
 import { showCue } from "./prompts.js";
@@ -64,7 +65,7 @@ for (const group of document.querySelectorAll("details[data-group]")) {
 for (const button of document.querySelectorAll("[data-post]")) {
   button.addEventListener("click", () => post(button.dataset.post));
 }
-document.querySelector("[data-notice]")?.focus();
+startForms();
 if (byId("grammar")) startGrammar();
 if (wants) startCamera();
 if (wants || awaitsJob) poll();

@@ -1,0 +1,137 @@
+"""Operations on a project's list of phrases."""
+
+from lipwire.errors import SettingError
+from lipwire.names import DECOY, name_key
+from lipwire.service.config.schema import HeadsetConfig
+from lipwire_host.project.fields import about
+from lipwire_host.project.folder import Project, command_name
+from lipwire_host.project.history import Change
+from lipwire_host.project.label_files import rewrite_labels
+from lipwire_host.project.wire_terms import in_form_terms
+from lipwire_host.project.wiring import (
+    GATE_ROLES,
+    ROLE_NAMES,
+    Role,
+    check_guards_kept,
+    names_in,
+    remove_table,
+    role_of,
+    rule_for,
+    same_name,
+    table_name,
+    write_role,
+)
+
+
+def add_command(project: Project, text: str, role: Role = Role.ORDINARY) -> Change:
+    with project.history.operation("") as change:
+        project.check_has_no_grammar()
+        config = project.wiring.config()
+        with about("name"):
+            name = _unused_name(project, text)
+            project.write_settings(change, commands=[*project.settings().commands, name])
+        change.summary = f'Added "{name}".'
+        if role is not Role.ORDINARY:  # or a role that the file already gives it would be lost
+            with about("role"):
+                change.summary += " " + _write_role(project, change, config, name, role)
+    return change
+
+
+def set_role(project: Project, name: str, role: Role) -> Change:
+    with project.history.operation("") as change:
+        name = project.known_utterance(name)
+        change.summary = _write_role(project, change, project.wiring.config(), name, role)
+    return change
+
+
+def rename_command(project: Project, name: str, text: str) -> Change:
+    """Its examples, deleted ones too, and its wiring follow."""
+    with project.history.operation("") as change:
+        project.check_has_no_grammar()
+        old = project.known_command(name)
+        new = command_name(text) if same_name(text, old) else _unused_name(project, text)
+        if not same_name(new, old) and any(same_name(new, one) for one in names_in(project.wiring.config())):
+            raise SettingError(
+                f'"{new}" still has a row under Wire. Remove that first, or choose another name.'
+            )
+        change.summary = f'Renamed "{old}" to "{new}", with its examples and wiring.'
+        for shelf in (project.examples, project.trash):
+            for recording in shelf.recordings():
+                own = (label for label in recording.labels if same_name(label.text, old))
+                rewrite_labels(change, shelf, recording, {label: label._replace(text=new) for label in own})
+        listed = project.settings().commands
+        project.write_settings(change, commands=[new if same_name(one, old) else one for one in listed])
+        with project.wiring.editing(change) as stored:
+            tables = stored.get("commands", {})
+            if table_name(stored, old) in tables:
+                tables[new] = tables.pop(table_name(stored, old))
+            mentions = [(stored.get("gate", {}), role.value) for role in GATE_ROLES]
+            for table, key in mentions + [(table, "confirm") for table in tables.values()]:
+                if same_name(table.get(key), old):
+                    table[key] = new
+    return change
+
+
+def remove_command(project: Project, name: str) -> Change:
+    """Its wiring goes too, and its examples go to the trash. In a mixed take it becomes a decoy."""
+    with project.history.operation("") as change:
+        project.check_has_no_grammar()
+        name, config = project.known_command(name), project.wiring.config()
+        _check_not_needed(config, name)
+        change.summary = f'Removed "{name}"{_belongings(config, name, len(project.commands()[name]))}.'
+        with in_form_terms(names_in(config)), project.wiring.editing(change) as stored:
+            remove_table(stored, name)
+        for recording in project.examples.recordings():
+            own = [label for label in recording.labels if same_name(label.text, name)]
+            if own and len(own) == len(recording.labels):
+                project.examples.hand_over(change, recording, project.trash)
+            else:
+                decoys = {label: label._replace(text=DECOY) for label in own}
+                rewrite_labels(change, project.examples, recording, decoys)
+        listed = project.settings().commands
+        project.write_settings(change, commands=[one for one in listed if not same_name(one, name)])
+    return change
+
+
+def _unused_name(project: Project, text: str) -> str:
+    if known := project.spelling(name := command_name(text)):
+        raise SettingError(f'"{known}" is a command already. Choose another phrase.')
+    return name
+
+
+def _write_role(project: Project, change: Change, config: HeadsetConfig, name: str, role: Role) -> str:
+    """Returns a sentence about it."""
+    old, holder = role_of(config, name), getattr(config.gate, role) if role in GATE_ROLES else None
+    if role is not old:
+        with in_form_terms([name, *names_in(config)]), project.wiring.editing(change) as stored:
+            write_role(stored, name, old, role)
+    if role is Role.ORDINARY:
+        return f'"{name}" is now an ordinary command.'
+    instead = f', in place of "{holder}"' if holder and name_key(holder) != name_key(name) else ""
+    return f'"{name}" is now {"the" if role in GATE_ROLES else "a"} {ROLE_NAMES[role].lower()}{instead}.'
+
+
+def _check_not_needed(config: HeadsetConfig, name: str) -> None:
+    others = {other: rule for other, rule in config.commands.items() if not same_name(other, name)}
+    for other, rule in others.items():
+        if same_name(rule.confirm, name):
+            raise SettingError(f'"{name}" confirms "{other}". Change that first, under Wire.')
+    is_last_stop = rule_for(config, name).stop and not any(rule.stop for rule in others.values())
+    if is_last_stop and any(rule.gpio for rule in others.values()):
+        raise SettingError(
+            f'"{name}" is the only stop phrase, and pins are wired. Choose another stop first.'
+        )
+    check_guards_kept(config, config.model_copy(update={"commands": others}), name)
+
+
+def _belongings(config: HeadsetConfig, name: str, examples: int) -> str:
+    rule, role = rule_for(config, name), role_of(config, name)
+    others = rule.model_fields_set - {"gpio", "say", "stop", "urgent"}
+    parts = [
+        *[f"its {examples} example{'s' * (examples > 1)}"] * bool(examples),
+        *[f"its purpose as {ROLE_NAMES[role].lower()}"] * (role is not Role.ORDINARY),
+        *(f"pin {action.pin}" for action in rule.gpio),
+        *["its speech"] * bool(rule.say),
+        *[f"its settings ({', '.join(sorted(others))})"] * bool(others),
+    ]
+    return f", with {' and '.join(filter(None, (', '.join(parts[:-1]), parts[-1])))}" if parts else ""

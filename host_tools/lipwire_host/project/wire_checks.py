@@ -1,0 +1,42 @@
+"""Applies the rules of `lipwire-device check` and `lipwire flash` to wiring that is not saved yet."""
+
+from contextlib import suppress
+
+from lipwire.errors import LipwireError
+from lipwire.model import load_model
+from lipwire.model.manifest import Manifest
+from lipwire.names import name_key
+from lipwire.service.config.command_checks import check_commands
+from lipwire.service.config.evidence import check_evidence
+from lipwire.service.plan import check_headset
+from lipwire_host.project.folder import Project
+from lipwire_host.project.toml_text import Table
+from lipwire_host.remote.release import check_fit_for_flashing
+
+
+def check_wiring(project: Project, stored: Table, flashed: bool = False) -> None:
+    config, manifest = check_headset(stored, project.folder), _manifest(project)
+    look_alikes = manifest.look_alikes if manifest else ()
+    check_commands(config, list(project.commands()), look_alikes, project.grammar())
+    check_evidence(config, manifest)
+    if flashed:
+        check_fit_for_flashing(config)
+
+
+def check_no_evidence_lost(project: Project, before: Table, after: Table) -> None:
+    manifest = _manifest(project)
+    try:
+        check_evidence(check_headset(before, project.folder), manifest)
+    except LipwireError:
+        return
+    check_evidence(check_headset(after, project.folder), manifest)
+
+
+def _manifest(project: Project) -> Manifest | None:
+    """None unless there is a model of the project's present commands."""
+    with suppress(LipwireError):
+        model = load_model(project.model_path)
+        same_commands = set(map(name_key, model.commands)) == set(map(name_key, project.commands()))
+        if same_commands and model.grammar == project.grammar():
+            return model.manifest
+    return None

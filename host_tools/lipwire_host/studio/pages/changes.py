@@ -1,0 +1,24 @@
+from itertools import islice
+
+from flask import Blueprint, request
+from werkzeug import Response
+
+from lipwire_host.project.undoing import undo
+from lipwire_host.studio.context import back, bench, posting_page, show
+
+pages = Blueprint("changes", __name__, url_prefix="/changes")
+SHOWN_CHANGES = 200
+
+
+@pages.get("")
+def page() -> str:
+    changes = islice(bench().project.history.changes(), SHOWN_CHANGES)
+    return show("changes.html", changes=list(changes))
+
+
+@pages.post("/undo")
+def take_back() -> Response | dict[str, str]:
+    change = undo(bench().project, request.form["change"])
+    if request.accept_mimetypes.best == "application/json":
+        return {"summary": change.summary, "change": change.id}
+    return back(change, posting_page())
