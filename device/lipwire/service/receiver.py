@@ -59,6 +59,12 @@ class Received(NamedTuple):
     # Why it may not be from the headset, or None.
     distrust: str | None
 
+    def overtakes(self, earlier: CommandMessage) -> bool:
+        """Whether it is a stop, or shows that one was sent after `earlier` and lost."""
+        if isinstance(self.message, Stop | OtherStop):
+            return True
+        return isinstance(self.message, Stamped) and self.message.stops > earlier.stops
+
 
 class Receiver:
     """With a `key`, a message that is not signed with it can stop the machine and do nothing else."""
@@ -108,11 +114,11 @@ class Receiver:
             self._overflowed.clear()
             self._stop_for_other("too many messages")
         self._watch_heartbeat()
-        last_stop = max(
-            (n for n, one in enumerate(batch) if isinstance(one.message, Stop | OtherStop)), default=0
-        )
         for number, received in enumerate(batch):
-            self._on_message(*received, overtaken=number < last_stop)
+            overtaken = isinstance(command := received.message, CommandMessage) and any(
+                later.overtakes(command) for later in batch[number + 1 :]
+            )
+            self._on_message(*received, overtaken=overtaken)
             self._watch_heartbeat()
         if self._bank.clock() - self._pinged_at >= HEARTBEAT_SECONDS:
             self._ping()
