@@ -159,13 +159,14 @@ class HeadsetRig(Running):
         picture=Picture.OK,
         commands=COMMANDS,
         grammar=None,
+        hears=False,
         **launch,
     ):
         super().__init__(folder / "headset")
         self.wearer, self._launch = Wearer(picture, grammar), launch
         config = config_of(f"camera.max_delay_seconds = {max_delay_seconds}\n{toml}", folder)
         self._plan = HeadsetPlan(
-            config, folder, commands, Mode(4, 2, 100), self.wearer, load_phrases(config), grammar
+            config, folder, commands, Mode(4, 2, 100), self.wearer, load_phrases(config), grammar, hears
         )
 
     def serve(self):

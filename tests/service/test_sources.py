@@ -34,7 +34,7 @@ def http_camera(stack):
     """Serves one list to each connection in turn. An item is a part's bytes, or seconds to pause."""
     server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
 
-    def serve(visits):
+    def serve(visits, boundary_last):
         for parts in visits:
             with suppress(OSError), server.accept()[0] as client:
                 client.recv(4096)
@@ -44,11 +44,12 @@ def http_camera(stack):
                 for part in parts:
                     time.sleep(0.01 if isinstance(part, bytes) else part)
                     if isinstance(part, bytes):
-                        head = f"--b\r\nContent-Type: image/jpeg\r\nContent-Length: {len(part)}\r\n\r\n"
-                        client.sendall(head.encode() + part + b"\r\n")
+                        head = f"Content-Type: image/jpeg\r\nContent-Length: {len(part)}\r\n\r\n"
+                        body = head.encode() + part + b"\r\n"
+                        client.sendall(body + b"--b\r\n" if boundary_last else b"--b\r\n" + body)
 
-    def start(*visits):
-        threading.Thread(target=serve, args=(visits,), daemon=True).start()
+    def start(*visits, boundary_last=False):
+        threading.Thread(target=serve, args=(visits, boundary_last), daemon=True).start()
         return f"http://127.0.0.1:{server.getsockname()[1]}/stream"
 
     return start
@@ -63,6 +64,11 @@ def levels_until_lost(frames):
 
 def test_corrupt_mjpeg_frames_are_skipped(http_camera):
     url = http_camera([jpeg(50), b"not a picture", jpeg(100)[:-30], jpeg(150)])
+    assert levels_until_lost(mjpeg_frames(url, 100)) == [50, 150]
+
+
+def test_a_stream_with_its_boundary_after_each_picture_opens(http_camera):
+    url = http_camera([jpeg(50), jpeg(150)], boundary_last=True)
     assert levels_until_lost(mjpeg_frames(url, 100)) == [50, 150]
 
 
