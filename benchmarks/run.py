@@ -15,6 +15,7 @@ from pathlib import Path
 import cross_validation
 import cutting
 import false_wakes
+import flawed_stops
 import fusion
 import likeness
 import methods
@@ -37,6 +38,7 @@ PARTS = {
     "rounding": rounding.run,
     "trust": trust.run,
     "false-wakes": false_wakes.run,
+    "flawed-stops": flawed_stops.run,
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
