@@ -21,7 +21,7 @@ def is_found(label: Label, supplied: Label) -> bool:
 
 
 def recut(recordings: list[Recording], by_sound: bool, together: bool = True) -> list[Recording]:
-    """The cutter is told the order of the words, and nothing else of the labels."""
+    """The endpointer is told the order of the words, and nothing else of the labels."""
     words, videos = [label.text for label in recordings[0].labels], [one.video for one in recordings]
     groups = [videos] if together else [[video] for video in videos]
     cuts = [cut for group in groups for cut in cut_takes(group, words, by_sound)]

@@ -5,7 +5,6 @@ import time
 from bench import Bench, heading, row
 
 from lipwire import read_video
-from lipwire.model.manifest import Method
 from lipwire_host.recognizers import stream_recognizer
 from lipwire_host.training.recipe import recipe_for
 from lipwire_host.training.train import train
@@ -32,7 +31,7 @@ def cell(bench: Bench, protocol: str, options: str) -> str:
     )
 
 
-def frame_milliseconds(bench: Bench, method: Method) -> float:
+def frame_milliseconds(bench: Bench, method: str) -> float:
     """The CPU time for a frame of a take that is already decoded. Making its colour picture counts."""
     enrolled, new = bench.names("enrol-a")[:2]
     recognizer = stream_recognizer(train([enrolled], recipe_for(method)).model)
@@ -52,4 +51,4 @@ def run(bench: Bench) -> None:
     for options, unfit in METHODS.items():
         cells = ["" if protocol in unfit else cell(bench, protocol, options) for protocol in PROTOCOLS]
         streams = "commands" not in unfit and " " not in options
-        row(f"`{options}`", *cells, f"{frame_milliseconds(bench, Method(options)):.2f}" if streams else "")
+        row(f"`{options}`", *cells, f"{frame_milliseconds(bench, options):.2f}" if streams else "")

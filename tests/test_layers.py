@@ -17,7 +17,7 @@ LAYERS = {
         faces linear video
         frontend scoring soundtrack
         audio decoding
-        clips dozing self_test
+        activity clips self_test
         recognizer
         __init__ service
         agent

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from lipwire import load_model
+from lipwire.model.tables import named_tables
 from lipwire.self_test import check_self_test
 from lipwire.service import cli, plan
 from lipwire_host.cli import main
-from lipwire_host.export import named_tables
 from lipwire_host.project.folder import Project
 from lipwire_host.project.report import is_stale
 

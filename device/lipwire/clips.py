@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from lipwire.audio.pipeline import AudioFrontEnd, Track
-from lipwire.decoding.judge import Judge, Thresholds, as_command, thresholds
+from lipwire.audio.pipeline import AudioFrontEnd, SoundCollector
+from lipwire.decoding.acceptance import Thresholds, Verifier, as_command, thresholds
 from lipwire.decoding.spotter import best_guess
 from lipwire.events import Command, Frame
 from lipwire.frontend.extractor import FeatureExtractor
@@ -19,10 +19,12 @@ MAX_CLIP_SECONDS = 60
 class ClipRecognizer:
     """Takes each clip as one utterance and always answers: there is no rejection or picture check."""
 
-    def __init__(self, model: Model, *, adapt: bool = True, eye: FeatureExtractor | None = None) -> None:
+    def __init__(
+        self, model: Model, *, adapt: bool = True, extractor: FeatureExtractor | None = None
+    ) -> None:
         self._model = model
         self._view = view_of(model)
-        self._front_end = FrontEnd(model, adapt, eye)
+        self._front_end = FrontEnd(model, adapt, extractor)
         self._scorer = new_scorer(model)
 
     def recognize(self, frames: Iterable[Frame]) -> Command:
@@ -32,7 +34,7 @@ class ClipRecognizer:
     def judge(self, frames: Iterable[Frame], needed: Thresholds) -> tuple[Command, bool]:
         """The best guess, and whether it has the evidence `needed` to fire."""
         rate_hz = self._model.manifest.geometry.rate_hz
-        track = Track()
+        track = SoundCollector()
         pictures = all_pictures(track.noting(frames), self._view, rate_hz, MAX_CLIP_SECONDS)
         seen = self._front_end.whole_clip(held_at_ends(pictures, rate_hz))
         if self._model.hears:
@@ -41,5 +43,5 @@ class ClipRecognizer:
         guess = best_guess(self._model, self._scorer.score(seen.features), int(seen.novelty[-1]))
         length = len(pictures) / rate_hz
         start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))
-        refusal = Judge(needed).refusal(guess)
+        refusal = Verifier(needed).refusal(guess)
         return as_command(self._model, guess, start, end, length), refusal is None

@@ -3,6 +3,7 @@
 import unicodedata
 from functools import lru_cache
 
+MAX_NAME_LENGTH = 200
 DECOY = "_ignore"
 ANY_VALUE = "*"  # of a slot
 

@@ -3,27 +3,49 @@
 import math
 from collections.abc import Collection, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from lipwire.activity import ActivityGate, Held
 from lipwire.arrays import Bytes
 from lipwire.audio.pipeline import AudioFrontEnd
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY, Judge, as_command, thresholds
-from lipwire.decoding.spotter import Hypothesis, Spotter, Spotting
+from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
+from lipwire.decoding.spotter import Spotter, Spotting
 from lipwire.decoding.stop_guard import StopGuard
-from lipwire.dozing import Dozer, Held
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
-from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor
+from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
 from lipwire.model import Model
-from lipwire.model.manifest import Method
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer
 from lipwire.sound import Sound
+
+
+class Parts(NamedTuple):
+    """The stages that the host's methods and the benchmarks replace. Dozing needs an `activity_gate`."""
+
+    extractor: FeatureExtractor
+    scorer: Scorer
+    spotter: Spotting
+    activity_gate: ActivityGate | None = None
+
+
+def device_parts(model: Model) -> Parts:
+    extractor, spotter = DeviceExtractor(FeatureSetup.of(model)), Spotter(model)
+    if model.manifest.front_end.whole_utterance:
+        raise ModelError(
+            f"A {model.manifest.method} model needs whole clips and cannot follow a stream. "
+            "Use `lipwire recognize`, or train with another --method."
+        )
+    can_doze = model.manifest.front_end.tracker and not model.hears
+    return Parts(
+        extractor, new_scorer(model), spotter, ActivityGate(extractor, spotter) if can_doze else None
+    )
 
 
 class Recognizer:
@@ -33,8 +55,7 @@ class Recognizer:
     commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
     with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
     hard on a resting mouth as on a talking one. With `guess`, `guesses` gathers the best guess at each
-    utterance of the stream, at its highest confidence, whether it fired or not. The host's methods bring
-    their own `eye` and `spotter`, and the benchmark of rounding a `scorer`.
+    utterance of the stream, at its highest confidence, whether it fired or not.
     """
 
     def __init__(
@@ -47,26 +68,14 @@ class Recognizer:
         adapt: bool = True,
         doze: bool = True,
         guess: bool = False,
-        eye: FeatureExtractor | None = None,
-        scorer: Scorer | None = None,
-        spotter: Spotting | None = None,
+        parts: Parts | None = None,
     ) -> None:
-        if model.manifest.method is Method.STT_ZERNIKE_CLIP:
-            raise ModelError(
-                f"A {Method.STT_ZERNIKE_CLIP} model needs whole clips and cannot follow a stream. "
-                f"Use `lipwire recognize`, or train with --method {Method.STT_ZERNIKE}."
-            )
+        extractor, self._scorer, self._spotter, activity_gate = parts or device_parts(model)
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._thresholds = partial(thresholds, model, sensitivity, sensitivities)
-        self._view = view_of(model)
-        self._guessing, self._dozer = guess, None
-        if doze and model.manifest.method is Method.DEFAULT and not (model.hears or eye or spotter):
-            eye, spotter = DeviceExtractor(model), Spotter(model)
-            self._dozer = Dozer(eye, spotter)
-        self._front_end = FrontEnd(model, adapt, eye)
-        self._scorer = scorer or new_scorer(model)
-        self._spotter = spotter or Spotter(model)
-        self._judge = Judge(self._thresholds())
+        self._view, self._front_end = view_of(model), FrontEnd(model, adapt, extractor)
+        self._guessing, self._activity = guess, activity_gate if doze else None
+        self._verifier = Verifier(self._thresholds())
         self.set_stop_commands(stop_commands)
         self.reset()
 
@@ -82,7 +91,7 @@ class Recognizer:
 
     def set_stop_commands(self, commands: Collection[str]) -> None:
         """Replace `stop_commands`. The stream goes on."""
-        self._needed = self._judge.needed = self._thresholds(commands)
+        self._needed = self._verifier.needed = self._thresholds(commands)
         self._guard = StopGuard(self._model, self._needed) if commands else None
 
     def reset(self) -> None:
@@ -104,13 +113,13 @@ class Recognizer:
             raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
         self.rejections, self._newest_seconds = [], float(frame.seconds)
         self.may_have_missed_stop = False
-        if not (self._dozer and self._dozer.dozing and self._check):
+        if not (self._activity and self._activity.dozing and self._check):
             return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
-        skipped, frames = self._dozer.hold(Held(self._view.later(frame.luma), self._newest_seconds))
+        skipped, frames = self._activity.hold(Held(self._view.later(frame.luma), self._newest_seconds))
         if skipped:
             for seconds in skipped:
                 self._check.skipped(seconds)
-            self._clock.skip_to(self._newest_seconds)
+            self._resampler.skip_to(self._newest_seconds)
         return [command for picture, seconds in frames for command in self._take(picture, seconds)]
 
     def _take(self, picture: Bytes, seconds: float, sound: Sound | None = None) -> list[Command]:
@@ -121,24 +130,24 @@ class Recognizer:
         if check.blind_seconds(seconds) > FAULT_GAP_SECONDS:
             self.may_have_missed_stop = True
         content = picture.tobytes()
-        if self._ear and sound:
-            self._ear.push(sound)
+        if self._audio and sound:
+            self._audio.push(sound)
         if content == self._last_picture or seconds <= self._last_seconds:
             # Left out, a repeated picture cannot pass for a mouth that has come to rest.
             check.repeated(seconds)
             return []
         if not check.saw(picture, seconds):
-            if self._dozer:
-                self._dozer.reset()
+            if self._activity:
+                self._activity.reset()
             return []
         if seconds - self._last_seconds > GAP_SECONDS and self._last_picture:
             self._restart()
         self._last_picture, self._last_seconds = content, seconds
-        pictures = self._clock.push(picture, seconds)
-        ticks = enumerate(pictures, self._clock.ticks - len(pictures))
+        pictures = self._resampler.push(picture, seconds)
+        ticks = enumerate(pictures, self._resampler.ticks - len(pictures))
         commands = [command for tick, due in ticks for command in self._tick(tick, due, check)]
-        if self._dozer:
-            self._dozer.took(content, seconds, check.state is Picture.OK)
+        if self._activity:
+            self._activity.took(content, seconds, check.state is Picture.OK)
         return commands
 
     def warm_up(self) -> None:
@@ -149,38 +158,38 @@ class Recognizer:
         for number in range(self._model.manifest.horizon_frames // 2):
             self.push(Frame(random.integers(0, 256, shape, np.uint8), number * 1.5 / self._rate_hz))
         self._spotter.best(0)
-        if self._dozer:
-            self._dozer.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
+        if self._activity:
+            self._activity.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
         self.reset()
 
     def _restart(self) -> None:
-        self._clock = FrameResampler(self._rate_hz)
-        self._judge = Judge(self._needed)
-        # At sensitivity 0 nothing fires, so this judge reports each utterance once, at its best.
-        self._guesser = Judge(thresholds(self._model, sensitivity=0)) if self._guessing else None
-        self._ear = AudioFrontEnd(self._model) if self.hears else None
+        self._resampler = FrameResampler(self._rate_hz)
+        self._verifier = Verifier(self._needed)
+        # At sensitivity 0 nothing fires, so this verifier reports each utterance once, at its best.
+        self._guesser = Verifier(thresholds(self._model, sensitivity=0)) if self._guessing else None
+        self._audio = AudioFrontEnd(self._model) if self.hears else None
         self._front_end.reset()
         self._spotter.reset()
         if self._guard:
             self._guard.reset()
-        if self._dozer:
-            self._dozer.reset()
+        if self._activity:
+            self._activity.reset()
 
     def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
         seen = self._front_end.push(picture[None])
-        check.matched(seen.matches[0], self._clock.seconds(tick))
-        if self._ear:
-            if (joined := self._ear.tick(seen, self._clock.seconds(tick))) is None:
+        check.matched(seen.matches[0], self._resampler.seconds(tick))
+        if self._audio:
+            if (joined := self._audio.tick(seen, self._resampler.seconds(tick))) is None:
                 return []
             seen = joined
         costs, evidence = self._scorer.score(seen.features)
         hypothesis = self._spotter.step(costs[0], evidence[0], int(seen.novelty[0]))
-        trusted_from = (check.bad_until - self._clock.seconds(0)) * self._rate_hz
+        trusted_from = (check.bad_until - self._resampler.seconds(0)) * self._rate_hz
         if self._guard:
-            flaw = check.flaw_at(self._clock.seconds(self._spotter.ticks - 1))
+            flaw = check.flaw_at(self._resampler.seconds(self._spotter.ticks - 1))
             self.may_have_missed_stop |= self._guard.step(costs[0], evidence[0], int(seen.novelty[0]), flaw)
         commands = []
-        for judged, refusal in self._judge.step(hypothesis, self._spotter.ticks, trusted_from):
+        for judged, refusal in self._verifier.step(hypothesis, self._spotter.ticks, trusted_from):
             if refusal:
                 self.rejections.append(Rejection(self._command(judged), refusal))
             else:
@@ -188,10 +197,10 @@ class Recognizer:
                 if self._guard and judged.words in self._needed.stops:
                     self._guard.fired()
         if self._guesser:
-            doubts = self._guesser.step(hypothesis, self._spotter.ticks, trusted_from)
-            self.guesses += [self._command(judged) for judged, refusal in doubts if refusal is Reason.UNSURE]
+            refused = self._guesser.step(hypothesis, self._spotter.ticks, trusted_from)
+            self.guesses += [self._command(judged) for judged, refusal in refused if refusal is Reason.UNSURE]
         return commands
 
     def _command(self, hypothesis: Hypothesis) -> Command:
-        start, end = self._clock.seconds(hypothesis.start), self._clock.seconds(hypothesis.end)
+        start, end = self._resampler.seconds(hypothesis.start), self._resampler.seconds(hypothesis.end)
         return as_command(self._model, hypothesis, start, end, self._newest_seconds)

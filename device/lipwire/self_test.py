@@ -6,7 +6,6 @@ from lipwire.arrays import Int8s
 from lipwire.audio.pipeline import AudioFrontEnd, check_fit_for_device
 from lipwire.decoding.spotter import best_guess
 from lipwire.errors import ModelError
-from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
 from lipwire.model import Model
@@ -27,7 +26,7 @@ def take_self_test(model: Model, frames: Int8s) -> SelfTest:
 
 def check_self_test(model: Model) -> float:
     """Raises `ModelError` on a failure. Returns how far the features were from the trainer's."""
-    DeviceExtractor(model)  # refuses a method that no device has
+    FrontEnd(model)  # refuses a method that no device has
     check_fit_for_device(model)
     expected = model.self_test
     if expected is None:

@@ -3,18 +3,18 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lipwire.arrays import Int8s
 from lipwire.errors import ModelError, SettingError
 from lipwire.model import Model
 from lipwire.model.file import MANIFEST, MANIFEST_CHECKSUM, MAX_MODEL_BYTES
 from lipwire.model.manifest import TableEntry
+from lipwire.model.tables import named_tables
 from lipwire.scoring.litert import to_tflite
 from lipwire.self_test import take_self_test
 from lipwire_host.files import check_writable, write_atomically
@@ -22,18 +22,6 @@ from lipwire_host.recordings.find import VIDEO_SUFFIXES
 from lipwire_host.recordings.labels import TICKS_A_SECOND
 
 SELF_TEST_FPS, SELF_TEST_FRAMES = 20, slice(16, 40)
-
-
-def named_tables(group: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
-    """The arrays in a dataclass such as `Tables`, under dotted names."""
-    named: dict[str, NDArray[Any]] = {}
-    for field in fields(group):
-        value = getattr(group, field.name)
-        if is_dataclass(value):
-            named |= named_tables(value, f"{prefix}{field.name}.")
-        elif value is not None:
-            named[prefix + field.name] = value
-    return named
 
 
 def check_model_path(path: Path) -> None:
@@ -54,7 +42,7 @@ def check_model_path(path: Path) -> None:
 
 def save_model(model: Model, path: Path) -> None:
     """A device's model gets a fresh self-test. On one computer, the same model gives the same bytes."""
-    if not model.manifest.method.on_host:
+    if not model.manifest.front_end.on_host:
         model = replace(model, self_test=take_self_test(model, _self_test_frames()))
     write_model(model, path)
 

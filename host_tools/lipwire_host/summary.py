@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lipwire.model import Model
-from lipwire.model.tables import NAT
-from lipwire_host.export import named_tables
+from lipwire.model.tables import NAT, named_tables
 
 MOST_WRONG_PERCENT, LEAST_RIGHT_PERCENT = 10, 30
 
@@ -41,11 +40,6 @@ def summary(model: Model, path: Path) -> Iterator[str]:
         yield "Not cross-validated: that needs sentences of the grammar, and each word twice. Record more."
     else:
         yield "Not cross-validated: that needs two examples of a command. Record five of each."
-    if manifest.training and (changed := manifest.training.updated_labels):
-        yield (
-            f"Updated from an earlier training, for {changed} changed label{'s' * (changed > 1)}. "
-            "--no-cache trains afresh."
-        )
 
 
 def command_counts(model: Model) -> str:

@@ -17,7 +17,7 @@ from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.tables import START, Graph
 from lipwire.scoring.fusion import new_scorer
-from lipwire_host.recognizers import host_extractor
+from lipwire_host.methods.extractor import host_extractor
 from lipwire_host.training.graph.builder import GraphBuilder
 from lipwire_host.training.recipe import Recipe
 
@@ -39,7 +39,11 @@ def viseme_stream(model: Model, frames: Iterable[Frame]) -> Iterator[Shown]:
             "The model has no visemes of the lips alone. Train one with --units visemes, and no --audio."
         )
     manifest, clock = model.manifest, FrameResampler(model.manifest.geometry.rate_hz)
-    view, front_end, scorer = view_of(model), FrontEnd(model, eye=host_extractor(model)), new_scorer(model)
+    view, front_end, scorer = (
+        view_of(model),
+        FrontEnd(model, extractor=host_extractor(model)),
+        new_scorer(model),
+    )
     pictures = (due for frame in frames for due in clock.push(view.of(frame), frame.seconds))
     blocks = iter(lambda: list(islice(pictures, BLOCK_FRAMES)), [])
     costs = (scorer.score(front_end.push(np.stack(block)).features).costs for block in blocks)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lipwire import ClipRecognizer, Reason, Recognizer, load_model
-from lipwire.decoding.spotter import Hypothesis
+from lipwire.decoding.acceptance import Hypothesis
 from lipwire.errors import LipwireError
 from lipwire.model.tables import NAT
 from lipwire_host.cli import main
@@ -25,10 +25,10 @@ from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training.acoustic import fit
 from lipwire_host.training.alignment.units import spell
 from lipwire_host.training.calibration.threshold import choose_lead
-from lipwire_host.training.calibration.validation import Heard
+from lipwire_host.training.calibration.validation import FoldResult
 from lipwire_host.training.data.sentences import in_words_of
-from lipwire_host.training.data.vocabulary import reading_numbers, vocabulary_of
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.strategies import reading_numbers, vocabulary_of
 from lipwire_host.training.train import train
 
 QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
@@ -64,7 +64,7 @@ def transcribed(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sentence_model(transcribed, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "sentences.lipwire"
-    save_model(train(find_recordings([transcribed]), replace(QUICK, grammar=GRAMMAR)).model, path)
+    save_model(train(find_recordings([transcribed]), QUICK.changed(grammar=GRAMMAR)).model, path)
     return path
 
 
@@ -136,7 +136,7 @@ def test_replay_and_evaluate_speak_of_sentences(sentence_model, tmp_path, capsys
 def test_words_enrolled_one_by_one_make_sentences(tmp_path):
     for seed in range(3):
         write_take(tmp_path / f"{seed}.mp4", ["slow", "far", "raise", "up", "move"], seed)
-    trained = train(find_recordings([tmp_path]), replace(QUICK, grammar=GRAMMAR))
+    trained = train(find_recordings([tmp_path]), QUICK.changed(grammar=GRAMMAR))
     model, figures = trained.model, figures_of(trained.tried, trained.trials, "leave-one-out")
     assert model.manifest.training.validation.nearest_right == figures.best_guess_right.count == 15
     assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
@@ -181,7 +181,7 @@ def test_a_grammar_too_large_to_load_is_refused_before_training(transcribed, mon
     monkeypatch.setattr(fit, "MAX_TRELLIS_CELLS", 10_000)
     monkeypatch.delattr(fit, "train_network")
     with pytest.raises(LipwireError, match="The decoder would need"):
-        train(find_recordings(sorted(transcribed.glob("?.mp4"))), replace(QUICK, grammar=GRAMMAR))
+        train(find_recordings(sorted(transcribed.glob("?.mp4"))), QUICK.changed(grammar=GRAMMAR))
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def viseme_model(tmp_path_factory):
     )
     for seed in range(3):
         write_take(folder / f"{seed}.mp4", words, seed)
-    recipe = replace(QUICK, lexicon=spelt(*words, "sumo"), spelled=("sumo",))
+    recipe = QUICK.changed(lexicon=spelt(*words, "sumo"), spelled=("sumo",))
     save_model(train(find_recordings([folder]), recipe).model, folder / "visemes.lipwire")
     return folder / "visemes.lipwire"
 
@@ -235,11 +235,11 @@ def test_clips_of_single_visemes_teach_words(tmp_path):
         (folder := tmp_path / f"viseme-{DRAWN[letter]:02}").mkdir(exist_ok=True)
         write_video(folder / f"{seed}.mp4", talk([letter * (1 + (letter == "f"))], seed)[0])
     recordings, lexicon = find_recordings([tmp_path]), spelt("oaf", "fia", "sofa")
-    model = train(recordings, replace(QUICK, lexicon=lexicon, spelled=("oaf", "fia"))).model
+    model = train(recordings, QUICK.changed(lexicon=lexicon, spelled=("oaf", "fia"))).model
     assert model.commands == ("fia", "oaf")
     assert [command.command for command in fired(model, ["oaf", "fia"], sensitivity=1)] == ["oaf", "fia"]
     with pytest.raises(LipwireError, match=r'"sofa" needs viseme 7 \(s z\)'):
-        train(recordings, replace(QUICK, lexicon=lexicon, spelled=("sofa",)))
+        train(recordings, QUICK.changed(lexicon=lexicon, spelled=("sofa",)))
 
 
 def heard_with(model, leads):
@@ -248,7 +248,9 @@ def heard_with(model, leads):
     guesses = (
         Hypothesis(model.words_of(text), 0, 30, 9 * NAT, False, 40, lead * NAT) for text, lead in leads
     )
-    return [Heard(Recording(Path("take.mp4"), (label,)), (label,), 0, True, [guess]) for guess in guesses]
+    return [
+        FoldResult(Recording(Path("take.mp4"), (label,)), (label,), 0, True, [guess]) for guess in guesses
+    ]
 
 
 def test_a_model_that_is_sure_of_wrong_sentences_is_made_wary(sentence_model):

@@ -11,18 +11,20 @@ import pytest
 
 from lipwire import Frame, load_model, read_video
 from lipwire.errors import ModelError
+from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.tracker import MouthTracker
-from lipwire.model.manifest import Method
+from lipwire.model.settings import FrontEndSettings
 from lipwire.service.cli import main as device_main
 from lipwire_host.cli import main
 from lipwire_host.export import save_model, write_model
 from lipwire_host.methods.contours import landmarks_of, smooth_logs
-from lipwire_host.methods.extractor import Learnt
-from lipwire_host.methods.flow_pca import Cutter, FlowExtractor
+from lipwire_host.methods.flow_pca import Endpointer, FlowExtractor
 from lipwire_host.methods.grey import grey_outline
 from lipwire_host.methods.lip_geometry import MEASURE_NAMES, key_points, measures_of
 from lipwire_host.methods.lips import LipFinder, has_colour
 from lipwire_host.methods.mrf import LABELS, SKIN_ABOVE, SKIN_BELOW, most_probable
+from lipwire_host.methods.registry import METHODS
+from lipwire_host.methods.shape_fitting import fit_contours
 from lipwire_host.methods.shape_model import ShapeExtractor
 from lipwire_host.methods.window import cut_window, in_picture
 from lipwire_host.recognizers import clip_recognizer, stream_recognizer
@@ -34,13 +36,13 @@ from lipwire_host.show.sketches import GREEN
 from lipwire_host.synthetic import talk, write_video
 from lipwire_host.training.data.templates import as_templates, generic_mouth
 from lipwire_host.training.recipe import recipe_for
-from lipwire_host.training.shape_learning import fit_contours
 from lipwire_host.training.train import train
 
-HOST_METHODS = [method for method in Method if method.on_host]
+HOST_METHODS = [name for name, method in METHODS.items() if method.extractor]
 WORDS = ["open", "faster", "you"]
 SKIN, LIP, DARK, TEETH, TONGUE = (200, 150, 115), (170, 85, 90), (40, 25, 25), (225, 220, 205), (160, 70, 80)
 MOUTHS = as_templates(generic_mouth()[None])
+SETUP = FeatureSetup(FrontEndSettings(), None, 30, MOUTHS, None, {})
 
 
 def mouth(opening, width=68, centre=(80, 50), size=(160, 110), inside=DARK):
@@ -124,11 +126,13 @@ def test_a_shape_model_of_grey_mouths_tracks_a_new_one():
     poses, _ = MouthTracker(MOUTHS).track(drawn)
     windows = [smooth_logs(cut_window(*each)) for each in zip(drawn, poses, strict=True)]
     contours = fit_contours([(logs, landmarks_of(grey_outline(logs))) for logs in windows], random)
-    eye = ShapeExtractor(Learnt(MOUTHS, 30, contours))
+    extractor = ShapeExtractor(SETUP._replace(host_tables=contours))
     for opening in [8, 10, 12, 8, 4, 0]:
         picture, heights = mouth(opening, centre=(70, 56))
-        eye.see(grey(picture)[None])
-        assert in_picture(eye.landmarks, eye.pose)[[4, 20, 28, 12], 1] == pytest.approx(heights, abs=3)
+        extractor.extract(grey(picture)[None])
+        assert in_picture(extractor.landmarks, extractor.pose)[[4, 20, 28, 12], 1] == pytest.approx(
+            heights, abs=3
+        )
 
 
 def test_a_dropping_jaw_is_flow_below_the_mouth_and_a_moving_head_is_none():
@@ -137,17 +141,17 @@ def test_a_dropping_jaw_is_flow_below_the_mouth_and_a_moving_head_is_none():
     # The flow is smoothed across the lips, so somewhat less than the whole pixel lies between the windows.
     jaw = np.vstack([face[:52], face[51:-1]])
     for after, expected in ((jaw, 0.75), (np.roll(face, 1, axis=0), 0)):
-        eye = FlowExtractor(Learnt(MOUTHS, 30))
-        eye.see(np.array([face, after]))
-        above, below, _, _ = eye.curves.reshape(4, 2)
+        extractor = FlowExtractor(SETUP)
+        extractor.extract(np.array([face, after]))
+        above, below, _, _ = extractor.curves.reshape(4, 2)
         assert below - above == pytest.approx([0, expected], abs=0.25)
 
 
 def test_a_held_vowel_is_one_utterance():
-    cutter, ended = Cutter(30), []
+    endpointer, ended = Endpointer(30), []
     for speed in [0] * 10 + [1] * 5 + [0] * 8 + [-1] * 5 + [0] * 20:
-        cutter.push(np.eye(8)[3] * speed)
-        ended += [cutter.ended] if cutter.ended else []
+        endpointer.push(np.eye(8)[3] * speed)
+        ended += [endpointer.ended] if endpointer.ended else []
     assert [(one.start, one.stop) for one in ended] == [pytest.approx((10, 28), abs=2)]
 
 
@@ -218,7 +222,7 @@ def test_a_device_refuses_the_method_with_the_reason(folder, method, capfd):
     config = folder / f"{method}.toml"
     config.write_text(f'name = "a"\nmodel = "{method}.lipwire"\n[gate]\nmode = "always"\n', "utf-8")
     (folder / CARD_MARK).touch()
-    reason = f"A {method} model runs on the host only"
+    reason = "runs on the host only"
     assert reason in refusal(capfd, "check", "--config", config, program=device_main)
     assert reason in refusal(capfd, "flash", "--card", folder, "--config", config)
 
@@ -239,15 +243,18 @@ def test_lip_geometry_refuses_grey_video_but_not_a_dark_moment(folder, tmp_path,
 
 def test_a_shape_model_with_the_wrong_tables_is_refused(folder, tmp_path):
     model = load_model(folder / "shape-model.lipwire")
-    contours = model.tables.contours
-    for spoilt in (None, replace(contours, search=contours.search[:, :, 1:])):
-        write_model(replace(model, tables=replace(model.tables, contours=spoilt)), tmp_path / "m.lipwire")
+    contours = model.tables.host
+    for spoilt in ({}, contours | {"contours.search": contours["contours.search"][:, :, 1:]}):
+        write_model(replace(model, tables=replace(model.tables, host=spoilt)), tmp_path / "m.lipwire")
         with pytest.raises(ModelError, match="contours"):
-            load_model(tmp_path / "m.lipwire")
+            clip_recognizer(load_model(tmp_path / "m.lipwire"))
+    for method in ("flow-pca", "default", "unheard-of"):
+        with pytest.raises(ModelError, match=f"no front end.*{method}"):
+            clip_recognizer(model.amended(method=method))
 
 
 def test_features_chooses_a_stream_of_the_shape_model_only(folder, capfd, tmp_path):
-    assert list(recipe_for(Method.SHAPE_MODEL, only="shape").streams) == ["shape"]
+    assert list(recipe_for("shape-model", only="shape").streams) == ["shape"]
     assert "shape-model" in refusal(
         capfd, "train", folder / "takes", "-o", tmp_path / "m", "--features", "shape"
     )

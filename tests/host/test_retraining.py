@@ -1,19 +1,20 @@
 import shutil
-from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from lipwire import Recognizer
-from lipwire.names import DECOY
+from lipwire import Recognizer, load_model, read_video
+from lipwire.model.settings import Adaptation, CropSettings, FlowStream, FrontEndSettings, HogStream
 from lipwire_host.export import save_model
-from lipwire_host.language.jsgf import compile_text
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import read_labels, write_labels
-from lipwire_host.summary import summary
-from lipwire_host.synthetic import talk, write_take
+from lipwire_host.synthetic import talk, write_take, write_video
+from lipwire_host.training import parallel
 from lipwire_host.training.cache import Cache
+from lipwire_host.training.inputs import digest_inputs
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.train import train
+from lipwire_host.training.sizing import size_model
+from lipwire_host.training.train import train, train_provisional
 from lipwire_host.trials import tally
 
 QUICK = Recipe(augmented_frames=4000, network_steps=150, hidden_units=96, folds=3)
@@ -24,12 +25,13 @@ class Enrolment:
     """Five takes of three words, and a sixth of one. The first "open" of 0.mp4 is labelled "faster"."""
 
     def __init__(self, folder):
-        self.takes, self.stages = folder / "takes", set()
-        self.cache = Cache(folder / "cache")
+        self.takes, self.cache = folder / "takes", Cache(folder / "cache")
+
+    def recordings(self):
+        return find_recordings([self.takes])
 
     def train(self):
-        self.stages = set()
-        return train(find_recordings([self.takes]), QUICK, self.cache, lambda name, *_: self.stages.add(name))
+        return train(self.recordings(), QUICK, self.cache)
 
     def relabel(self, take, number, **changes):
         labels = list(read_labels(path := self.takes / f"{take}.txt"))
@@ -62,78 +64,78 @@ def saved(trained, path):
     return path.read_bytes()
 
 
-def test_with_no_change_the_model_is_the_one_made_without_a_cache(enrolment, tmp_path):
-    again = enrolment.train()
-    assert "Cross-validating" not in enrolment.stages
-    afresh = train(find_recordings([enrolment.takes]), QUICK)
-    assert saved(again, tmp_path / "again") == saved(afresh, tmp_path / "afresh")
+def test_names_cache_and_cores_do_not_change_the_model(first, enrolment, tmp_path, monkeypatch):
+    for path in list(enrolment.takes.iterdir()):
+        path.rename(path.with_stem(f"take {9 - int(path.stem)}"))
+    expected = saved(first[1], tmp_path / "first")
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 5)
+    assert saved(enrolment.train(), tmp_path / "cached") == expected
+    assert not enrolment.cache.misses
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 1)
+    assert saved(train(enrolment.recordings(), QUICK), tmp_path / "afresh") == expected
 
 
-def test_a_corrected_label_is_unlearnt_and_no_longer_suspect(first, enrolment, tmp_path):
+def test_a_corrected_label_is_unlearnt_at_once_and_then_no_longer_suspect(first, enrolment):
     assert [(one.video.name, one.label.text) for one in first[1].suspects] == [("0.mp4", "faster")]
     enrolment.relabel(0, 0, text="open")
+    quick = train_provisional(enrolment.recordings(), QUICK, enrolment.cache, first[1].model)
+    assert (quick.manifest.threshold, quick.manifest.training) == (first[1].model.manifest.threshold, None)
+    assert fired(quick, WORDS, seed=0) == WORDS
     trained = enrolment.train()
-    assert "Cross-validating" not in enrolment.stages
     assert not enrolment.cache.misses
     assert not trained.suspects
-    assert fired(trained.model, WORDS, seed=0) == WORDS
-    saved(trained, tmp_path / "model")
-    assert "Updated from an earlier training, for 1 changed label." in " ".join(
-        summary(trained.model, tmp_path / "model")
+    assert (trained.model.tables.network.output.weights == quick.tables.network.output.weights).all()
+
+
+def test_the_digests_follow_content_labels_and_options(first, enrolment):
+    stored = first[1].model.manifest.training.inputs
+    assert digest_inputs(enrolment.recordings()[::-1], QUICK) == stored
+    seeded = digest_inputs(enrolment.recordings(), QUICK.changed(seed=1))
+    assert (seeded.recordings == stored.recordings, seeded.options == stored.options) == (True, False)
+    digests = {stored.recordings}
+    for change in (
+        lambda: enrolment.relabel(1, 0, text="you"),
+        lambda: enrolment.relabel(1, 0, start=0.1),
+        lambda: shutil.copyfile(enrolment.takes / "1.mp4", enrolment.takes / "2.mp4"),
+    ):
+        change()
+        digests.add(digest_inputs(enrolment.recordings(), QUICK).recordings)
+    assert len(digests) == 4
+
+
+@pytest.mark.parametrize("leave_one_out", [False, True])
+def test_copies_are_neither_counted_nor_tested_against_their_original(enrolment, leave_one_out):
+    for path in enrolment.takes.glob("[0345].*"):
+        path.unlink()
+    write_take(enrolment.takes / "once.mp4", ["listen"], seed=30)
+    for name in ("1", "once"):
+        write_video(enrolment.takes / f"{name} again.mp4", read_video(enrolment.takes / f"{name}.mp4"))
+        shutil.copyfile(enrolment.takes / f"{name}.txt", enrolment.takes / f"{name} again.txt")
+    trained = train(enrolment.recordings(), QUICK, enrolment.cache, leave_one_out=leave_one_out)
+    assert len(trained.copies) == 4
+    examples = dict(zip(trained.model.commands, trained.model.manifest.training.examples, strict=True))
+    assert examples == {"listen": 1} | dict.fromkeys(WORDS, 2)
+    assert sorted(one.label.text for one in tally(trained.trials, trained.model.knows).known) == sorted(
+        WORDS * 2
     )
 
 
-def test_a_new_mistake_is_found_by_a_model_that_never_saw_it(enrolment):
-    write_take(enrolment.takes / "new.mp4", ["open"], seed=20)
-    enrolment.relabel("new", 0, text="you")
-    trained = enrolment.train()
-    assert "Cross-validating" not in enrolment.stages
-    assert ("new.mp4", "open") in [(one.video.name, one.nearest.command) for one in trained.suspects]
+def test_sizing_keeps_given_values_and_is_recorded(first):
+    take = SimpleNamespace(layout=SimpleNamespace(spans=[SimpleNamespace(guess=range(30 * 600))]))
+    assert size_model(Recipe(), [take], 30).hidden_units == 256
+    sized = size_model(Recipe(hidden_units=288, network_steps=7), [take], 30)
+    assert (sized.hidden_units, sized.network_steps, sized.middle_units) == (288, 7, 160)
+    recorded = first[1].model.manifest.training.recipe
+    assert (recorded["hidden_units"], recorded["copies"]) == (96, 9)
 
 
-CORRECTIONS = {
-    "moved": (lambda e: e.relabel(0, 1, end=read_labels(e.takes / "0.txt")[1].end + 0.2), 16),
-    "deleted": (lambda e: e.relabel(0, 0), 15),
-    "misspelt": (lambda e: e.relabel(0, 0, text="oepn"), 15),
-    "decoy": (lambda e: e.relabel(0, 0, text=DECOY), 15),
-    "removed": (lambda e: [path.unlink() for path in e.takes.glob("5.*")], 15),
-    "recorded again": (lambda e: write_take(e.takes / "5.mp4", ["you"], seed=21), 16),
-}
-
-
-@pytest.mark.parametrize("name", CORRECTIONS)
-def test_each_usual_correction_is_an_update(enrolment, name):
-    correct, held_out = CORRECTIONS[name]
-    correct(enrolment)
-    trained = enrolment.train()
-    assert trained.model.manifest.training.updated_labels == 1
-    assert len(tally(trained.trials, trained.model.knows).known) == held_out
-    assert fired(trained.model, WORDS[1:], seed=22) == WORDS[1:]
-
-
-@pytest.mark.parametrize("why", ["many changes", "damaged cache"])
-def test_otherwise_training_is_done_in_full(enrolment, why):
-    enrolment.relabel(0, 0, text="open")
-    if why == "many changes":
-        write_take(enrolment.takes / "new.mp4", WORDS, seed=23)
-    else:
-        for entry in (enrolment.takes.parent / "cache").iterdir():
-            entry.write_bytes(entry.read_bytes()[:500_000])
-    assert enrolment.train().model.manifest.training.updated_labels == 0
-    assert "Cross-validating" in enrolment.stages
-
-
-def test_a_model_of_a_grammar_is_updated_too(tmp_path):
-    text = "#JSGF V1.0; grammar g; public <s> = (open | you) (faster | listen);"
-    recipe, cache = replace(QUICK, grammar=compile_text(text).grammar), Cache(tmp_path / "cache")
-    sentences, takes = ["open faster", "open listen", "you faster", "you listen"], tmp_path / "takes"
-    takes.mkdir()
-    for seed in range(3):
-        write_take(takes / f"{seed}.mp4", sentences, seed)
-    train(find_recordings([takes]), recipe, cache)
-    write_take(takes / "new.mp4", ["you faster"], seed=24)
-    trained = train(find_recordings([takes]), recipe, cache)
-    assert trained.model.manifest.training.updated_labels == 1
-    known = tally(trained.trials, trained.model.knows).known
-    assert [outcome.nearest.command for outcome in known if outcome.video.name == "new.mp4"] == ["you faster"]
-    assert len(known) == 13
+def test_a_model_with_other_streams_and_sizes_is_stored_and_run(enrolment, tmp_path):
+    streams = [FlowStream(unit=900), HogStream(name="edges"), HogStream(name="strong edges", unit=4000)]
+    front_end = FrontEndSettings(
+        streams=streams, crop=CropSettings(pixel=1.3), adaptation=Adaptation(novelty_stream="edges")
+    )
+    recipe = QUICK.changed(front_end=front_end, streams={"strong edges": 30, "flow": 20}, folds=0)
+    save_model(train(enrolment.recordings()[1:], recipe).model, tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    assert (model.manifest.front_end, len(model.tables.mean), model.tables.zernike) == (front_end, 432, None)
+    assert fired(model, WORDS, seed=22) == WORDS

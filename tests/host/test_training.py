@@ -8,7 +8,6 @@ import pytest
 
 from lipwire import ClipRecognizer, Recognizer
 from lipwire.errors import LipwireError
-from lipwire.model.manifest import Method
 from lipwire_host.export import save_model
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
@@ -72,7 +71,7 @@ def test_long_phrases_in_any_script_and_spelling(tmp_path):
     assert fired(model, talk(["move the table"], seed=50)[0]) == []
 
 
-@pytest.mark.parametrize("method", [Method.STT_ZERNIKE, Method.STT_ZERNIKE_CLIP])
+@pytest.mark.parametrize("method", ["stt-zernike", "stt-zernike-clip"])
 def test_the_published_method_learns_its_examples(clips, method, tmp_path):
     model = trained_on(clips, recipe_for(method)).model
     assert len(model.tables.gaussians.means) == 3 * len(WORDS) + 1
@@ -83,7 +82,7 @@ def test_the_published_method_learns_its_examples(clips, method, tmp_path):
     assert guesses == WORDS
     save_model(model, tmp_path / "m.lipwire")
     (config := tmp_path / "device.toml").write_text('model = "m.lipwire"\n[gate]\nmode = "always"', "utf-8")
-    with pytest.raises(LipwireError, match="cannot follow a stream") if method.takes_whole else nullcontext():
+    with pytest.raises(LipwireError, match="cannot follow a stream") if "clip" in method else nullcontext():
         build_release(None, config)
 
 
@@ -112,10 +111,10 @@ def test_the_mouth_is_found_in_a_whole_face(tmp_path):
 
 
 def test_a_given_roi_is_kept_and_one_outside_the_picture_is_refused(clips):
-    view = trained_on(clips, replace(QUICK, roi=(20, 0, 160, 90))).model.manifest.geometry
+    view = trained_on(clips, QUICK.changed(roi=(20, 0, 160, 90))).model.manifest.geometry
     assert (view.left, view.top, view.right, view.bottom) == (0.1, 0, 0.9, 0.9)
     with pytest.raises(LipwireError, match="does not fit the 200x100 picture"):
-        trained_on(clips, replace(QUICK, roi=(100, 0, 160, 90)))
+        trained_on(clips, QUICK.changed(roi=(100, 0, 160, 90)))
 
 
 def test_look_alikes_and_mislabelled_examples_are_named(tmp_path):
@@ -166,7 +165,7 @@ def test_a_clip_that_shows_no_word_is_named(clips, tmp_path, frames, message):
 
 
 def test_one_spoilt_clip_among_many_is_left_out(clips, tmp_path, monkeypatch):
-    monkeypatch.setattr("lipwire_host.training.prepare.MOST_LEFT_OUT", 0.2)
+    monkeypatch.setattr("lipwire_host.training.features.takes.MOST_LEFT_OUT", 0.2)
     (tmp_path / "open").mkdir()
     write_video(tmp_path / "open/bad.mp4", talk([""], seed=1)[0])
     trained = train(find_recordings([clips, tmp_path]), QUICK)

@@ -7,21 +7,23 @@ from hypothesis import strategies as st
 from mahotas.features import zernike_moments
 from scipy.ndimage import gaussian_filter, shift
 
-from lipwire.frontend import descriptors, tracker
+from lipwire.frontend import tracker
 from lipwire.frontend.motion import MotionTemplate, moments
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.projection import RunningMean
 from lipwire.frontend.resample import FrameResampler
-from lipwire.frontend.streams import RAW_STREAMS, JointDescriber, MagnitudeDescriber
+from lipwire.frontend.streams import StreamExtractor
 from lipwire.frontend.view import View
 from lipwire.linear import apply_linear
-from lipwire.model.consistency import RAW_FEATURES
 from lipwire.model.manifest import Camera, Geometry, Motion
-from lipwire.model.tables import CROP_SHAPE, RAW_LIMIT, Linear
+from lipwire.model.settings import Adaptation, FlowStream, FrontEndSettings, ZernikeStream
+from lipwire.model.tables import MAX_RAW_FEATURES, RAW_LIMIT, Linear
 from lipwire_host.synthetic import talk
 from lipwire_host.training.features.zernike import ORDERS, zernike_table
 
 MOTION = Motion(threshold=0.4, window_frames=5)
+SETTINGS = FrontEndSettings()
+CROP_SHAPE, COLUMNS = SETTINGS.crop.shape, SETTINGS.columns
 
 
 def texture(shape, seed=0):
@@ -30,7 +32,9 @@ def texture(shape, seed=0):
 
 
 def describe(crops):
-    return JointDescriber(MOTION, zernike_table(CROP_SHAPE, signed=True), 30).describe(np.array(crops))
+    return StreamExtractor(SETTINGS, MOTION, zernike_table(CROP_SHAPE, signed=True), 30).extract(
+        np.array(crops)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +82,8 @@ def test_template_is_the_papers_formula():
 def test_magnitudes_agree_with_pywavelets_and_mahotas(seed):
     changed = texture((64, 64), seed) > 0.5
     crops = np.array([np.zeros((64, 64)), changed], np.float32)
-    ours = MagnitudeDescriber(MOTION, zernike_table((64, 64), signed=False)).describe(crops)[1]
+    untracked = FrontEndSettings(tracker=None, adaptation=None, streams=[ZernikeStream(signed=False)])
+    ours = StreamExtractor(untracked, MOTION, zernike_table((64, 64), signed=False), 30).extract(crops)[1]
     approximation = pywt.swt2(changed.astype(float), "haar", level=1)[0][0]
     theirs = zernike_moments(approximation, 32, 12, cm=(31.5, 31.5))
     # The two scale each moment differently, by a factor that depends only on its order.
@@ -89,7 +94,7 @@ def test_magnitudes_agree_with_pywavelets_and_mahotas(seed):
 def test_appearance_follows_the_gradient_direction():
     ramp = np.tile(np.arange(CROP_SHAPE[0], dtype=np.float32)[:, None], (1, CROP_SHAPE[1]))
     for crop, direction in ((ramp, 2), (-ramp, 3)):
-        totals = describe([crop])[0, RAW_STREAMS["appearance"]].reshape(8, -1).sum(1)
+        totals = describe([crop])[0, COLUMNS["appearance"]].reshape(8, -1).sum(1)
         assert np.flatnonzero(totals).tolist() == [direction]
 
 
@@ -98,8 +103,8 @@ def test_flow_recovers_a_known_opening():
     after = np.vstack(
         [shift(before, (-0.4, 0), mode="nearest")[:18], shift(before, (0.4, 0), mode="nearest")[18:]]
     )
-    across, down = describe([before, after])[1, RAW_STREAMS["flow"]].reshape(2, 6, 4)
-    pixels = np.sinh(down / descriptors.FLOW_UNIT / 2) * descriptors.FLOW_KNEE / 30
+    across, down = describe([before, after])[1, COLUMNS["flow"]].reshape(2, 6, 4)
+    pixels = np.sinh(down / FlowStream().unit / 2) * FlowStream().knee / 30
     assert pixels[:2].mean() == pytest.approx(-0.3, abs=0.12)
     assert pixels[4:].mean() == pytest.approx(0.3, abs=0.12)
     assert abs(across).mean() < abs(down).mean() / 3
@@ -113,7 +118,7 @@ def test_features_ignore_the_strength_of_the_light():
 
 
 @pytest.mark.parametrize(("x", "y", "zoom", "degrees"), [(12, -6, 1, 0), (-8, 4, 1.2, 8), (0, 0, 0.85, -6)])
-def test_steadying_recovers_a_known_slip(model, pictures, x, y, zoom, degrees):
+def test_tracking_recovers_a_known_slip(model, pictures, x, y, zoom, degrees):
     still = pictures[5]
     base = tracker.MouthTracker(model.tables.mouths).track(np.array([still] * 30))[0][-1]
     slip = cv2.getRotationMatrix2D(tuple(base[:2] - 0.5), degrees, zoom) + np.array([[0, 0, x], [0, 0, y]])
@@ -135,13 +140,15 @@ def test_running_mean_agrees_with_floating_point_at_the_extremes():
     for seen, row in enumerate(raw, 1):
         mean += (row - mean) / min(seen, 33)
         expected.append(row - mean)
-    assert RunningMean(3, 30).centre(raw) == pytest.approx(np.array(expected), abs=12)
+    assert RunningMean(3, Adaptation(), 30).centre(raw) == pytest.approx(np.array(expected), abs=12)
 
 
 def test_the_largest_sums_do_not_overflow():
-    size = max(RAW_FEATURES.values())
+    size = MAX_RAW_FEATURES
     weights = np.array([[127] * size, [-127] * size], np.int8)
     linear = Linear(weights, np.full(2, 128, np.int32), np.zeros(2, np.int32))
     exact = round(127 * size * 2 * RAW_LIMIT / 2**17)
     assert apply_linear(linear, np.full((1, size), 2 * RAW_LIMIT, np.int16)).tolist() == [[exact, -exact]]
-    assert moments(np.full((1, 1 << 16), 255, np.uint8), np.full((1, 1 << 16), 127, np.int8)) == 127 * 512
+    assert (
+        moments(np.full((1, 1 << 16), 255, np.uint8), np.full((1, 1 << 16), 127, np.int8), 512) == 127 * 512
+    )

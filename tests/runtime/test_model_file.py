@@ -11,7 +11,8 @@ import pytest
 
 from lipwire import Recognizer, load_model
 from lipwire.errors import ModelError
-from lipwire_host.export import named_tables, save_model, write_model
+from lipwire.model.tables import named_tables
+from lipwire_host.export import save_model, write_model
 
 
 def rezipped(source, target, change):
@@ -34,7 +35,7 @@ def test_a_model_survives_loading_and_saving(model, demo_model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda members: with_field(members, format=2, novelty=1), "format 2.*Upgrade"),
+        (lambda members: with_field(members, format=3, novelty=1), "format 3.*Upgrade"),
         (lambda members: with_field(members, threshold=0), "manifest fails its checksum"),
         (lambda members: members | {"mean.bin": members["mean.bin"][::-1]}, "'mean' fails its checksum"),
         (lambda members: {k: v for k, v in members.items() if k != "zernike.bin"}, "missing"),

@@ -9,7 +9,7 @@ from voice_rig import WORDS, dubbed, fired, names, speak, voice
 
 from lipwire import ClipRecognizer, Recognizer, load_model
 from lipwire.errors import ModelError
-from lipwire.model.manifest import Audio, Method
+from lipwire.model.manifest import Audio
 from lipwire.model.tables import WHOLE_WEIGHT
 from lipwire.scoring.fusion import MOST_COST, new_scorer
 from lipwire.self_test import check_self_test
@@ -122,7 +122,7 @@ def test_training_that_cannot_hear_is_refused(options, cause, takes, tmp_path, c
 def test_the_published_method_hears_a_corpus_that_is_large_enough_without_copies(takes, monkeypatch):
     monkeypatch.setattr(corpus, "WANTED_FRAMES", 100)
     monkeypatch.setattr(fit, "NETWORK_STEPS", 20)
-    recipe = recipe_for(Method.STT_ZERNIKE, audio=Audio.MULTISTREAM, change_thresholds=(8,))
+    recipe = recipe_for("stt-zernike", audio=Audio.MULTISTREAM, change_thresholds=(8,))
     assert train(find_recordings([takes / "1.mp4"]), recipe).model.hears
 
 

@@ -1,5 +1,7 @@
 """From samples to cepstra and a weight."""
 
+from types import SimpleNamespace
+
 import av
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from lipwire.audio.mfcc import MfccExtractor
 from lipwire.audio.weighting import StreamWeighting
 from lipwire.errors import VideoError
 from lipwire.events import Frame
+from lipwire.model.settings import FusionSettings, MfccSettings
 from lipwire.model.tables import WHOLE_WEIGHT
 from lipwire.sound import Sound
 from lipwire.soundtrack import read_sound
@@ -29,7 +32,10 @@ def powers_of(samples):
 
 def weights_of(samples, fixed=None):
     return (
-        StreamWeighting(30, fixed).push(MfccExtractor(30).push(powers_of(samples)).audible_db) / WHOLE_WEIGHT
+        StreamWeighting(SimpleNamespace(fusion=FusionSettings(), fixed_weight=fixed), 30).push(
+            MfccExtractor(MfccSettings(), 30).push(powers_of(samples)).audible_db
+        )
+        / WHOLE_WEIGHT
     )
 
 
@@ -53,15 +59,15 @@ def test_far_above_the_noise_the_cepstra_are_plain_mfccs():
     powers = np.full((31, 3, 24), 200, np.float32)
     powers[-1] = loud = 1e9 * np.random.default_rng(0).uniform(0.1, 1, 24)
     shares = (loud / loud.sum() + mfcc.ADDED_NOISE) / mfcc.ADDED_NOISE**0.5
-    found = MfccExtractor(30).push(powers).cepstra[-1] / mfcc.RAW_UNIT
+    found = MfccExtractor(MfccSettings(), 30).push(powers).cepstra[-1] / mfcc.RAW_UNIT
     np.testing.assert_allclose(found, np.tile(dct(np.log(shares), norm="ortho")[:13], 3), atol=0.01)
 
 
 def test_the_cepstra_are_causal_and_free_of_the_gain():
     powers = powers_of(voice(["faster", "lift"], 1, noise=300))
-    whole, cleaner = MfccExtractor(30).push(powers).cepstra, MfccExtractor(30)
+    whole, cleaner = MfccExtractor(MfccSettings(), 30).push(powers).cepstra, MfccExtractor(MfccSettings(), 30)
     assert np.array_equal(np.vstack([cleaner.push(tick[None]).cepstra for tick in powers]), whole)
-    assert abs(MfccExtractor(30).push(powers / 100).cepstra - whole).max() <= 1
+    assert abs(MfccExtractor(MfccSettings(), 30).push(powers / 100).cepstra - whole).max() <= 1
 
 
 @pytest.mark.parametrize("colour", [0, 0.95])

@@ -1,4 +1,4 @@
-"""Sound at the microphone's pace becomes mel band powers at the model's."""
+"""The mel filter bank: samples in, band powers at the model's rate out."""
 
 import math
 from collections import deque
@@ -66,11 +66,11 @@ class SampleBuffer:
 
 def all_powers(sounds: Iterable[Sound], first_seconds: float, ticks: int, rate_hz: int) -> Floats:
     """A whole recording, as a stream would hear it: shape (ticks, WINDOWS_A_TICK, BANDS)."""
-    tape, waiting = SampleBuffer(rate_hz), deque(sounds)
+    buffer, waiting = SampleBuffer(rate_hz), deque(sounds)
     powers = np.empty((ticks, WINDOWS_A_TICK, BANDS), np.float32)
     for tick in range(ticks):
         seconds = first_seconds + tick / rate_hz
         while waiting and waiting[0].seconds < seconds:
-            tape.push(waiting.popleft())
-        powers[tick] = band_powers(tape.windows(seconds))
+            buffer.push(waiting.popleft())
+        powers[tick] = band_powers(buffer.windows(seconds))
     return powers

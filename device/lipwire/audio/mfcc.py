@@ -1,23 +1,18 @@
-"""Band powers become cepstra, freed of the steady noise and of the microphone's gain. All is causal."""
+"""MFCCs from mel band powers, with causal spectral subtraction and gain control."""
 
-from typing import NamedTuple
+from collections import namedtuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from lipwire.arrays import Doubles, Floats, Int16s, image_kernel
 from lipwire.audio.filterbank import BANDS
+from lipwire.model.settings import MfccSettings
 from lipwire.model.tables import CEPSTRA, WINDOWS_A_TICK
 
 RAW_UNIT = 256  # a band's log power lies within ±4, so a cepstrum is within 4 * sqrt(BANDS) * 256 < 2**14
-# A band's noise floor is its least smoothed power in the last FLOOR_SECONDS, which are kept in PARTS.
-SMOOTH_SECONDS, FLOOR_SECONDS, PARTS = 0.1, 2.4, 6
-FLOOR_BIAS = 1.6  # the least of a noise lies this far below its mean
-LEAST_FLOOR = 100.0  # the rounding noise of 16 bits
-# The level follows the loudest recent sound, and stays above the noise.
-LEVEL_FALL_DB_A_SECOND, LEAST_LEVEL = 10.0, 6.0
-# In place of the subtracted noise come these shares of the floor and of the level.
-KEPT_NOISE, ADDED_NOISE = 0.1, 1e-3
-AUDIBLE_DB = 4.0  # steady noise seldom rises further above its floor
+PARTS = 6  # of the time over which the noise floor is a minimum
+KernelSettings = namedtuple("KernelSettings", list(MfccSettings.model_fields))  # type: ignore[misc]
 
 _HALF_TURNS = np.outer(np.arange(BANDS) + 0.5, np.arange(CEPSTRA)) / BANDS
 DCT = np.cos(np.pi * _HALF_TURNS) * np.sqrt(np.where(np.arange(CEPSTRA), 2, 1) / BANDS)
@@ -34,7 +29,8 @@ class Mfccs(NamedTuple):
 
 
 class MfccExtractor:
-    def __init__(self, rate_hz: int) -> None:
+    def __init__(self, settings: MfccSettings, rate_hz: int) -> None:
+        self._settings = cast(MfccSettings, KernelSettings(**dict(settings)))
         self._windows_a_second = WINDOWS_A_TICK * rate_hz
         self._smooth, self._least = np.zeros(BANDS), np.zeros((PARTS, BANDS))
         self._windows, self._level = 0, 0.0
@@ -42,25 +38,36 @@ class MfccExtractor:
     def push(self, powers: Floats) -> Mfccs:
         """Shape (ticks, WINDOWS_A_TICK, BANDS) to (ticks, WINDOWS_A_TICK * CEPSTRA) and (ticks,)."""
         cleaned, audible_db, self._windows, self._level = _clean(
-            powers, self._smooth, self._least, self._windows, self._level, self._windows_a_second
+            powers,
+            self._settings,
+            self._smooth,
+            self._least,
+            self._windows,
+            self._level,
+            self._windows_a_second,
         )
-        cepstra = np.rint(np.log(cleaned / ADDED_NOISE**0.5).reshape(-1, BANDS) @ DCT * RAW_UNIT)
+        cepstra = np.rint(
+            np.log(cleaned / self._settings.added_noise**0.5).reshape(-1, BANDS) @ DCT * RAW_UNIT
+        )
         return Mfccs(cepstra.astype(np.int16).reshape(len(powers), -1), audible_db)
 
 
 @image_kernel
 def _clean(
     powers: Floats,
+    settings: MfccSettings,
     smooth: Doubles,
     least: Doubles,
     windows: int,
     level: float,
     windows_a_second: int,
 ) -> tuple[Floats, Doubles, int, float]:
-    cleaned, audible_db = np.full(powers.shape, ADDED_NOISE, np.float32), np.full(len(powers), -1.0)
-    span = round(SMOOTH_SECONDS * windows_a_second)
-    part_windows = round(FLOOR_SECONDS / PARTS * windows_a_second)
-    fall, audible = 10 ** (-LEVEL_FALL_DB_A_SECOND / 10 / windows_a_second), 10 ** (AUDIBLE_DB / 10)
+    cleaned = np.full(powers.shape, settings.added_noise, np.float32)
+    audible_db = np.full(len(powers), -1.0)
+    span = round(settings.smooth_seconds * windows_a_second)
+    part_windows = round(settings.floor_seconds / PARTS * windows_a_second)
+    fall = 10 ** (-settings.level_fall_db_a_second / 10 / windows_a_second)
+    audible = 10 ** (settings.audible_db / 10)
     floor = np.empty(BANDS)
     for tick in range(len(powers)):
         if powers[tick, 0].sum() == 0:
@@ -77,12 +84,12 @@ def _clean(
                 lowest = least[0, band]
                 for older in range(1, min((windows - 1) // part_windows + 1, PARTS)):
                     lowest = min(lowest, least[older, band])
-                floor[band] = max(FLOOR_BIAS * lowest, LEAST_FLOOR)
+                floor[band] = max(settings.floor_bias * lowest, settings.least_floor)
                 voice += max(power[band] - floor[band], 0.0)
                 noise += floor[band]
-            level = max(level * fall, voice, LEAST_LEVEL * noise)
+            level = max(level * fall, voice, settings.least_level * noise)
             for band in range(BANDS):
-                kept = max(power[band] - floor[band], 0.0) + KEPT_NOISE * floor[band]
+                kept = max(power[band] - floor[band], 0.0) + settings.kept_noise * floor[band]
                 cleaned[tick, window, band] += kept / level
         excess = 1.0
         for band in range(BANDS):

@@ -40,7 +40,7 @@ def side_by_side(mode: Audio, lips: Int8s, sound: Int8s, weights: Int8s) -> Int8
     return np.concatenate([lips, sound] if mode is Audio.EARLY else [lips, sound, weights[:, None]], axis=1)
 
 
-class Track:
+class SoundCollector:
     """Keeps a clip's sound while its frames go by."""
 
     def __init__(self) -> None:
@@ -56,23 +56,24 @@ class Track:
 
 
 class AudioFrontEnd:
-    """Hears one stream, or one clip."""
+    """For one stream, or one clip."""
 
     def __init__(self, model: Model) -> None:
         assert model.manifest.hearing and model.tables.hearing
         self._hearing, self._rate_hz = model.manifest.hearing, model.manifest.geometry.rate_hz
-        self._tape, self._cleaner = SampleBuffer(self._rate_hz), MfccExtractor(self._rate_hz)
-        self._projector = Projector(self._hearing.features, model.tables.hearing.projection, level=False)
-        self._reliability = StreamWeighting(self._rate_hz, self._hearing.fixed_weight)
+        self._buffer = SampleBuffer(self._rate_hz)
+        self._mfcc = MfccExtractor(self._hearing.mfcc, self._rate_hz)
+        self._projector = Projector(self._hearing.features, model.tables.hearing.projection, None)
+        self._weighting = StreamWeighting(self._hearing, self._rate_hz)
         self._waiting: deque[Observed] = deque()
 
     def push(self, sound: Sound) -> None:
-        self._tape.push(sound)
+        self._buffer.push(sound)
 
     def tick(self, seen: Observed, seconds: float) -> Observed | None:
         """Take the lips at `seconds`, and give those of `lag_frames` ago, joined by the sound up to now."""
         self._waiting.append(seen)
-        heard = self._features(band_powers(self._tape.windows(seconds))[None])
+        heard = self._features(band_powers(self._buffer.windows(seconds))[None])
         if len(self._waiting) <= self._hearing.lag_frames:
             return None
         seen = self._waiting.popleft()
@@ -84,5 +85,5 @@ class AudioFrontEnd:
         return seen._replace(features=side_by_side(self._hearing.mode, lips, sound[lag:], weights[lag:]))
 
     def _features(self, powers: Floats) -> tuple[Int8s, Int8s]:
-        cepstra, audible_db = self._cleaner.push(powers)
-        return self._projector.stack(self._projector.project(cepstra)), self._reliability.push(audible_db)
+        cepstra, audible_db = self._mfcc.push(powers)
+        return self._projector.stack(self._projector.project(cepstra)), self._weighting.push(audible_db)

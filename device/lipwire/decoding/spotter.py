@@ -1,37 +1,19 @@
-"""Finds finished phrases in a stream of scores."""
+"""Keyword spotting: finds finished phrases in a stream of scores."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from lipwire.arrays import Int32s
-from lipwire.decoding.evidence import EvidenceLog, held_to_lead
+from lipwire.decoding.acceptance import EvidenceLog, Hypothesis, limited_by_margin
 from lipwire.decoding.viterbi import NOWHERE, Decoder, Path
 from lipwire.errors import ModelError
 from lipwire.model import Model
 from lipwire.model.tables import NO_WORD
 from lipwire.scoring.scorer import MAX_COST, Scores
 
-LATEST_SECONDS = 0.5  # a phrase that is still in doubt this long after its end never fires
 CLIP_PADDING_SECONDS = 0.2
 CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on is seen not to
-
-
-@dataclass(frozen=True, slots=True)
-class Hypothesis:
-    """A phrase over ticks `start` to `end`. `evidence` is in 1/NAT nat, to be held against the threshold.
-
-    After tick `deadline` it is offered no more. `lead` is how much cheaper it is than any other phrase.
-    """
-
-    words: tuple[int, ...]
-    start: int
-    end: int
-    evidence: int
-    decoy: bool
-    deadline: int
-    lead: int = 0
 
 
 class Spotting(Protocol):
@@ -50,7 +32,9 @@ class Spotting(Protocol):
 class Spotter:
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:
         horizon = horizon_frames or model.manifest.horizon_frames
-        self._latest_frames = round(LATEST_SECONDS * model.manifest.geometry.rate_hz)
+        self._latest_frames = round(
+            model.manifest.acceptance.latest_seconds * model.manifest.geometry.rate_hz
+        )
         self._decoder = Decoder(model.tables.graph, model.first_rest, horizon, once)
         self._model, self._log = model, EvidenceLog(model, horizon)
 
@@ -95,7 +79,7 @@ class Spotter:
         evidence, decoy = self._log.weigh(path, novelty)
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
-        evidence = held_to_lead(self._model, evidence, path.margin)
+        evidence = limited_by_margin(self._model, evidence, path.margin)
         return Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from lipwire.arrays import Int32s
-from lipwire.decoding.judge import Thresholds
-from lipwire.decoding.spotter import Hypothesis, Spotter
+from lipwire.decoding.acceptance import Hypothesis, Thresholds
+from lipwire.decoding.spotter import Spotter
 from lipwire.decoding.viterbi import UNREACHABLE
 from lipwire.events import Flaw
 from lipwire.model import Model

@@ -1,16 +1,19 @@
-"""Pictures in, raw features out. The device has one eye; the host can hand it others."""
+"""Feature extraction: pictures in, raw features out. The host's methods bring extractors of their own."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lipwire.arrays import Bytes, Doubles, Floats, Int16s
+from lipwire.arrays import Bytes, Doubles, Int8s, Int16s
 from lipwire.errors import ModelError
-from lipwire.frontend.descriptors import coarse_change, standardise
-from lipwire.frontend.streams import new_describer, whole_clip_magnitudes
+from lipwire.frontend.descriptors import coarse_change, light_normaliser
+from lipwire.frontend.streams import StreamExtractor
 from lipwire.frontend.tracker import MouthTracker, crop_mouths
 from lipwire.model import Model
-from lipwire.model.manifest import Method
+from lipwire.model.manifest import Motion
+from lipwire.model.settings import FrontEndSettings
 
 
 class RawFeatures(NamedTuple):
@@ -20,10 +23,34 @@ class RawFeatures(NamedTuple):
     matches: Doubles
 
 
+class FeatureSetup(NamedTuple):
+    """All that raw features depend on, besides the pictures. Training has one before it has a model."""
+
+    settings: FrontEndSettings
+    motion: Motion
+    rate_hz: int
+    mouths: Int16s | None
+    zernike: Int8s | None
+    host_tables: Mapping[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, model: Model) -> "FeatureSetup":
+        manifest, tables = model.manifest, model.tables
+        rate_hz = manifest.geometry.rate_hz
+        return cls(manifest.front_end, manifest.motion, rate_hz, tables.mouths, tables.zernike, tables.host)
+
+    def tracker(self) -> MouthTracker:
+        assert self.mouths is not None and self.settings.tracker
+        return MouthTracker(self.mouths, self.settings.tracker)
+
+    def streams(self) -> StreamExtractor:
+        return StreamExtractor(self.settings, self.motion, self.zernike, self.rate_hz)
+
+
 class FeatureExtractor(Protocol):
     def reset(self) -> None: ...
 
-    def see(self, pictures: Bytes) -> RawFeatures:
+    def extract(self, pictures: Bytes) -> RawFeatures:
         """The next pictures of a stream, shape (frames, height, width)."""
 
     def extract_clip(self, pictures: Bytes) -> RawFeatures:
@@ -31,50 +58,46 @@ class FeatureExtractor(Protocol):
 
 
 class DeviceExtractor:
-    """The eye of the default method and of `stt-zernike`."""
+    """Tracks and crops the mouth, if the settings have a tracker, and extracts their streams."""
 
-    def __init__(self, model: Model) -> None:
-        if model.tables.zernike is None:
+    def __init__(self, setup: FeatureSetup) -> None:
+        if setup.settings.on_host:
             raise ModelError(
-                f"A {model.manifest.method} model runs on the host only: its front end needs OpenCV and "
+                "A model of this method runs on the host only: its front end needs OpenCV and "
                 "floating point, which the device does without. Train again without --method."
             )
-        self._manifest, self._zernike = model.manifest, model.tables.zernike
-        self._tracker = None if model.tables.mouths is None else MouthTracker(model.tables.mouths)
+        self._setup, self._crop = setup, setup.settings.crop
+        self._tracker = setup.tracker() if setup.settings.tracker else None
         self.reset()
 
     def reset(self) -> None:
-        manifest = self._manifest
         if self._tracker:
             self._tracker.reset()
-        self._describer = new_describer(
-            manifest.method, manifest.motion, self._zernike, manifest.geometry.rate_hz
-        )
+        self._streams = self._setup.streams()
 
-    def see(self, pictures: Bytes) -> RawFeatures:
-        self._newest, matches = self._crops(pictures)
-        return RawFeatures(self._describer.describe(self._newest), matches)
-
-    def change(self, picture: Bytes) -> float:
-        """How far the steadied mouth in `picture` is from the last one seen. For the default method."""
-        assert self._tracker
-        crops = crop_mouths(picture[None], self._tracker.peek(picture))
-        standardise(crops)
-        return coarse_change(crops[0], self._newest[-1])
+    def extract(self, pictures: Bytes) -> RawFeatures:
+        if self._tracker:
+            poses, matches = self._tracker.track(pictures)
+            self._newest = crop_mouths(pictures, poses, self._crop)
+        else:
+            self._newest, matches = pictures.astype(np.float32), np.ones(len(pictures))
+        return RawFeatures(self._streams.extract(self._newest), matches)
 
     def extract_clip(self, pictures: Bytes) -> RawFeatures:
         self.reset()
         if self._tracker:
             self._tracker.settle(pictures)
-        if self._manifest.method is not Method.STT_ZERNIKE_CLIP:
-            return self.see(pictures)
-        crops, matches = self._crops(pictures)
-        return RawFeatures(
-            whole_clip_magnitudes(crops, self._manifest.motion.threshold, self._zernike), matches
-        )
+        if not self._setup.settings.whole_utterance:
+            return self.extract(pictures)
+        # One motion template of the whole utterance: the last, with a window as long as the clip.
+        motion = self._setup.motion.model_copy(update={"window_frames": max(len(pictures) - 1, 1)})
+        self._streams = self._setup._replace(motion=motion).streams()
+        raw, matches = self.extract(pictures)
+        return RawFeatures(raw[-1:], matches)
 
-    def _crops(self, pictures: Bytes) -> tuple[Floats, Doubles]:
-        if self._tracker is None:
-            return pictures.astype(np.float32), np.ones(len(pictures))
-        poses, matches = self._tracker.track(pictures)
-        return crop_mouths(pictures, poses), matches
+    def change(self, picture: Bytes) -> float:
+        """How much the tracked mouth in `picture` differs from the last one extracted."""
+        assert self._tracker
+        crops = crop_mouths(picture[None], self._tracker.peek(picture), self._crop)
+        light_normaliser(self._crop)(crops)
+        return coarse_change(crops[0], self._newest[-1])

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Floats, Int8s, Int32s, exact_kernel
+from lipwire.arrays import Bytes, Floats, Int8s, Int16s, Int32s, exact_kernel
 from lipwire.model.manifest import Motion
-
-MOMENT_UNIT = 512  # a moment is the table's mean over the template, times this
+from lipwire.model.tables import MOMENTS, RAW_LIMIT
 
 
 class MotionTemplate:
@@ -36,8 +35,8 @@ def _slide(images: Floats, before: Floats, threshold: float, window: int, life: 
 
 
 @exact_kernel
-def moments(templates: Bytes, table: Int8s) -> Int32s:
-    """Shape (frames, pixels) to (frames, table rows). The table holds the wavelet and the basis at once."""
+def moments(templates: Bytes, table: Int8s, unit: int) -> Int32s:
+    """Shape (frames, pixels) to (frames, table rows): each row's mean over the template, times `unit`."""
     # 255 * 127 * 2**16 pixels < 2**31
     out = np.empty((len(templates), len(table)), np.int32)
     full = 255 * table.shape[1]
@@ -46,5 +45,17 @@ def moments(templates: Bytes, table: Int8s) -> Int32s:
             total = np.int32(0)
             for i in range(table.shape[1]):
                 total = np.int32(total + np.int32(table[k, i]) * np.int32(templates[t, i]))
-            out[t, k] = (np.int64(total) * MOMENT_UNIT + full // 2) // full
+            out[t, k] = (np.int64(total) * unit + full // 2) // full
     return out
+
+
+@exact_kernel
+def zernike_features(templates: Bytes, table: Int8s, unit: int, signed: bool, out: Int16s) -> None:
+    """`table` holds the wavelet and the basis in one: MOMENTS cosine rows and, for magnitudes, the sines."""
+    found = moments(templates, table, unit)
+    for t in range(len(found)):
+        for k in range(MOMENTS):
+            value = float(found[t, k])
+            if not signed:
+                value = np.rint(np.sqrt(value**2 + float(found[t, MOMENTS + k]) ** 2))
+            out[t, k] = min(max(value, -RAW_LIMIT), RAW_LIMIT)

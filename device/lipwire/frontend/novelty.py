@@ -1,12 +1,10 @@
-"""How far the mouth's average look has moved from the enrolment's."""
+"""Novelty detection: how far the mouth's mean appearance has moved from the enrolment's."""
 
 import numpy as np
 
 from lipwire.arrays import Int16s, Int32s, exact_kernel
 from lipwire.frontend.projection import MEAN_BITS
-from lipwire.model.tables import APPEARANCE_SIZE
-
-NOVELTY_SECONDS = 3.3
+from lipwire.model.settings import FrontEndSettings
 
 
 class Novelty:
@@ -15,14 +13,17 @@ class Novelty:
     It forgets within seconds and never looks at what was recognised, so it cannot drift.
     """
 
-    def __init__(self, enrolled: Int16s, spread: float, rate_hz: int) -> None:
-        self._enrolled = enrolled[:APPEARANCE_SIZE].copy()
+    def __init__(self, settings: FrontEndSettings, enrolled: Int16s, spread: float, rate_hz: int) -> None:
+        assert settings.adaptation
+        self._columns = settings.novelty_columns
+        self._enrolled = enrolled[self._columns].copy()
         self._offset = np.zeros(len(self._enrolled), np.int32)
         self._spread = min(max(round(spread), 1), 1 << 40)
-        self._share = (1 << 16) // round(NOVELTY_SECONDS * rate_hz)
+        self._share = (1 << 16) // round(settings.adaptation.novelty_seconds * rate_hz)
 
     def push(self, raw: Int16s) -> Int32s:
-        return _follow(raw, self._enrolled, self._offset, self._share, self._spread)
+        watched = np.ascontiguousarray(raw[:, self._columns])
+        return _follow(watched, self._enrolled, self._offset, self._share, self._spread)
 
 
 @exact_kernel

@@ -1,11 +1,11 @@
-"""The stages from pictures to features, joined as a model asks."""
+"""The front end: from pictures to int8 features, as a model's settings say."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, Int32s
-from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor
+from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model import Model
@@ -20,34 +20,37 @@ class Observed(NamedTuple):
 
 
 class FrontEnd:
-    def __init__(self, model: Model, adapt: bool = True, eye: FeatureExtractor | None = None) -> None:
+    def __init__(self, model: Model, adapt: bool = True, extractor: FeatureExtractor | None = None) -> None:
         self._manifest, self._tables = model.manifest, model.tables
-        self._eye = eye or DeviceExtractor(model)
-        self._adapt = adapt and model.manifest.method.adapts
+        self._extractor = extractor or DeviceExtractor(FeatureSetup.of(model))
+        self._adaptation = model.manifest.front_end.adaptation if adapt else None
         self.reset()
 
     def reset(self) -> None:
         """Forget the stream so far, and all that was adapted to it."""
         manifest, tables = self._manifest, self._tables
         rate_hz = manifest.geometry.rate_hz
-        self._eye.reset()
-        self._mean = RunningMean(len(tables.mean), rate_hz)
-        self._novelty = Novelty(tables.mean, manifest.enrolment.appearance_spread, rate_hz)
-        self._projector = Projector(manifest.features, tables.projection, manifest.method.adapts)
+        self._extractor.reset()
+        self._projector = Projector(manifest.features, tables.projection, manifest.front_end.adaptation)
+        if self._adaptation:
+            self._mean = RunningMean(len(tables.mean), self._adaptation, rate_hz)
+            spread = manifest.enrolment.appearance_spread
+            self._novelty = Novelty(manifest.front_end, tables.mean, spread, rate_hz)
 
     def push(self, pictures: Bytes) -> Observed:
         """The next pictures of a stream, shape (frames, height, width)."""
-        return self._observe(*self._eye.see(pictures))
+        return self._observe(*self._extractor.extract(pictures))
 
     def whole_clip(self, pictures: Bytes) -> Observed:
-        """One utterance. A first pass lets the eye and the mean settle on it."""
+        """One utterance. A first pass lets the extractor and the mean settle on it."""
         self.reset()
-        raw, matches = self._eye.extract_clip(pictures)
-        self._mean.settle(raw.mean(0).astype(np.int16))
+        raw, matches = self._extractor.extract_clip(pictures)
+        if self._adaptation:
+            self._mean.settle(raw.mean(0).astype(np.int16))
         return self._observe(raw, matches)
 
     def _observe(self, raw: Int16s, matches: Doubles) -> Observed:
-        if self._adapt:
+        if self._adaptation:
             centred, novelty = self._mean.centre(raw), self._novelty.push(raw)
         else:
             centred, novelty = raw - self._tables.mean, np.zeros(len(raw), np.int32)

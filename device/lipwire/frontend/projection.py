@@ -1,25 +1,21 @@
-"""Raw features become int8 ones: centred, projected, levelled and stacked with their recent past."""
+"""Raw features become int8 ones: mean subtraction, PCA, gain normalisation and frame stacking."""
 
 import numpy as np
 
 from lipwire.arrays import Int8s, Int16s, Int32s, Int64s, exact_kernel
 from lipwire.linear import apply_linear
 from lipwire.model.manifest import Features
-from lipwire.model.tables import FEATURE_UNIT, Linear
+from lipwire.model.settings import Adaptation
+from lipwire.model.tables import Linear
 
 MEAN_BITS = 12  # running means are int32 in 1/4096: RAW_LIMIT * 4096 < 2**27
-MEAN_SECONDS = 1.1
-# Levelling divides a stream by the root of (its mean square + 1/2): a word mouthed small then
-# looks like the same word mouthed large, while a resting mouth's noise is not blown up.
-LEVEL_FLOOR = FEATURE_UNIT**2 // 2
-LEVEL_GAIN = round(FEATURE_UNIT * 1.5**0.5)
 
 
 class RunningMean:
     """Subtracts the mean of the last second or so, which holds the light and the pose of the day."""
 
-    def __init__(self, size: int, rate_hz: int) -> None:
-        self._span = round(MEAN_SECONDS * rate_hz)
+    def __init__(self, size: int, adaptation: Adaptation, rate_hz: int) -> None:
+        self._span = round(adaptation.mean_seconds * rate_hz)
         self._mean = np.zeros(size, np.int32)
         self._seen = 0
 
@@ -35,10 +31,15 @@ class RunningMean:
 
 
 class Projector:
-    """Shape (frames, raw features) to (frames, context * features)."""
+    """Shape (frames, raw features) to (frames, context * features).
 
-    def __init__(self, features: Features, projection: Linear, level: bool) -> None:
-        self._projection, self._level = projection, level
+    With `adaptation`, each stream's size is normalised: a word mouthed small then looks like the same word
+    mouthed large. The floor keeps a resting mouth's noise small.
+    """
+
+    def __init__(self, features: Features, projection: Linear, adaptation: Adaptation | None) -> None:
+        self._projection = projection
+        self._level = (adaptation.level_gain, adaptation.level_floor) if adaptation else (0, 0)
         self._edges = np.cumsum([0, *(stream.size for stream in features.streams)], dtype=np.int64)
         self._context = np.array(features.context_frames, np.int64)
         self._past = np.zeros((max(features.context_frames) + 1, self._edges[-1]), np.int8)
@@ -46,7 +47,7 @@ class Projector:
 
     def project(self, centred: Int16s) -> Int8s:
         """The features of each frame alone: shape (frames, features)."""
-        return _level(apply_linear(self._projection, centred), self._edges, self._level)
+        return _level(apply_linear(self._projection, centred), self._edges, *self._level)
 
     def stack(self, projected: Int8s) -> Int8s:
         stacked = _stack(projected, self._context, self._past, self._frames)
@@ -66,7 +67,7 @@ def _centre(raw: Int16s, mean: Int32s, seen: int, span: int) -> Int16s:
 
 
 @exact_kernel
-def _level(projected: Int32s, edges: Int64s, level: bool) -> Int8s:
+def _level(projected: Int32s, edges: Int64s, level: int, floor: int) -> Int8s:
     out = np.empty(projected.shape, np.int8)
     for t in range(len(projected)):
         for stream in range(len(edges) - 1):
@@ -77,7 +78,7 @@ def _level(projected: Int32s, edges: Int64s, level: bool) -> Int8s:
                 for i in range(first, stop):
                     squares += np.int64(projected[t, i]) ** 2
                 # IEEE square roots are correctly rounded, so this is the same everywhere.
-                gain = (LEVEL_GAIN << 20) // int(np.sqrt(256.0 * (squares // (stop - first) + LEVEL_FLOOR)))
+                gain = (level << 20) // int(np.sqrt(256.0 * (squares // (stop - first) + floor)))
             for i in range(first, stop):
                 out[t, i] = min(max((projected[t, i] * gain + (1 << 15)) >> 16, -127), 127)
     return out

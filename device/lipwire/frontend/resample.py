@@ -1,4 +1,4 @@
-"""Pictures at the camera's timestamps become pictures at the model's steady rate."""
+"""Resamples pictures from the camera's timestamps to the model's constant rate, whose frames are ticks."""
 
 from collections.abc import Iterable
 
@@ -48,7 +48,7 @@ class FrameResampler:
 
 def all_pictures(frames: Iterable[Frame], view: View, rate_hz: int, limit_seconds: float) -> Bytes:
     """A whole recording at the model's size and rate: shape (ticks, height, width)."""
-    clock, first_seconds = FrameResampler(rate_hz), None
+    resampler, first_seconds = FrameResampler(rate_hz), None
     pictures: list[Bytes] = []
     kept, kept_seconds = b"", -np.inf
     for frame in frames:
@@ -58,7 +58,7 @@ def all_pictures(frames: Iterable[Frame], view: View, rate_hz: int, limit_second
         picture = view.of(frame)
         waited = frame.seconds - kept_seconds
         if waited > (REPEAT_SECONDS if picture.tobytes() == kept else 0):
-            pictures += clock.push(picture, frame.seconds)
+            pictures += resampler.push(picture, frame.seconds)
             kept, kept_seconds = picture.tobytes(), frame.seconds
     if not pictures:
         raise VideoError("It has no frames. Record it again.")

@@ -1,70 +1,46 @@
-"""The raw int16 features of each method, for a stream of crops."""
-
-from itertools import accumulate
-from typing import Protocol
+"""The raw int16 features of a stream of crops: each of the model's feature streams, side by side."""
 
 import numpy as np
 
 from lipwire.arrays import Floats, Int8s, Int16s
-from lipwire.frontend.descriptors import describe_cells, standardise
-from lipwire.frontend.motion import MotionTemplate, moments
-from lipwire.model.manifest import Method, Motion
-from lipwire.model.tables import APPEARANCE_SIZE, FLOW_SIZE, GREYS_SIZE, MOMENTS, RAW_LIMIT
-
-RAW_SIZES = {"appearance": APPEARANCE_SIZE, "flow": FLOW_SIZE, "moments": MOMENTS, "intensity": GREYS_SIZE}
-RAW_STREAMS = {
-    name: slice(stop - size, stop)
-    for (name, size), stop in zip(RAW_SIZES.items(), accumulate(RAW_SIZES.values()), strict=True)
-}
+from lipwire.frontend.descriptors import cell_pooling, hog, intensity, light_normaliser, optical_flow
+from lipwire.frontend.motion import MotionTemplate, zernike_features
+from lipwire.model.manifest import Motion
+from lipwire.model.settings import FlowStream, FrontEndSettings, HogStream
 
 
-class Describer(Protocol):
-    def describe(self, crops: Floats) -> Int16s:
-        """Shape (frames, height, width) to (frames, features). May overwrite `crops`."""
+class StreamExtractor:
+    """Use a new one for each video stream."""
 
-
-class JointDescriber:
-    """The default: appearance, flow, signed moments and intensity of the steadied mouth."""
-
-    def __init__(self, motion: Motion, zernike: Int8s, rate_hz: int) -> None:
-        self._template = MotionTemplate(motion, zernike.shape[1])
-        self._zernike, self._rate_hz = zernike, rate_hz
+    def __init__(
+        self, settings: FrontEndSettings, motion: Motion, zernike: Int8s | None, rate_hz: int
+    ) -> None:
+        self._shape, self._zernike, self._rate_hz = settings.crop.shape, zernike, rate_hz
+        self._normalise = light_normaliser(settings.crop) if settings.tracker else None
+        self._streams = list(zip(settings.streams, settings.columns.values(), strict=True))
+        self._size = settings.size
+        self._template = MotionTemplate(motion, 0 if zernike is None else zernike.shape[1])
+        grids = {stream.cells for stream in settings.streams if isinstance(stream, HogStream | FlowStream)}
+        self._poolings = {cells: cell_pooling(settings.crop.shape, cells) for cells in grids}
         self._previous: Floats | None = None
 
-    def describe(self, crops: Floats) -> Int16s:
-        standardise(crops)
+    def extract(self, crops: Floats) -> Int16s:
+        """Shape (frames, height, width) to (frames, features). Tracked `crops` are normalised in place."""
+        if self._normalise:
+            self._normalise(crops)
         before = crops[0] if self._previous is None else self._previous
         self._previous = crops[-1]
-        raw = np.empty((len(crops), RAW_STREAMS["intensity"].stop), np.int16)
-        describe_cells(crops, before, self._rate_hz, raw)
-        signed = moments(self._template.push(crops, before), self._zernike)
-        raw[:, RAW_STREAMS["moments"]] = np.maximum(np.minimum(signed, RAW_LIMIT), -RAW_LIMIT)
+        sums = {cells: pool(crops, before) for cells, pool in self._poolings.items()}
+        templates = self._template.push(crops, before)
+        raw = np.empty((len(crops), self._size), np.int16)
+        for stream, columns in self._streams:
+            if stream.kind == "hog":
+                hog(sums[stream.cells], stream.unit, raw[:, columns])
+            elif stream.kind == "flow":
+                shaping = stream.unit, stream.damping, stream.knee
+                optical_flow(sums[stream.cells], self._rate_hz, *shaping, raw[:, columns])
+            elif stream.kind == "intensity":
+                intensity(self._shape, stream.block)(crops, stream.unit, raw[:, columns])
+            elif stream.kind == "zernike" and self._zernike is not None:
+                zernike_features(templates, self._zernike, stream.unit, stream.signed, raw[:, columns])
         return raw
-
-
-class MagnitudeDescriber:
-    """The published method: the 49 Zernike magnitudes of the motion template of the whole ROI."""
-
-    def __init__(self, motion: Motion, zernike: Int8s) -> None:
-        self._template = MotionTemplate(motion, zernike.shape[1])
-        self._zernike = zernike
-        self._previous: Floats | None = None
-
-    def describe(self, crops: Floats) -> Int16s:
-        before = crops[0] if self._previous is None else self._previous
-        self._previous = crops[-1]
-        squares = moments(self._template.push(crops, before), self._zernike).astype(np.float64) ** 2
-        magnitudes = np.rint(np.sqrt(squares[:, :MOMENTS] + squares[:, MOMENTS:]))
-        return np.asarray(np.minimum(magnitudes, RAW_LIMIT), np.int16)
-
-
-def new_describer(method: Method, motion: Motion, zernike: Int8s, rate_hz: int) -> Describer:
-    if method is Method.DEFAULT:
-        return JointDescriber(motion, zernike, rate_hz)
-    return MagnitudeDescriber(motion, zernike)
-
-
-def whole_clip_magnitudes(crops: Floats, threshold: float, zernike: Int8s) -> Int16s:
-    """The published method read literally: one template of the whole utterance. Shape (1, 49)."""
-    motion = Motion.model_construct(threshold=threshold, window_frames=max(len(crops) - 1, 1))
-    return MagnitudeDescriber(motion, zernike).describe(crops)[-1:]

@@ -1,48 +1,45 @@
-"""Follows the mouth inside the ROI, and cuts it out at a steady position, size and angle.
+"""Tracks the mouth inside the ROI, and crops it at a constant position, size and angle.
 
 A pose is (x, y, log scale, angle, log stretch), in pixels of the picture and radians. Tracking
 maximises the normalised correlation of a band-passed, half-size picture with the nearest of a few
 mouth templates, by Gauss-Newton steps. A full search runs only at the start and while the match is poor.
 """
 
+from collections import namedtuple
+from functools import cache
+from typing import cast
+
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, Int16s, image_kernel
-from lipwire.model.tables import CROP_SHAPE, TEMPLATE_SHAPE
+from lipwire.model.settings import CropSettings, TrackerSettings
 
 X, Y, SCALE, ANGLE, STRETCH = range(5)
 MATCH, AGE, SMOOTH_X, SMOOTH_Y = range(5, 9)  # the rest of the tracker's state
 
 # In the logarithm, a change of light is an offset. Indexed by four times the grey level.
 LOG_LEVEL = np.log(np.arange(1024) / 4 + 8).astype(np.float32)
-FINE_SIGMA, COARSE_SIGMA = 0.7, 3.2
-CROP_PIXEL = 1.1  # picture pixels to a crop pixel, at scale 1
-CROP_DROP = 3.5  # the jaw moves down, so the crop's centre lies below the lip line
-# Position follows quickly. Size and angle follow slowly, or they would undo the lips' own movement.
-POSITION_GAIN, SCALE_GAIN, ANGLE_GAIN = 0.7, 0.04, 0.1
-MAX_LOG_SCALE, MAX_ANGLE = 0.5, 0.4
-SEARCH_LOG_SCALES = np.array([-0.25, 0.0, 0.25])
-SEARCH_BELOW_MATCH, SEARCH_EVERY_FRAMES, SEARCH_MUST_GAIN = 0.55, 6, 0.1
-EDGE_ACROSS, EDGE_DOWN = 20, 3  # a mouth whose centre is this near the picture's edge is half out of it
+DEFAULT_TRACKER, DEFAULT_CROP = TrackerSettings(), CropSettings()  # where there is no model yet
+KernelSettings = namedtuple("KernelSettings", list(TrackerSettings.model_fields))  # type: ignore[misc]
 
 
-def _bell(sigma: float) -> Floats:
+@cache
+def _gaussian_taps(sigma: float) -> Floats:
     radius = int(2.5 * sigma)
     taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return np.asarray(taps / taps.sum(), np.float32)
 
 
-FINE_TAPS, COARSE_TAPS = _bell(FINE_SIGMA), _bell(COARSE_SIGMA)
-
-
 class MouthTracker:
-    """`mouths` holds the templates, of shape (count, *TEMPLATE_SHAPE); the first is the one searched for."""
+    """`mouths` holds the templates, of shape (count, rows, columns); the first is the one searched for."""
 
-    def __init__(self, mouths: Int16s) -> None:
+    def __init__(self, mouths: Int16s, settings: TrackerSettings = DEFAULT_TRACKER) -> None:
         templates = mouths.astype(np.float64)
         templates /= np.sqrt((templates**2).sum((1, 2), keepdims=True)) + 1e-9
-        self._templates = templates.astype(np.float32)
-        self._steering = np.array([_steering(template) for template in templates], np.float32)
+        steering = np.array([_steering(template) for template in templates], np.float32)
+        taps = _gaussian_taps(settings.fine_sigma), _gaussian_taps(settings.coarse_sigma)
+        for_kernels = cast(TrackerSettings, KernelSettings(**dict(settings)))
+        self._fixed = templates.astype(np.float32), steering, *taps, for_kernels
         self._state = np.zeros(SMOOTH_Y + 1)
         self._peeked: tuple[bytes, Doubles, tuple[Doubles, Doubles]] | None = None
 
@@ -55,7 +52,7 @@ class MouthTracker:
 
     def peek(self, picture: Bytes) -> Doubles:
         """The pose that `track` would give, shape (1, 5), without following it."""
-        found = _track(picture[None], self._templates, self._steering, state := self._state.copy())
+        found = _track(picture[None], *self._fixed, state := self._state.copy())
         self._peeked = picture.tobytes(), state, found
         return found[0]
 
@@ -65,7 +62,7 @@ class MouthTracker:
         if peeked and peeked[0] == pictures.tobytes():
             _, self._state, found = peeked
             return found
-        return _track(pictures, self._templates, self._steering, self._state)
+        return _track(pictures, *self._fixed, self._state)
 
 
 def _steering(template: Doubles) -> Doubles:
@@ -78,32 +75,40 @@ def _steering(template: Doubles) -> Doubles:
     return np.asarray(-np.linalg.solve(moves @ moves.T + 1e-9 * np.eye(4), moves), np.float64)
 
 
+def crop_mouths(pictures: Bytes, poses: Doubles, crop: CropSettings = DEFAULT_CROP) -> Floats:
+    """The logarithm of the mouth in each picture: shape (frames, *crop.shape). Borders repeat."""
+    return _crop(pictures, poses, crop.height, crop.width, crop.pixel, crop.drop)
+
+
 @image_kernel
-def crop_mouths(pictures: Bytes, poses: Doubles) -> Floats:
-    """The logarithm of the mouth in each picture: shape (frames, *CROP_SHAPE). Borders repeat."""
-    crops = np.empty((len(pictures), CROP_SHAPE[0], CROP_SHAPE[1]), np.float32)
+def _crop(pictures: Bytes, poses: Doubles, height: int, width: int, pixel: float, drop: float) -> Floats:
+    crops = np.empty((len(pictures), height, width), np.float32)
     for t in range(len(pictures)):
         pose, crop = poses[t], crops[t]
         scale, angle = np.exp(pose[SCALE]), pose[ANGLE]
-        x, y = pose[X] - np.sin(angle) * CROP_DROP * scale, pose[Y] + np.cos(angle) * CROP_DROP * scale
-        _warp(pictures[t], x, y, scale * CROP_PIXEL, angle, np.exp(pose[STRETCH]), True, crop)
-        for row in range(CROP_SHAPE[0]):
-            for column in range(CROP_SHAPE[1]):
+        x, y = pose[X] - np.sin(angle) * drop * scale, pose[Y] + np.cos(angle) * drop * scale
+        _warp(pictures[t], x, y, scale * pixel, angle, np.exp(pose[STRETCH]), True, crop)
+        for row in range(height):
+            for column in range(width):
                 crop[row, column] = LOG_LEVEL[np.uint32(4 * crop[row, column])]
     return crops
 
 
+def band_pass(picture: Bytes, settings: TrackerSettings = DEFAULT_TRACKER) -> Floats:
+    """A difference of Gaussians at half the size, which removes shading and fine texture."""
+    return _band_pass(picture, _gaussian_taps(settings.fine_sigma), _gaussian_taps(settings.coarse_sigma))
+
+
 @image_kernel
-def band_pass(picture: Bytes) -> Floats:
-    """Half the size, with neither shading nor fine texture."""
+def _band_pass(picture: Bytes, fine_taps: Floats, coarse_taps: Floats) -> Floats:
     logs = np.empty((picture.shape[0] // 2, picture.shape[1] // 2), np.float32)
     for y in range(logs.shape[0]):
         upper, lower = picture[2 * y], picture[2 * y + 1]
         for x in range(logs.shape[1]):
             total = np.uint32(upper[2 * x]) + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
             logs[y, x] = LOG_LEVEL[total]
-    fine = _blur_and_turn(_blur_and_turn(logs, FINE_TAPS), FINE_TAPS)
-    coarse = _blur_and_turn(_blur_and_turn(logs, COARSE_TAPS), COARSE_TAPS)
+    fine = _blur_and_turn(_blur_and_turn(logs, fine_taps), fine_taps)
+    coarse = _blur_and_turn(_blur_and_turn(logs, coarse_taps), coarse_taps)
     return fine - coarse
 
 
@@ -170,21 +175,21 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @image_kernel
-def patch_at(band: Floats, pose: Doubles) -> Floats:
+def patch_at(band: Floats, pose: Doubles, shape: tuple[int, ...]) -> Floats:
     """What a template is compared with: the band-passed picture at `pose`."""
-    patch = np.empty(TEMPLATE_SHAPE, np.float32)
+    patch = np.empty(shape, np.float32)
     _warp(band, pose[X] / 2, pose[Y] / 2, np.exp(pose[SCALE]), pose[ANGLE], 1.0, False, patch)
     return patch
 
 
 @image_kernel
-def _search(band: Floats, template: Floats) -> Doubles:
+def _search(band: Floats, template: Floats, log_step: float) -> Doubles:
     """The upright pose at which `template` correlates best, with that correlation in place MATCH."""
     best = np.zeros(MATCH + 1)
     best[X], best[Y] = band.shape[1], band.shape[0]
     height, width = template.shape
     centre_x, centre_y = band.shape[1] / 2, band.shape[0] / 2
-    for log_scale in SEARCH_LOG_SCALES:
+    for log_scale in (-log_step, 0.0, log_step):
         scale = np.exp(log_scale)
         # The mouth's centre stays a little inside the picture.
         rows = max(int(band.shape[0] / scale) - height // 4, 1)
@@ -208,10 +213,16 @@ def _search(band: Floats, template: Floats) -> Doubles:
 
 @image_kernel
 def _step(
-    band: Floats, templates: Floats, steering: Floats, state: Doubles, scale_gain: float, angle_gain: float
+    band: Floats,
+    templates: Floats,
+    steering: Floats,
+    settings: TrackerSettings,
+    state: Doubles,
+    gains: tuple[float, float],
 ) -> None:
     """One Gauss-Newton step of the pose in `state`, toward the template that matches best."""
-    patch = patch_at(band, state).ravel()
+    scale_gain, angle_gain = gains
+    patch = patch_at(band, state, templates.shape[1:]).ravel()
     norm = np.sqrt(_dot(patch, patch) + 1e-3)
     nearest, match = 0, -1.0
     for k in range(len(templates)):
@@ -226,33 +237,42 @@ def _step(
     size, cos, sin = 2 * np.exp(state[SCALE]), np.cos(state[ANGLE]), np.sin(state[ANGLE])
     state[X] = min(max(state[X] + size * (cos * across - sin * down), 0.0), 2.0 * band.shape[1])
     state[Y] = min(max(state[Y] + size * (sin * across + cos * down), 0.0), 2.0 * band.shape[0])
-    state[SCALE] = min(max(state[SCALE] + scale_gain * grow, -MAX_LOG_SCALE), MAX_LOG_SCALE)
-    state[ANGLE] = min(max(state[ANGLE] + angle_gain * turn, -MAX_ANGLE), MAX_ANGLE)
+    state[SCALE] = min(max(state[SCALE] + scale_gain * grow, -settings.max_log_scale), settings.max_log_scale)
+    state[ANGLE] = min(max(state[ANGLE] + angle_gain * turn, -settings.max_angle), settings.max_angle)
     state[MATCH] = match
 
 
 @image_kernel
-def _track(pictures: Bytes, templates: Floats, steering: Floats, state: Doubles) -> tuple[Doubles, Doubles]:
+def _track(
+    pictures: Bytes,
+    templates: Floats,
+    steering: Floats,
+    fine: Floats,
+    coarse: Floats,
+    settings: TrackerSettings,
+    state: Doubles,
+) -> tuple[Doubles, Doubles]:
     poses, matches = np.empty((len(pictures), STRETCH + 1)), np.empty(len(pictures))
     for t in range(len(pictures)):
-        band = band_pass(pictures[t])
-        if state[AGE] % SEARCH_EVERY_FRAMES == 0 and state[MATCH] < SEARCH_BELOW_MATCH:
-            found = _search(band, templates[0])
+        band = _band_pass(pictures[t], fine, coarse)
+        if state[AGE] % settings.search_every_frames == 0 and state[MATCH] < settings.search_below_match:
+            found = _search(band, templates[0], settings.search_log_scale)
             for _ in range(5):
-                _step(band, templates, steering, found, 1.0, 1.0)
-            if state[AGE] == 0 or found[MATCH] > state[MATCH] + SEARCH_MUST_GAIN:
+                _step(band, templates, steering, settings, found, (1.0, 1.0))
+            if state[AGE] == 0 or found[MATCH] > state[MATCH] + settings.search_must_gain:
                 for i in range(len(found)):
                     state[i] = found[i]
                 state[AGE] = 0
         state[AGE] += 1
         settle = 1 / state[AGE]  # a plain mean at first, so that a new track settles at once
-        _step(band, templates, steering, state, 0.0, 0.0)
-        _step(band, templates, steering, state, max(SCALE_GAIN, settle), max(ANGLE_GAIN, settle))
+        _step(band, templates, steering, settings, state, (0.0, 0.0))
+        gains = max(settings.scale_gain, settle), max(settings.angle_gain, settle)
+        _step(band, templates, steering, settings, state, gains)
         pose = poses[t]
         for raw, smooth in ((X, SMOOTH_X), (Y, SMOOTH_Y)):
-            state[smooth] += (state[raw] - state[smooth]) * max(POSITION_GAIN, settle)
+            state[smooth] += (state[raw] - state[smooth]) * max(settings.position_gain, settle)
             pose[raw] = state[smooth]
         pose[SCALE], pose[ANGLE], pose[STRETCH] = state[SCALE], state[ANGLE], 0.0
         across, down = min(pose[X], pictures.shape[2] - pose[X]), min(pose[Y], pictures.shape[1] - pose[Y])
-        matches[t] = state[MATCH] if across > EDGE_ACROSS and down > EDGE_DOWN else 0
+        matches[t] = state[MATCH] if across > settings.edge_across and down > settings.edge_down else 0
     return poses, matches

@@ -62,7 +62,7 @@ class View:
 
 
 def view_of(model: Model) -> View:
-    return View(model.camera, model.manifest.geometry, model.manifest.method.sees_colour)
+    return View(model.camera, model.manifest.geometry, model.manifest.front_end.colour)
 
 
 def grey_of(coloured: Bytes) -> Bytes:

@@ -5,31 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lipwire.model.manifest import MAX_PICTURE_SIDE, Audio, Manifest, Method
+from lipwire.model.manifest import MAX_PICTURE_SIDE, Audio, Manifest
 from lipwire.model.tables import (
-    APPEARANCE_SIZE,
     CEPSTRA,
-    CROP_SHAPE,
-    FLOW_CURVES,
-    FLOW_FRAMES,
-    FLOW_SIZE,
-    GEOMETRY_SIZE,
-    GREYS_SIZE,
-    INTENSITY_SIZE,
     JUNCTION,
-    LANDMARKS,
     MAX_BIAS,
     MAX_GAUSSIAN_AXES,
     MAX_SELF_TEST_FRAMES,
     MOMENTS,
     NO_WORD,
-    PROFILE_TAPS,
     RAW_LIMIT,
-    RIGID_MODES,
-    SEARCH_STEPS,
-    SHAPE_MODES,
     START,
-    TEMPLATE_SHAPE,
     WINDOWS_A_TICK,
     Gaussians,
     Graph,
@@ -42,16 +28,8 @@ from lipwire.names import is_printable, name_key
 
 MAX_ARC_COST = 1 << 16
 MAX_ASPECT_RATIO = 32
-MAX_MOUTHS = 64
+MAX_MOUTHS, MIN_TEMPLATE_SIDE, MAX_TEMPLATE_SIDE = 64, 8, 80
 MAX_TRELLIS_CELLS = 1 << 25
-RAW_FEATURES = {
-    Method.DEFAULT: APPEARANCE_SIZE + FLOW_SIZE + MOMENTS + GREYS_SIZE,
-    Method.STT_ZERNIKE: MOMENTS,
-    Method.STT_ZERNIKE_CLIP: MOMENTS,
-    Method.LIP_GEOMETRY: GEOMETRY_SIZE,
-    Method.SHAPE_MODEL: SHAPE_MODES + INTENSITY_SIZE,
-    Method.FLOW_PCA: FLOW_FRAMES * FLOW_CURVES,
-}
 
 
 def check_consistency(manifest: Manifest, tables: Tables) -> None:
@@ -110,7 +88,7 @@ def _check_hearing(manifest: Manifest, tables: Tables, seen: int, word_states: i
 
 def _check_names(manifest: Manifest) -> None:
     """They are printed, and looked up in any spelling."""
-    names = [*manifest.commands, *(stream.name for stream in manifest.features.streams)]
+    names = [manifest.method, *manifest.commands, *(stream.name for stream in manifest.features.streams)]
     names += [text for tag in (manifest.grammar.tags if manifest.grammar else ()) for text in tag if text]
     names += [manifest.training.lipwire_version] if manifest.training else []
     _expect(all(map(is_printable, names)), "a name")
@@ -121,25 +99,17 @@ def _check_front_end(manifest: Manifest, tables: Tables) -> None:
     view, sides = manifest.geometry, (manifest.camera.width, manifest.camera.height)
     _expect(max(sides) <= min(MAX_ASPECT_RATIO * min(sides), 1 << 16), "camera")
     _expect(view.left < view.right and view.top < view.bottom, "geometry")
-    method, raw = manifest.method, RAW_FEATURES[manifest.method]
-    if method is Method.DEFAULT or method.on_host:
-        if tables.mouths is None or not 0 < len(tables.mouths) <= MAX_MOUTHS:
-            raise ValueError("it has no mouth templates")
-        _check(tables.mouths, np.int16, (len(tables.mouths), *TEMPLATE_SHAPE), "mouths")
-        zernike = MOMENTS, CROP_SHAPE[0] * CROP_SHAPE[1]
-    else:
-        _expect(tables.mouths is None and view.height * view.width <= 1 << 16, "geometry")
-        zernike = 2 * MOMENTS, view.height * view.width
-    _expect((tables.zernike is None) == method.on_host, "zernike")
+    settings, mouths = manifest.front_end, tables.mouths
+    _expect((mouths is None) == (settings.tracker is None), "mouths")
+    if mouths is not None:
+        _expect(mouths.dtype == np.int16 and mouths.ndim == 3 and 0 < len(mouths) <= MAX_MOUTHS, "mouths")
+        _expect(all(MIN_TEMPLATE_SIDE <= side <= MAX_TEMPLATE_SIDE for side in mouths.shape[1:]), "mouths")
+    pixels = settings.crop.height * settings.crop.width if settings.tracker else view.height * view.width
+    rows = [MOMENTS * (1 if stream.signed else 2) for stream in settings.streams if stream.kind == "zernike"]
+    _expect(pixels <= 1 << 16 and (tables.zernike is None) == (not rows), "zernike")
     if tables.zernike is not None:
-        _check(tables.zernike, np.int8, zernike, "zernike")
-    _expect((tables.contours is not None) == (method is Method.SHAPE_MODEL), "contours")
-    if contours := tables.contours:
-        modes = RIGID_MODES + SHAPE_MODES
-        cues = LANDMARKS * (2 * PROFILE_TAPS - 1) + modes + 1
-        _check(contours.mean, np.int16, (LANDMARKS, 2), "contours.mean")
-        _check(contours.modes, np.int16, (modes, 2 * LANDMARKS), "contours.modes")
-        _check(contours.search, np.int16, (SEARCH_STEPS, modes, cues), "contours.search")
+        _check(tables.zernike, np.int8, (max(rows), pixels), "zernike")
+    raw = settings.size
     _check(tables.mean, np.int16, (raw,), "mean", -RAW_LIMIT, RAW_LIMIT)
     sizes = [stream.size for stream in manifest.features.streams]
     _expect(min(sizes) > 0, "features")

@@ -19,8 +19,8 @@ from lipwire.errors import ModelError
 from lipwire.model.consistency import check_consistency, check_self_test_shapes
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
+from lipwire.model.migration import from_format_1
 from lipwire.model.tables import (
-    Contours,
     Fusion,
     Gaussians,
     Graph,
@@ -29,6 +29,7 @@ from lipwire.model.tables import (
     Network,
     SelfTest,
     Tables,
+    named_tables,
 )
 from lipwire.names import name_key
 
@@ -127,7 +128,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path | str) -> Model:
     if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
         raise ValueError(f"it unpacks to over {MAX_MODEL_BYTES >> 20} MB")
     text = _member(archive, MANIFEST, MAX_MANIFEST_BYTES)
-    match json.loads(text):
+    match stored := json.loads(text):
         case {"format": int(version)} if version > FORMAT_VERSION:
             raise ModelError(
                 f"{path} has model format {version}, but this lipwire reads up to {FORMAT_VERSION}. "
@@ -135,9 +136,14 @@ def _unpack(archive: zipfile.ZipFile, path: Path | str) -> Model:
             )
     if hashlib.sha256(text).hexdigest().encode() != _member(archive, MANIFEST_CHECKSUM, 64):
         raise ValueError("the manifest fails its checksum")
-    manifest = Manifest.model_validate_json(text)
+    if isinstance(stored, dict) and stored.get("format") == 1:
+        stored = from_format_1(stored)
+    manifest = Manifest.model_validate(stored)
     arrays = {name: _table(archive, name, entry) for name, entry in manifest.tables.items()}
     tables, self_test = _assemble(arrays), None
+    if manifest.front_end.on_host:
+        known = named_tables(tables)
+        tables = replace(tables, host={name: table for name, table in arrays.items() if name not in known})
     check_consistency(manifest, tables)
     if "self_test.frames" in arrays:
         self_test = SelfTest(*(arrays[f"self_test.{field.name}"] for field in fields(SelfTest)))
@@ -165,7 +171,7 @@ def _table(archive: zipfile.ZipFile, name: str, entry: TableEntry) -> NDArray[An
 
 
 def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
-    def parts(kind: type[Linear | Graph | Contours], prefix: str) -> list[NDArray[Any]]:
+    def parts(kind: type[Linear | Graph], prefix: str) -> list[NDArray[Any]]:
         return [arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 
     def linear(prefix: str) -> Linear:
@@ -193,5 +199,4 @@ def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
         mouths=arrays.get("mouths"),
         network=network("network") if "network.log_priors" in arrays else None,
         hearing=hearing,
-        contours=Contours(*parts(Contours, "contours")) if "contours.mean" in arrays else None,
     )

@@ -3,48 +3,27 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, JsonValue
 
 from lipwire.model.grammar import Grammar
+from lipwire.model.settings import (
+    AcceptanceSettings,
+    Fraction,
+    FrontEndSettings,
+    FusionSettings,
+    MfccSettings,
+    Name,
+    ScoringSettings,
+    Section,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_COMMANDS = 1000
-MAX_NAME_LENGTH = 200
 MAX_VISEMES = 2000  # counted once for each context
 MAX_PICTURE_SIDE = 320
 
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=16, le=MAX_PICTURE_SIDE)]
 Count = Annotated[int, Field(ge=0, le=1 << 20)]
-
-
-class Method(StrEnum):
-    DEFAULT = "default"
-    STT_ZERNIKE = "stt-zernike"
-    STT_ZERNIKE_CLIP = "stt-zernike-clip"
-    LIP_GEOMETRY = "lip-geometry"
-    SHAPE_MODEL = "shape-model"
-    FLOW_PCA = "flow-pca"
-
-    @property
-    def on_host(self) -> bool:
-        """Its eye is not part of the runtime."""
-        return self in (Method.LIP_GEOMETRY, Method.SHAPE_MODEL, Method.FLOW_PCA)
-
-    @property
-    def sees_colour(self) -> bool:
-        return self is Method.LIP_GEOMETRY
-
-    @property
-    def adapts(self) -> bool:
-        """Its features lose their running mean, and are levelled."""
-        return self in (Method.DEFAULT, Method.LIP_GEOMETRY, Method.SHAPE_MODEL)
-
-    @property
-    def takes_whole(self) -> bool:
-        """It makes one vector of a whole utterance."""
-        return self in (Method.STT_ZERNIKE_CLIP, Method.FLOW_PCA)
 
 
 class Audio(StrEnum):
@@ -57,10 +36,6 @@ class Audio(StrEnum):
     @property
     def has_two_scorers(self) -> bool:
         return self not in (Audio.ONLY, Audio.EARLY)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Camera(Section):
@@ -103,12 +78,14 @@ class Features(Section):
 
 
 class Hearing(Section):
-    """The lips wait `lag_frames` for the sound. Without a `fixed_weight`, that counts by its reliability."""
+    """The lips are delayed by `lag_frames`. Without a `fixed_weight`, the sound's follows the noise."""
 
     mode: Audio
     features: Features
     lag_frames: int = Field(ge=0, le=16)
     fixed_weight: Fraction | None = None
+    mfcc: MfccSettings
+    fusion: FusionSettings
 
 
 class States(Section):
@@ -143,6 +120,13 @@ class Validation(Section):
     nearest_right: Count
 
 
+class Inputs(Section):
+    """Digests of what a model was trained on. None depends on a file's name, place or order."""
+
+    recordings: Name  # their content and their labels
+    options: Name
+
+
 class Training(Section):
     lipwire_version: Name
     seed: int
@@ -150,7 +134,10 @@ class Training(Section):
     examples: tuple[Count, ...]
     decoy_seconds: float
     validation: Validation | None
-    updated_labels: Count = 0  # that differ from the full training which this one built on
+    updated_labels: Count = 0  # format 1 only
+    inputs: Inputs | None = None
+    videos: tuple[Name, ...] = ()  # the start of each one's SHA-256
+    recipe: dict[Name, JsonValue] = Field(default_factory=dict)
 
 
 class TableEntry(Section):
@@ -161,20 +148,23 @@ class TableEntry(Section):
 
 class Manifest(Section):
     format: int = FORMAT_VERSION
-    method: Method
+    method: Name
     commands: tuple[Name, ...] = Field(min_length=1, max_length=MAX_COMMANDS)
     look_alikes: tuple[tuple[Name, Name], ...] = ()
     grammar: Grammar | None = None
     visemes: tuple[Viseme, ...] = Field((), max_length=MAX_VISEMES)
     camera: Camera
     geometry: Geometry
+    front_end: FrontEndSettings
     motion: Motion
     features: Features
     hearing: Hearing | None = None
+    scoring: ScoringSettings
     states: States
     horizon_frames: int = Field(ge=8, le=2400)
     threshold: int = Field(ge=-(1 << 20), le=1 << 20)
     sure_lead: Count = 0
+    acceptance: AcceptanceSettings
     enrolment: Enrolment
     training: Training | None = None
-    tables: dict[str, TableEntry] = {}
+    tables: dict[str, TableEntry] = Field(default_factory=dict)

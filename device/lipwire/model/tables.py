@@ -1,8 +1,11 @@
 """The integer half of a model: lookup tables, and the fixed-point units that they share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lipwire.arrays import Int8s, Int16s, Int32s
 
@@ -11,29 +14,18 @@ GAIN_BITS = 24  # a gain g multiplies by g / 2**24
 RAW_LIMIT = (1 << 14) - 1  # raw features are int16 within this bound
 FEATURE_UNIT = 24  # an int8 feature of 24 is one standard deviation
 LOGIT_UNIT = 6  # the network's int8 outputs are in 1/6 nat
-# No int32 sum can overflow. No method has over 512 raw features, and 127 * 2 * RAW_LIMIT * 512 < 2**31;
-# so is 127 * 255**2 * MAX_GAUSSIAN_AXES.
-MAX_GAUSSIAN_AXES = 256
+# No int32 sum can overflow: 127 * 2 * RAW_LIMIT * MAX_RAW_FEATURES < 2**31,
+# and so is 127 * 255**2 * MAX_GAUSSIAN_AXES.
+MAX_RAW_FEATURES, MAX_GAUSSIAN_AXES = 512, 256
 MAX_GAIN = (1 << 31) - 1
 MAX_BIAS = 1 << 28
 
-TEMPLATE_SHAPE = (26, 52)  # of a mouth template, at half the picture's resolution
-CROP_SHAPE = (36, 64)  # of the steadied mouth
-CELLS = (6, 8)
-APPEARANCE_SIZE = 8 * CELLS[0] * CELLS[1] // 2
-FLOW_SIZE = 2 * CELLS[0] * CELLS[1] // 2
-MOMENTS = 49
-GREY_BLOCK = (3, 2)  # pixels of the crop to one grey level
-GREYS_SIZE = CROP_SHAPE[0] * CROP_SHAPE[1] // (GREY_BLOCK[0] * GREY_BLOCK[1]) // 2
+TEMPLATE_SHAPE = (26, 52)  # of a new model's mouth templates, at half the picture's resolution
+HOG_BINS = 8
+MOMENTS = 49  # Zernike's, up to order 12
 WINDOWS_A_TICK = 3  # of sound: 11 ms apart, at 30 Hz
 CEPSTRA = 13  # the energy and 12 MFCCs
 WHOLE_WEIGHT = 64  # the sound's weight and the lips' add up to this
-# The host's methods.
-GEOMETRY_SIZE = 16
-FLOW_FRAMES, FLOW_CURVES = 12, 8
-LANDMARKS, PROFILE_TAPS, RIGID_MODES, SHAPE_MODES, SEARCH_STEPS = 32, 9, 3, 6, 3
-INTENSITY_SIZE = (LANDMARKS // 2 + 2) * PROFILE_TAPS  # of one side of the mouth
-CONTOUR_UNIT, SEARCH_UNIT = 256, 1 << 14  # for a pixel, and for a gain of one
 
 MAX_SELF_TEST_FRAMES = 64
 NO_WORD = -1  # and -2 - n is a decoy word, said in the place of word n
@@ -114,16 +106,9 @@ class HearingTables:
 
 
 @dataclass(frozen=True)
-class Contours:
-    """A shape model of the lips: landmarks, their modes, and the linear steps of the search for them."""
-
-    mean: Int16s
-    modes: Int16s
-    search: Int16s
-
-
-@dataclass(frozen=True)
 class Tables:
+    """`host` holds, by name, whatever the extractor of a host's method has learnt."""
+
     zernike: Int8s | None
     mean: Int16s
     projection: Linear
@@ -132,7 +117,7 @@ class Tables:
     mouths: Int16s | None = None
     network: Network | None = None
     hearing: HearingTables | None = None
-    contours: Contours | None = None
+    host: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -147,3 +132,14 @@ class SelfTest:
     costs: Int32s
     evidence: Int32s
     guess: Int32s
+
+
+def named_tables(group: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
+    """The arrays in a dataclass such as `Tables`, under dotted names."""
+    named: dict[str, NDArray[Any]] = {}
+    for name, value in ((part.name, getattr(group, part.name)) for part in fields(group)):
+        if is_dataclass(value):
+            named |= named_tables(value, f"{prefix}{name}.")
+        elif value is not None:
+            named |= value if isinstance(value, Mapping) else {prefix + name: value}
+    return named

@@ -1,4 +1,4 @@
-"""The scores of the lips and of the sound, mixed by how reliable the sound is."""
+"""Decision fusion: the scores of the lips and of the sound, weighted by how reliable the sound is."""
 
 import math
 from dataclasses import replace
@@ -10,14 +10,6 @@ from lipwire.model import Model
 from lipwire.model.tables import NAT, WHOLE_WEIGHT, Fusion
 from lipwire.scoring.scorer import IntegerScorer, Scorer, Scores
 
-# A bang or a stranger's voice speaks against every state. No frame of sound may cost more than this.
-MOST_COST = 4 * NAT
-# Sound adds its evidence beyond NEUTRAL to the lips', by its weight and within these bounds, and never
-# more than half of the lips' own. So the lips keep a veto, whatever is heard and however low the threshold.
-NEUTRAL, MOST_HARM, MOST_HELP = 1 * NAT, round(0.5 * NAT), round(1.5 * NAT)
-# Sound that fits no state which the lips also fit is not the wearer's. By chance, the best sum of both
-# streams' evidence is about log(states). The weight falls to nothing as it falls this far below that.
-DISAGREEMENT = 4 * NAT
 UNBOUNDED = 1 << 20
 
 
@@ -34,10 +26,14 @@ class FusedScorer:
         self._lips, self._sound = IntegerScorer(model), IntegerScorer(replace(model, tables=sound_tables))
         self._lip_features = model.tables.gaussians.axes.weights.shape[1]
         self._pairs, self._columns = fusion.pairs, model.columns
-        self._guards = round(NAT * math.log(len(fusion.gaussians.means))), MOST_COST
-        if model.manifest.hearing and model.manifest.hearing.fixed_weight is not None:
-            self._guards = -UNBOUNDED, UNBOUNDED  # as published, the streams always count the same
-        # Or the first voice would wait for a kernel that lips without a network never load.
+        assert model.manifest.hearing
+        bounds = model.manifest.hearing.fusion
+        # By chance, the best sum of both streams' evidence is about log(states).
+        guards = round(NAT * math.log(len(fusion.gaussians.means))), bounds.most_cost
+        if model.manifest.hearing.fixed_weight is not None:
+            guards = -UNBOUNDED, UNBOUNDED  # as published, the streams always count the same
+        self._bounds = (*guards, bounds.disagreement, bounds.neutral, bounds.most_help, bounds.most_harm)
+        # Loads the network's kernel now, so that the first sound does not wait for it.
         self._sound.score(np.zeros((1, fusion.gaussians.axes.weights.shape[1]), np.int8))
 
     def score(self, features: Int8s) -> Scores:
@@ -48,7 +44,7 @@ class FusedScorer:
             if weights.any()
             else lips
         )
-        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns, *self._guards))
+        return Scores(*_mix(*lips, *sound, weights, self._pairs, self._columns, self._bounds))
 
 
 @exact_kernel
@@ -60,27 +56,28 @@ def _mix(
     weights: Int8s,
     pairs: Int32s,
     columns: int,
-    agreeing: int,
-    most_cost: int,
+    bounds: tuple[int, ...],
 ) -> tuple[Int32s, Int32s]:
+    agreeing, most_cost, disagreement, neutral, most_help, most_harm = bounds
     costs, evidence = np.empty((len(weights), columns), np.int32), np.empty((len(weights), columns), np.int32)
     first_rest = lip_costs.shape[1] - (columns - len(pairs))
     heard, seen = np.empty(columns, np.int32), np.empty(columns, np.int32)
     heard[: len(pairs)], seen[: len(pairs)] = pairs[:, 0], pairs[:, 1]
     seen[len(pairs) :] = np.arange(first_rest, lip_costs.shape[1])
     for t in range(len(weights)):
-        # How the mouth rests says nothing of how that sounds.
+        # Every rest state of the lips is paired with the sound's cheapest one.
         heard[len(pairs) :] = first_rest + sound_costs[t, first_rest:].argmin()
-        agreement, least = agreeing - DISAGREEMENT, sound_costs[t].min()
+        agreement, least = agreeing - disagreement, sound_costs[t].min()
         for column in range(columns):
             both = sound_evidence[t, heard[column]] + lip_evidence[t, seen[column]]
             agreement = max(agreement, min(both, agreeing))
-        weight = weights[t] * (agreement - agreeing + DISAGREEMENT) // DISAGREEMENT
+        weight = weights[t] * (agreement - agreeing + disagreement) // disagreement
         for column in range(columns):
             sound_cost = min(sound_costs[t, heard[column]] - least, most_cost)
             mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen[column]]
-            support = weight * (sound_evidence[t, heard[column]] - NEUTRAL) // WHOLE_WEIGHT
+            support = weight * (sound_evidence[t, heard[column]] - neutral) // WHOLE_WEIGHT
             costs[t, column] = mixed // WHOLE_WEIGHT
+            # Sound adds at most half of the lips' own evidence, so a voice alone fires nothing.
             own = lip_evidence[t, seen[column]]
-            evidence[t, column] = own + max(min(support, MOST_HELP, max(own, 0) // 2), -MOST_HARM)
+            evidence[t, column] = own + max(min(support, most_help, max(own, 0) // 2), -most_harm)
     return costs, evidence

@@ -11,7 +11,6 @@ from lipwire.model.tables import GAIN_BITS, LOGIT_UNIT, NAT
 from lipwire.scoring.litert import NetworkRunner
 
 MAX_COST = 1 << 16
-NETWORK_SHARE = 2  # a state's cost falls by its evidence divided by this
 EXP_ZERO = 14 * NAT
 EXP = np.rint(2.0**22 * np.exp((np.arange(EXP_ZERO + 14 * NAT) - EXP_ZERO) / NAT)).astype(np.int64)
 
@@ -35,6 +34,7 @@ class IntegerScorer:
     def __init__(self, model: Model) -> None:
         self._gaussians, self._network = model.tables.gaussians, model.tables.network
         self._runner = NetworkRunner(self._network) if self._network else None
+        self._divisor = model.manifest.scoring.network_divisor
         states = len(self._gaussians.means)
         self._log_priors = np.full(states, -round(NAT * np.log(states)), np.int32)
 
@@ -43,7 +43,8 @@ class IntegerScorer:
         points = apply_linear(gaussians.axes, features)
         costs = _distances(points, gaussians.means, precisions.weights, precisions.gains, precisions.bias)
         if self._network and self._runner:
-            return Scores(costs, _join(costs, self._runner.logits(features), self._network.log_priors))
+            logits = self._runner.logits(features)
+            return Scores(costs, _join(costs, logits, self._network.log_priors, self._divisor))
         return Scores(costs, _evidence(-costs, self._log_priors, len(self._log_priors)))
 
 
@@ -79,8 +80,8 @@ def _evidence(logits: Int32s, log_priors: Int32s, states: int) -> Int32s:
 
 
 @exact_kernel
-def _join(costs: Int32s, logits: Int8s, log_priors: Int32s) -> Int32s:
-    """Add the network's view to `costs`, in place, and return its evidence."""
+def _join(costs: Int32s, logits: Int8s, log_priors: Int32s, divisor: int) -> Int32s:
+    """Add the network's scores to `costs`, in place, and return its evidence."""
     scaled = np.empty(logits.shape, np.int32)
     for t in range(len(logits)):
         for i in range(logits.shape[1]):
@@ -88,5 +89,5 @@ def _join(costs: Int32s, logits: Int8s, log_priors: Int32s) -> Int32s:
     evidence = _evidence(scaled, log_priors, costs.shape[1])
     for t in range(len(costs)):
         for state in range(costs.shape[1]):
-            costs[t, state] -= evidence[t, state] // NETWORK_SHARE
+            costs[t, state] -= evidence[t, state] // divisor
     return evidence

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lipwire.errors import SettingError
+from lipwire_host.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from lipwire_host.training.cache import Cache
     from lipwire_host.training.recipe import Recipe
 
-METHODS = ("default", "stt-zernike", "stt-zernike-clip", "lip-geometry", "shape-model", "flow-pca")
 FEATURES = ("both", "shape", "intensity")
 AUDIO_MODES = ("only", "early", "late", "multistream", "coupled")
 UNITS = ("words", "visemes")
@@ -42,7 +42,7 @@ def add_training_options(parser: argparse._ActionsContainer) -> None:
         "--roi", type=_roi, metavar="X,Y,W,H", help="the mouth's region in pixels; found if not given"
     )
     parser.add_argument("--seed", type=_seed, default=0, help="the same seed gives the same model")
-    parser.add_argument("--no-cache", action="store_true", help="train afresh, and keep nothing for later")
+    parser.add_argument("--no-cache", action="store_true", help="compute the features again, and store none")
 
 
 def chosen_training_options(args: argparse.Namespace) -> list[str]:
@@ -52,7 +52,7 @@ def chosen_training_options(args: argparse.Namespace) -> list[str]:
 
 
 def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
-    from lipwire.model.manifest import Audio, Method
+    from lipwire.model.manifest import Audio
     from lipwire_host.language.jsgf import compile_file
     from lipwire_host.language.lexicon import read_lexicon
     from lipwire_host.training.cache import Cache, default_folder
@@ -65,9 +65,9 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
         print(note, file=sys.stderr)
     lines = compiled.word_lines if compiled else {}
     recipe = recipe_for(
-        Method(args.method),
-        args.seed,
-        args.roi,
+        args.method,
+        seed=args.seed,
+        roi=args.roi,
         only=None if args.features == FEATURES[0] else args.features,
         grammar=compiled.grammar if compiled else None,
         word_places={word: f"{args.grammar}, line {line}" for word, line in lines.items()},

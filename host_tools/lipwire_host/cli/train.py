@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from lipwire_host.export import check_model_path, save_model
     from lipwire_host.progress import on_terminal
+    from lipwire_host.recordings.copies import copy_notes
     from lipwire_host.recordings.find import find_recordings
     from lipwire_host.summary import command_counts, summary
     from lipwire_host.training.calibration.advice import advice
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
         command_counts(trained.model),
         *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
         *(f"Left out: {why}" for why in trained.left_out),
+        *copy_notes(trained.copies).values(),
         *advice(trained.model.look_alikes, trained.suspects),
         sep="\n",
     )

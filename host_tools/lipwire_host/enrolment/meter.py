@@ -10,16 +10,19 @@ from lipwire.errors import VideoError
 from lipwire.events import GAP_SECONDS, Frame
 from lipwire.frontend.motion import MotionTemplate
 from lipwire.frontend.resample import FrameResampler
-from lipwire.frontend.streams import RAW_STREAMS, JointDescriber
+from lipwire.frontend.streams import StreamExtractor
 from lipwire.frontend.tracker import MouthTracker, crop_mouths
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
-from lipwire.model.tables import CROP_SHAPE
+from lipwire.model.settings import FrontEndSettings
 from lipwire_host.training.data.framing import RATE_HZ, region_around
 from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, as_templates, generic_mouth
 from lipwire_host.training.features.zernike import zernike_table
 from lipwire_host.training.recipe import Recipe
+
+SETTINGS = FrontEndSettings()
+COLUMNS, CROP_SHAPE = SETTINGS.columns, SETTINGS.crop.shape
 
 
 class Reading(NamedTuple):
@@ -83,7 +86,7 @@ class Meter:
 
     def _restart(self) -> None:
         self._clock, self._ticks = FrameResampler(RATE_HZ), 0
-        self._describer = JointDescriber(self._motion, self._zernike, RATE_HZ)
+        self._streams = StreamExtractor(SETTINGS, self._motion, self._zernike, RATE_HZ)
         self._template = MotionTemplate(self._motion, self._zernike.shape[1])
         self._crop: Floats | None = None
         self._tracker.reset()
@@ -91,10 +94,10 @@ class Meter:
     def _tick(self, picture: Bytes) -> Reading:
         poses, matches = self._tracker.track(picture[None])
         crops = crop_mouths(picture[None], poses)
-        raw = self._describer.describe(crops)[0]
+        raw = self._streams.extract(crops)[0]
         template = self._template.push(crops, crops[0] if self._crop is None else self._crop)
         seconds = self._clock.seconds(self._ticks)
         self._crop, self._ticks = crops[0], self._ticks + 1
-        movement = float(np.sqrt(np.mean(raw[RAW_STREAMS["flow"]].astype(float) ** 2)))
-        appearance = raw[RAW_STREAMS["appearance"]]
+        movement = float(np.sqrt(np.mean(raw[COLUMNS["flow"]].astype(float) ** 2)))
+        appearance = raw[COLUMNS["appearance"]]
         return Reading(seconds, movement, matches[0], appearance, picture, template.reshape(CROP_SHAPE))

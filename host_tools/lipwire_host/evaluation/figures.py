@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY
+from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY
 from lipwire.model import Model
 from lipwire.names import DECOY, name_key
 from lipwire_host.evaluation.unlabelled import unlabelled_commands, within_labels

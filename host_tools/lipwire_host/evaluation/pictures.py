@@ -10,10 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lipwire.arrays import Floats
-from lipwire.frontend.descriptors import standardise
+from lipwire.frontend.descriptors import light_normaliser
+from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.motion import MotionTemplate
 from lipwire.frontend.resample import all_pictures
-from lipwire.frontend.tracker import MouthTracker, crop_mouths
+from lipwire.frontend.tracker import crop_mouths
 from lipwire.frontend.view import View
 from lipwire.model import Model
 from lipwire.video import read_video
@@ -49,8 +50,9 @@ class Templates:
         )
         if model.tables.mouths is None:
             return pictures.astype(np.float32)
-        crops = crop_mouths(pictures, MouthTracker(model.tables.mouths).track(pictures)[0])
-        standardise(crops)
+        crop = model.manifest.front_end.crop
+        crops = crop_mouths(pictures, FeatureSetup.of(model).tracker().track(pictures)[0], crop)
+        light_normaliser(crop)(crops)
         return crops
 
 

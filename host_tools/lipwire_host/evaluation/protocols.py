@@ -49,5 +49,5 @@ def leave_one_out(paths: Sequence[Path], recipe: Recipe, cache: Cache, progress:
     trained = train(recordings, recipe, cache, progress, leave_one_out=True)
     if not any(trial.labels for trial in trained.trials):
         raise RecordingError(f"No command in {paths[0]} is in two recordings. Add another of each.")
-    notes = [f"Left out: {why}" for why in trained.left_out]
+    notes = [f"Left out: {why}" for why in trained.left_out] + [*copy_notes(trained.copies).values()]
     return Evaluation(trained.tried, trained.trials, Subject([*map(str, paths)], len(recordings), notes))

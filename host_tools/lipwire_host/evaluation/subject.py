@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY
+from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY
 
 
 def _now() -> str:

@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import chain, takewhile
 from typing import Any
 
-from lipwire.decoding.judge import thresholds
+from lipwire.decoding.acceptance import thresholds
 from lipwire.events import Command, Frame
 from lipwire.model import Model
-from lipwire.model.manifest import Method
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming
 from lipwire_host.progress import Progress
-from lipwire_host.recognizers import clip_recognizer, stream_recognizer
+from lipwire_host.recognizers import clip_recognizer, follows_streams, stream_recognizer
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import Label
 from lipwire_host.replay import Replay
@@ -27,7 +26,7 @@ def held_out_trials(
     model: Model, recordings: list[Recording], progress: Progress, **settings: Any
 ) -> list[Trial]:
     """Takes and decoy clips are streamed; other clips are judged whole. `settings` are the `Recognizer`'s."""
-    streams = model.manifest.method is not Method.STT_ZERNIKE_CLIP
+    streams = follows_streams(model)
     trials = []
     for done, recording in enumerate(in_words_of(model.grammar, recordings)):
         progress("Listening", done, len(recordings))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from lipwire.decoding.judge import DEFAULT_SENSITIVITY
+from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY
 from lipwire_host.recordings.labels import Label
 from lipwire_host.trials import Trial, by_label
 

@@ -7,8 +7,8 @@ from itertools import combinations, product
 
 from lipwire.errors import SettingError
 from lipwire.model.grammar import Grammar
-from lipwire.model.manifest import MAX_COMMANDS, MAX_NAME_LENGTH
-from lipwire.names import is_printable, name_key
+from lipwire.model.manifest import MAX_COMMANDS
+from lipwire.names import MAX_NAME_LENGTH, is_printable, name_key
 from lipwire_host.language.automaton import WordGraph, word_graph
 from lipwire_host.language.lexicon import Lexicon, UnknownWordError
 from lipwire_host.language.likeness import Shapes, distances, shapes_of, visibility

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, image_kernel
-from lipwire.model.tables import LANDMARKS, PROFILE_TAPS
 from lipwire_host.methods.outline import INNER_SHARE, LEFT, RIGHT, heights_at
 
+LANDMARKS, PROFILE_TAPS = 32, 9
 # Each contour runs clockwise from its left corner, with the outer one first.
 RING = LANDMARKS // 2
 ALONG = np.sin(np.linspace(-1, 1, RING // 2 + 1)) / np.sin(1)  # closer together toward the corners

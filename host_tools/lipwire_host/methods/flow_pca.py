@@ -10,15 +10,16 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s, Int32s
-from lipwire.decoding.spotter import Hypothesis, best_guess
-from lipwire.frontend.extractor import RawFeatures
-from lipwire.frontend.tracker import MouthTracker
+from lipwire.decoding.acceptance import Hypothesis
+from lipwire.decoding.spotter import best_guess
+from lipwire.frontend.extractor import FeatureSetup, RawFeatures
 from lipwire.model import Model
-from lipwire.model.tables import FLOW_CURVES, FLOW_FRAMES, NAT
+from lipwire.model.tables import NAT
 from lipwire.scoring.scorer import Scores
-from lipwire_host.methods.extractor import Learnt, as_raw, at_times
+from lipwire_host.methods.extractor import HostExtractor, as_raw, at_times
 from lipwire_host.methods.window import cut_window
 
+FLOW_FRAMES, FLOW_CURVES = 12, 8
 # Above, below, left and right of the mouth: left, top, right and bottom in the tracked window.
 WINDOWS = np.array([(36, 12, 68, 28), (36, 32, 68, 56), (8, 20, 32, 40), (72, 20, 96, 40)])
 # The lips move while the flow is above both of these: pixels a second, and a share of the utterance's peak.
@@ -29,12 +30,12 @@ SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 4.0
 DRIFT_SHARE = 0.5  # of the net movement over an utterance: the lips end about where they began
 FLOW_PATCH, FLOW_SMOOTHNESS = 12, 60
 # A stream's cuts are often no word at all. Those lie about as far from the second template as from the first.
-FAR_SHARE, FAR_DOUBT = 0.5, 4 * NAT
+FAR_SHARE, FAR_PENALTY = 0.5, 4 * NAT
 PIXEL_UNIT = 1000
 LOG_EFFORT, FRAME_WOBBLE = 0.25, 0.5
 
 
-class Cutter:
+class Endpointer:
     """Cuts a stream of flow into utterances. `ended` is the one that the last frame showed to be over."""
 
     def __init__(self, rate_hz: int) -> None:
@@ -80,27 +81,29 @@ def utterance(curves: Doubles) -> Doubles:
     return np.asarray(PIXEL_UNIT * (path - path.mean(0)).ravel(), np.float64)
 
 
-class FlowExtractor:
+class FlowExtractor(HostExtractor):
     """`curves` is the last picture's flow, across and down in each window, and `pose` places the windows."""
 
-    def __init__(self, learnt: Learnt) -> None:
-        self._tracker, self._rate_hz = MouthTracker(learnt.mouths), learnt.rate_hz
+    def __init__(self, setup: FeatureSetup) -> None:
         self._flow_finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow_finder.setFinestScale(1)
         self._flow_finder.setPatchSize(FLOW_PATCH)
         self._flow_finder.setPatchStride(FLOW_PATCH // 3)
         self._flow_finder.setVariationalRefinementAlpha(FLOW_SMOOTHNESS)
-        self.reset()
+        super().__init__(setup)
+
+    def spotter(self, model: Model) -> "TemplateMatcher":
+        return TemplateMatcher(model, self)
 
     def reset(self) -> None:
         self._tracker.reset()
         self._before: Bytes | None = None
-        self.cutter = Cutter(self._rate_hz)
+        self.endpointer = Endpointer(self._rate_hz)
         self.curves, self.pose = np.zeros(FLOW_CURVES), np.zeros(5)
 
-    def see(self, pictures: Bytes) -> RawFeatures:
+    def extract(self, pictures: Bytes) -> RawFeatures:
         curves, matches = self._flow(pictures)
-        return RawFeatures(as_raw([self.cutter.push(row) for row in curves]), matches)
+        return RawFeatures(as_raw([self.endpointer.push(row) for row in curves]), matches)
 
     def extract_clip(self, pictures: Bytes) -> RawFeatures:
         """One row for the whole clip."""
@@ -130,26 +133,26 @@ class FlowExtractor:
 
 
 class TemplateMatcher:
-    """Stands in for the decoder: when the eye's cutter ends an utterance, the nearest template names it."""
+    """Replaces the decoder: each utterance that the endpointer finds is named by the nearest template."""
 
-    def __init__(self, model: Model, eye: FlowExtractor) -> None:
-        self._model, self._eye = model, eye
+    def __init__(self, model: Model, extractor: FlowExtractor) -> None:
+        self._model, self._extractor = model, extractor
 
     @property
     def ticks(self) -> int:
-        return self._eye.cutter.ticks
+        return self._extractor.endpointer.ticks
 
     def reset(self) -> None:
-        """The eye holds all the state."""
+        """The extractor holds all the state."""
 
     def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None:
-        if not (ended := self._eye.cutter.ended):
+        if not (ended := self._extractor.endpointer.ended):
             return None
         guess = best_guess(self._model, Scores(costs[None], evidence[None]), novelty)
         nearest, second = np.sort(costs)[:2].tolist()
-        doubt = round(FAR_DOUBT * max(nearest / max(second, 1) - FAR_SHARE, 0))
+        penalty = round(FAR_PENALTY * max(nearest / max(second, 1) - FAR_SHARE, 0))
         return replace(
-            guess, start=ended.start, end=ended.stop, evidence=guess.evidence - doubt, deadline=self.ticks
+            guess, start=ended.start, end=ended.stop, evidence=guess.evidence - penalty, deadline=self.ticks
         )
 
     def best(self, novelty: int) -> Hypothesis | None:

@@ -5,10 +5,8 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, image_kernel
 from lipwire.errors import VideoError
 from lipwire.frontend.extractor import RawFeatures
-from lipwire.frontend.tracker import MouthTracker
 from lipwire.frontend.view import grey_of
-from lipwire.model.manifest import Method
-from lipwire_host.methods.extractor import Learnt, as_raw, at_times
+from lipwire_host.methods.extractor import HostExtractor, as_raw, at_times
 from lipwire_host.methods.lips import LipFinder, Lips, has_colour
 from lipwire_host.methods.mrf import SITE_WIDTH
 from lipwire_host.methods.outline import ARCHES, LEFT, RIGHT
@@ -37,22 +35,18 @@ LEAST_CONTRAST = 4.0  # grey levels: a blank picture has no colour either, and i
 LOG_EFFORT = 0.1
 
 
-class GeometryExtractor:
+class GeometryExtractor(HostExtractor):
     """`lips` is the segmentation of the last picture."""
 
-    def __init__(self, learnt: Learnt) -> None:
-        self._tracker = MouthTracker(learnt.mouths)  # only to tell whether a mouth is in view
-        self._width_frames = round(WIDTH_SECONDS * learnt.rate_hz)
-        self.reset()
-
     def reset(self) -> None:
-        self._tracker.reset()
+        self._tracker.reset()  # it only tells whether a mouth is in view
+        self._width_frames = round(WIDTH_SECONDS * self._rate_hz)
         self._finder, self._coloured = LipFinder(), False
         self._width, self._seen = 0.0, 0
         self._past: Doubles | None = None
         self.lips: Lips | None = None
 
-    def see(self, pictures: Bytes) -> RawFeatures:
+    def extract(self, pictures: Bytes) -> RawFeatures:
         scaled = np.array([self._measure(picture) for picture in pictures])
         past = scaled[:1].repeat(len(SLOPE) - 1, axis=0) if self._past is None else self._past
         self._past = np.vstack([past, scaled])[-len(past) :]
@@ -63,7 +57,7 @@ class GeometryExtractor:
         for picture in pictures[:: len(pictures) // SETTLE_PICTURES + 1][::-1]:
             self._measure(picture)
         self._seen = self._width_frames
-        return self.see(pictures)
+        return self.extract(pictures)
 
     def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
         measures = at_times(raw[:, :MEASURES], times)
@@ -75,8 +69,8 @@ class GeometryExtractor:
         self._coloured = self._coloured or has_colour(picture)
         if not self._coloured and picture.std() > LEAST_CONTRAST:
             raise VideoError(
-                f"The picture is grey, and {Method.LIP_GEOMETRY} finds the lips by their colour. "
-                f"Record in colour, or use --method {Method.SHAPE_MODEL} or the default."
+                "The picture is grey, and lip-geometry finds the lips by their colour. "
+                "Record in colour, or use --method shape-model or the default."
             )
         self.lips = self._finder.push(picture)
         measures = measures_of(self.lips)

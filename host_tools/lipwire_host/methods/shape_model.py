@@ -6,41 +6,36 @@ components. Each weight is in standard deviations.
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Floats, Int16s
-from lipwire.frontend.extractor import RawFeatures
-from lipwire.frontend.tracker import MouthTracker
-from lipwire.model.tables import CONTOUR_UNIT, LANDMARKS, RIGID_MODES, SEARCH_UNIT
-from lipwire_host.methods.contours import MIRRORED, profiles, smooth_logs
-from lipwire_host.methods.extractor import Learnt, as_raw, at_times
+from lipwire.arrays import Bytes, Doubles, Int16s
+from lipwire.errors import ModelError
+from lipwire.frontend.extractor import FeatureSetup, RawFeatures
+from lipwire_host.methods.contours import LANDMARKS, MIRRORED, profiles, smooth_logs
+from lipwire_host.methods.extractor import HostExtractor, as_raw, at_times
+from lipwire_host.methods.shape_fitting import (
+    MEMORY,
+    RIGID_MODES,
+    TABLES,
+    cues,
+    learn_contours,
+    shape_of,
+    stepped,
+)
 from lipwire_host.methods.window import cut_window
 
-MEMORY = 0.5  # a search starts this share of the way from the mean to the last shape, so it cannot stick
-MOST_DEVIATIONS = 4.0
 WEIGHT_UNIT, LEVEL_UNIT = 1000, 1000
 ONE_SIDE = np.flatnonzero(np.arange(LANDMARKS) <= MIRRORED)
 LOG_EFFORT = 0.1
 
 
-def cues(levels: Floats, weights: Doubles) -> Doubles:
-    """What a step of the search is a linear function of: the profiles, their edges and the weights so far."""
-    return np.concatenate([levels.ravel(), 2 * abs(levels[:, 1:] - levels[:, :-1]).ravel(), weights, [1]])
+class ShapeExtractor(HostExtractor):
+    learn = staticmethod(learn_contours)
 
-
-def shape_of(mean: Doubles, modes: Doubles, weights: Doubles) -> Doubles:
-    return mean + (weights @ modes).reshape(LANDMARKS, 2)
-
-
-def stepped(weights: Doubles, step: Doubles) -> Doubles:
-    return np.minimum(np.maximum(weights + step, -MOST_DEVIATIONS), MOST_DEVIATIONS)
-
-
-class ShapeExtractor:
-    def __init__(self, learnt: Learnt) -> None:
-        assert learnt.contours
-        self._tracker = MouthTracker(learnt.mouths)
-        self._mean, self._modes = learnt.contours.mean / CONTOUR_UNIT, learnt.contours.modes / CONTOUR_UNIT
-        self._search = learnt.contours.search / SEARCH_UNIT
-        self.reset()
+    def __init__(self, setup: FeatureSetup) -> None:
+        stored = setup.host_tables
+        if any(name not in stored or stored[name].shape != shape for name, (shape, _) in TABLES.items()):
+            raise ModelError("The model's lip contours are missing or damaged. Copy it again, or retrain.")
+        self._mean, self._modes, self._search = (stored[name] / unit for name, (_, unit) in TABLES.items())
+        super().__init__(setup)
 
     @property
     def landmarks(self) -> Doubles:
@@ -51,7 +46,7 @@ class ShapeExtractor:
         self._tracker.reset()
         self._weights, self.pose = np.zeros(len(self._modes)), np.zeros(5)
 
-    def see(self, pictures: Bytes) -> RawFeatures:
+    def extract(self, pictures: Bytes) -> RawFeatures:
         poses, matches = self._tracker.track(pictures)
         return RawFeatures(
             as_raw([self._follow(*each) for each in zip(pictures, poses, strict=True)]), matches
@@ -60,7 +55,7 @@ class ShapeExtractor:
     def extract_clip(self, pictures: Bytes) -> RawFeatures:
         self.reset()
         self._tracker.settle(pictures)
-        return self.see(pictures)
+        return self.extract(pictures)
 
     def vary(self, raw: Int16s, times: Doubles, random: np.random.Generator) -> Int16s:
         rows = at_times(raw, times)

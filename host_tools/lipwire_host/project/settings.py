@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lipwire.model.manifest import Name
+from lipwire.model.settings import Name
 from lipwire.service.config.schema import Table
 from lipwire.service.config.values import Fraction, OneOrMore
 from lipwire_host.training.data.locate import Mouth

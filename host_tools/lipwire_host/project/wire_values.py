@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from lipwire.errors import SettingError
-from lipwire.model.manifest import MAX_NAME_LENGTH
+from lipwire.names import MAX_NAME_LENGTH
 from lipwire.service.bindings import spelt
 
 # Spaces may stand round the plus between two keys. A plus that follows it is the key itself.

@@ -30,6 +30,10 @@ class Recording:
     def is_clip(self) -> bool:
         return any(math.isinf(label.end) for label in self.labels[:1])
 
+    @property
+    def has_words(self) -> bool:
+        return not all(map(is_decoy, self.labels))
+
     def check_length(self, seconds: float) -> None:
         for label in () if self.is_clip else self.labels:
             if label.end > seconds + OVERRUN_SECONDS or label.start >= seconds:

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lipwire.errors import RecordingError
-from lipwire.model.manifest import MAX_NAME_LENGTH
-from lipwire.names import is_printable, name_key
+from lipwire.names import MAX_NAME_LENGTH, is_printable, name_key
 from lipwire.text import read_text
 
 TICKS_A_SECOND = {".lab": 1e7, ".align": 25_000, ".txt": 1}

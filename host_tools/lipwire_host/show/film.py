@@ -13,15 +13,14 @@ from lipwire.events import GAP_SECONDS
 from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
 from lipwire.model import Model
-from lipwire.model.manifest import Method
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming, opened, stated_seconds
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.recognizers import clip_recognizer, stream_recognizer
+from lipwire_host.recognizers import clip_recognizer, follows_streams, stream_recognizer
 from lipwire_host.recordings.footage import TIME_BASE
 from lipwire_host.show.canvas import HEIGHT, WIDTH, Canvas
-from lipwire_host.show.sketches import SKETCHERS
+from lipwire_host.show.sketches import sketcher_of
 
 MAX_SECONDS = 600
 MARK = "lipwire show"
@@ -48,7 +47,7 @@ def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Ite
     """One for each frame of the video, with its time. Each shows only what was known by then."""
     method, geometry, stated = model.manifest.method, model.manifest.geometry, stated_seconds(video)
     view, canvas = view_of(model), Canvas(geometry)
-    recognizer = None if method is Method.STT_ZERNIKE_CLIP else stream_recognizer(model)
+    recognizer = stream_recognizer(model) if follows_streams(model) else None
     if not recognizer:  # it cannot follow a stream, so its one guess is shown throughout
         canvas.note(clip_recognizer(model).recognize(read_frames(video, model.hears)), None)
     last = -2 * GAP_SECONDS
@@ -59,10 +58,10 @@ def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Ite
             )
         progress("Drawing", int(frame.seconds), int(max(stated, frame.seconds)) + 1)
         if frame.seconds - last > GAP_SECONDS:
-            clock, sketcher = FrameResampler(geometry.rate_hz), SKETCHERS[method](model)
+            clock, sketcher = FrameResampler(geometry.rate_hz), sketcher_of(model)
         elif frame.seconds <= last:
             continue
-        last, status = frame.seconds, str(method)
+        last, status = frame.seconds, method
         for picture in clock.push(view.of(frame), frame.seconds):
             sketch = sketcher(picture)
         if recognizer:

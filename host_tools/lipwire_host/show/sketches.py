@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats
-from lipwire.frontend.descriptors import standardise
+from lipwire.frontend.descriptors import light_normaliser
+from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.motion import MotionTemplate
-from lipwire.frontend.tracker import CROP_DROP, CROP_PIXEL, MouthTracker, crop_mouths
+from lipwire.frontend.tracker import crop_mouths
 from lipwire.model import Model
-from lipwire.model.manifest import Method
-from lipwire.model.tables import CROP_SHAPE, LANDMARKS, SHAPE_MODES
-from lipwire_host.methods.contours import OFFSETS
-from lipwire_host.methods.extractor import learnt_of
+from lipwire_host.methods.contours import LANDMARKS, OFFSETS
+from lipwire_host.methods.extractor import host_extractor
 from lipwire_host.methods.flow_pca import WINDOWS, FlowExtractor
 from lipwire_host.methods.lip_geometry import MEASURE_NAMES, GeometryExtractor, key_points
+from lipwire_host.methods.shape_fitting import SHAPE_MODES
 from lipwire_host.methods.shape_model import WEIGHT_UNIT, ShapeExtractor
 from lipwire_host.methods.window import LIP_LINE, WINDOW, in_picture
 
@@ -60,12 +60,12 @@ def corners(left: float, top: float, right: float, bottom: float) -> Doubles:
 
 
 def motion_sketcher(model: Model) -> Sketcher:
-    """The default method's template is of the steadied mouth, and the published one's of the whole ROI."""
-    manifest, mouths = model.manifest, model.tables.mouths
-    tracker = None if mouths is None else MouthTracker(mouths)
-    shape = CROP_SHAPE if tracker else (manifest.geometry.height, manifest.geometry.width)
+    """The default method's template is of the tracked mouth, and the published one's of the whole ROI."""
+    manifest, crop = model.manifest, model.manifest.front_end.crop
+    tracker = FeatureSetup.of(model).tracker() if manifest.front_end.tracker else None
+    shape = crop.shape if tracker else (manifest.geometry.height, manifest.geometry.width)
     motion = manifest.motion
-    if manifest.method.takes_whole:  # its template is of the whole utterance
+    if manifest.front_end.whole_utterance:  # its template is of the whole utterance
         motion = motion.model_copy(update={"window_frames": manifest.horizon_frames})
     template = MotionTemplate(motion, shape[0] * shape[1])
     before: Floats | None = None
@@ -75,8 +75,8 @@ def motion_sketcher(model: Model) -> Sketcher:
         crops, box, curves = picture[None].astype(np.float32), corners(0, 0, shape[1], shape[0]), {}
         if tracker:
             poses, matches = tracker.track(picture[None])
-            standardise(crops := crop_mouths(picture[None], poses))
-            box = in_picture((box - box.mean(0)) * CROP_PIXEL + LIP_LINE + (0, CROP_DROP), poses[0])
+            light_normaliser(crop)(crops := crop_mouths(picture[None], poses, crop))
+            box = in_picture((box - box.mean(0)) * crop.pixel + LIP_LINE + (0, crop.drop), poses[0])
             curves = {"mouth match": 2 * float(matches[0])}
         levels = template.push(crops, crops[0] if before is None else before).reshape(shape)
         before = crops[0]
@@ -87,11 +87,10 @@ def motion_sketcher(model: Model) -> Sketcher:
     return sketch
 
 
-def geometry_sketcher(model: Model) -> Sketcher:
-    eye = GeometryExtractor(learnt_of(model))
+def geometry_sketcher(extractor: GeometryExtractor) -> Sketcher:
 
     def sketch(picture: Bytes) -> Sketch:
-        raw, lips = eye.see(picture[None]).raw[0], eye.lips
+        raw, lips = extractor.extract(picture[None]).raw[0], extractor.lips
         assert lips
         curves = dict(zip(MEASURE_NAMES, (raw / LANE_RAW).tolist(), strict=False))
         box = corners(0, 0, *WINDOW) + lips.corner
@@ -102,17 +101,16 @@ def geometry_sketcher(model: Model) -> Sketcher:
     return sketch
 
 
-def shape_sketcher(model: Model) -> Sketcher:
-    eye = ShapeExtractor(learnt_of(model))
+def shape_sketcher(extractor: ShapeExtractor) -> Sketcher:
 
     def sketch(picture: Bytes) -> Sketch:
-        weights = eye.see(picture[None]).raw[0, :SHAPE_MODES] / WEIGHT_UNIT
-        ends = eye.landmarks[:, None] + OFFSETS[:, [0, -1]]
-        rings = in_picture(eye.landmarks, eye.pose).reshape(2, LANDMARKS // 2, 2)
-        lines = [Line(profile, BLUE, closed=False) for profile in in_picture(ends, eye.pose)]
+        weights = extractor.extract(picture[None]).raw[0, :SHAPE_MODES] / WEIGHT_UNIT
+        ends = extractor.landmarks[:, None] + OFFSETS[:, [0, -1]]
+        rings = in_picture(extractor.landmarks, extractor.pose).reshape(2, LANDMARKS // 2, 2)
+        lines = [Line(profile, BLUE, closed=False) for profile in in_picture(ends, extractor.pose)]
         return Sketch(
             "contours and grey-level profiles",
-            in_picture(corners(0, 0, *WINDOW), eye.pose),
+            in_picture(corners(0, 0, *WINDOW), extractor.pose),
             {f"shape mode {n}": weight / LANE_DEVIATIONS for n, weight in enumerate(weights.tolist(), 1)},
             lines=[*lines, Line(rings[0], GREEN), Line(rings[1], YELLOW)],
         )
@@ -120,31 +118,33 @@ def shape_sketcher(model: Model) -> Sketcher:
     return sketch
 
 
-def flow_sketcher(model: Model) -> Sketcher:
-    eye = FlowExtractor(learnt_of(model))
+def flow_sketcher(extractor: FlowExtractor) -> Sketcher:
     names = [f"{side}, {way}" for side in ("above", "below", "left", "right") for way in ("across", "down")]
 
     def sketch(picture: Bytes) -> Sketch:
-        eye.see(picture[None])
+        extractor.extract(picture[None])
         boxes = np.array([corners(*window) for window in WINDOWS])
-        arrows = np.stack([boxes.mean(1), boxes.mean(1) + ARROW_FRAMES * eye.curves.reshape(-1, 2)], axis=1)
-        lines = [Line(box, GREEN) for box in in_picture(boxes, eye.pose)]
+        arrows = np.stack(
+            [boxes.mean(1), boxes.mean(1) + ARROW_FRAMES * extractor.curves.reshape(-1, 2)], axis=1
+        )
+        lines = [Line(box, GREEN) for box in in_picture(boxes, extractor.pose)]
         return Sketch(
             "flow in four windows",
-            in_picture(corners(0, 0, *WINDOW), eye.pose),
-            dict(zip(names, (eye.curves / LANE_PIXELS).tolist(), strict=True)),
-            lines=lines + [Line(arrow, YELLOW, closed=False) for arrow in in_picture(arrows, eye.pose)],
-            dots=in_picture(arrows[:, 1], eye.pose),
+            in_picture(corners(0, 0, *WINDOW), extractor.pose),
+            dict(zip(names, (extractor.curves / LANE_PIXELS).tolist(), strict=True)),
+            lines=lines + [Line(arrow, YELLOW, closed=False) for arrow in in_picture(arrows, extractor.pose)],
+            dots=in_picture(arrows[:, 1], extractor.pose),
         )
 
     return sketch
 
 
-SKETCHERS: dict[Method, Callable[[Model], Sketcher]] = {
-    Method.DEFAULT: motion_sketcher,
-    Method.STT_ZERNIKE: motion_sketcher,
-    Method.STT_ZERNIKE_CLIP: motion_sketcher,
-    Method.LIP_GEOMETRY: geometry_sketcher,
-    Method.SHAPE_MODEL: shape_sketcher,
-    Method.FLOW_PCA: flow_sketcher,
-}
+def sketcher_of(model: Model) -> Sketcher:
+    match extractor := host_extractor(model):
+        case GeometryExtractor():
+            return geometry_sketcher(extractor)
+        case ShapeExtractor():
+            return shape_sketcher(extractor)
+        case FlowExtractor():
+            return flow_sketcher(extractor)
+    return motion_sketcher(model)

@@ -1,4 +1,4 @@
-"""Work that retraining can reuse, stored under a hash of everything that it depends on."""
+"""The feature cache. A key is a hash of all that its entry depends on, so the cache never changes a model."""
 
 import contextlib
 import hashlib
@@ -6,7 +6,7 @@ import io
 import os
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +33,24 @@ def fingerprint(*parts: object) -> str:
 
 def file_fingerprint(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        status = path.stat()
+        return _file_digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError as error:
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+@lru_cache(1 << 15)
+def _file_digest(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
 def code_fingerprint() -> str:
     """Of the code that an entry may depend on: the trainer, and the runtime but for its services."""
     runtime, host = Path(lipwire.__file__).parent, Path(__file__).parents[1]
-    sources = [
-        *host.glob("training/**/*.py"),
-        *host.glob("methods/*.py"),
-        *host.glob("locating/*.py"),
-        *runtime.glob("*.py"),
-    ]
+    folders = ("training", "methods", "locating", "recordings")
+    sources = [*runtime.glob("*.py"), *(source for name in folders for source in (host / name).rglob("*.py"))]
     sources += [source for source in runtime.glob("*/*.py") if source.parent.name not in ("service", "agent")]
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 
@@ -63,41 +65,22 @@ class Cache:
         self._folder = folder
         self.hits = self.misses = 0
 
-    @property
-    def keeps(self) -> bool:
-        return self._folder is not None
-
-    def path(self, key: str) -> Path:
-        assert self._folder
-        return self._folder / f"{fingerprint(key, code_fingerprint())}.features"
-
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        if not self.keeps:
+        if self._folder is None:
             return make()
-        if (arrays := self.load(key)) is not None:
-            self.hits += 1
-            return arrays
-        self.misses += 1
-        self.store(key, made := make())
-        return made
-
-    def load(self, key: str) -> Arrays | None:
-        path = self.path(key)
+        path = self._folder / f"{fingerprint(key, code_fingerprint())}.features"
         with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
             arrays = dict(stored)
             path.touch()
+            self.hits += 1
             return arrays
-        return None
-
-    def store(self, key: str, arrays: dict[str, Any]) -> None:
-        np.savez(content := io.BytesIO(), **arrays)
-        self.write(key, lambda path: write_atomically(path, content.getvalue(), durable=False))
-
-    def write(self, key: str, writer: Callable[[Path], None]) -> None:
-        path = self.path(key)
+        self.misses += 1
+        made: dict[str, Any] = make()
+        np.savez(content := io.BytesIO(), **made)
         with contextlib.suppress(OSError, LipwireError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            writer(path)
+            write_atomically(path, content.getvalue(), durable=False)
+        return made
 
     def prune(self) -> None:
         """Drop the entries unused for longest, down to the size limit."""

@@ -1,52 +1,35 @@
-"""Recordings in, model out."""
+"""Recordings in, model out. Each stage is a folder beside this file."""
 
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+import math
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lipwire.model import Model
-from lipwire.model.grammar import Grammar
-from lipwire.model.manifest import Training, Validation
+from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
+from lipwire_host.recordings.copies import Sketch, find_copies, sketch_of
 from lipwire_host.recordings.find import Recording
-from lipwire_host.training.acoustic.fit import Fitted, Fitter
-from lipwire_host.training.alignment.units import check_spellings
-from lipwire_host.training.cache import Cache
-from lipwire_host.training.calibration.advice import look_alikes, suspects
-from lipwire_host.training.calibration.threshold import choose_lead, choose_threshold
-from lipwire_host.training.calibration.validation import (
-    NEVER_HELD_OUT,
-    as_trial,
-    cross_validate,
-    enough_folds,
-    recording_folds,
-    spread_folds,
-)
+from lipwire_host.training.acoustic.fit import Fitter
+from lipwire_host.training.alignment.forced import align
+from lipwire_host.training.cache import Cache, file_fingerprint, fingerprint
+from lipwire_host.training.calibration.calibrate import Trained, fit_and_calibrate
+from lipwire_host.training.calibration.folds import k_folds, recording_folds
+from lipwire_host.training.data.framing import RATE_HZ, find_framing
 from lipwire_host.training.data.sentences import in_words_of
-from lipwire_host.training.data.vocabulary import reading_numbers, recorded_words, vocabulary_of
-from lipwire_host.training.memo import Memo, Memos
-from lipwire_host.training.prepare import lenses_for, prepare
+from lipwire_host.training.features.corpus import build_corpus
+from lipwire_host.training.features.setup import Setup, candidate_setups
+from lipwire_host.training.features.takes import extract_takes
+from lipwire_host.training.inputs import digest_inputs, in_content_order
+from lipwire_host.training.parallel import parallel_map, run_all
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.trials import Outcome, Tally, Trial, tally
+from lipwire_host.training.sizing import size_augmentation, size_model
+from lipwire_host.training.strategies import reading_numbers, task_of, vocabulary_of
+from lipwire_host.trials import tally
 
-
-@dataclass(frozen=True)
-class Trained:
-    """`trials` are the held-out examples of cross-validation; `suspects` look mislabelled."""
-
-    model: Model
-    trials: list[Trial]
-    suspects: list[Outcome]
-    unrounded: Fitted
-    left_out: tuple[str, ...] = ()
-    decoy_words: tuple[str, ...] = ()  # recorded, but not in the grammar
-    by_word: bool = False  # `trials` are of the grammar's words, one by one
-
-    @property
-    def tried(self) -> Model:
-        """The model whose commands `trials` are to be judged against."""
-        return self.model.amended(grammar=None) if self.by_word else self.model
+__all__ = ["Trained", "train", "train_provisional"]
 
 
 def train(
@@ -56,97 +39,75 @@ def train(
     progress: Progress = quietly,
     leave_one_out: bool = False,
 ) -> Trained:
-    """The same recordings and recipe give the same model.
-
-    But if the cache remembers a training on nearly the same labels, that one is updated: see `memo`.
-    """
+    """The same recordings and recipe give the same model, whatever the cache, the cores or the file names."""
     recipe, cache = recipe or Recipe(), cache or Cache()
-    recordings = in_words_of(recipe.grammar, recordings)
-    recipe = reading_numbers(recipe, recordings)
-    vocabulary = vocabulary_of(recordings, recipe)
-    if recipe.audio or recipe.audio_weight is not None:
-        from lipwire_host.training.audio.fit import check_hearing  # loads scipy.signal, which takes long
-
-        check_hearing(recordings, recipe)
-    if recipe.lexicon:
-        check_spellings(vocabulary, list(recorded_words(recordings, recipe).values()), recipe.lexicon)
-    # Matrices this small gain nothing from threads, whose number would also change the rounding.
-    with threadpool_limits(1):
-        progress("Finding the mouth", 0, 1)
-        memos = Memos([] if leave_one_out else recordings, recipe, cache)
-        memo = memos.recall()
-        results = []
-        for lens in lenses_for(recordings, recipe, cache, memo):
-            fitter = prepare(recordings, lens, cache, progress, memo)
-            results.append(_finish(fitter, len(recordings), leave_one_out, progress, memo, memos))
+    inputs = digest_inputs(recordings, recipe)
+    recordings, recipe = _checked(recordings, recipe)
+    find_mouth, sketch = partial(find_framing, recordings, recipe, cache), partial(_sketch, cache)
+    jobs = find_mouth, partial(parallel_map, sketch, recordings)
+    framing, sketches = run_all(jobs, progress, "Finding the mouth")
+    copies = find_copies(recordings, sketches)
+    results = []
+    for setup in candidate_setups(recordings, framing, recipe, cache):
+        fitter, left_out = _aligned(recordings, setup, recipe, cache, progress)
+        if leave_one_out:
+            folds = recording_folds(fitter.corpus, copies)
+        else:
+            folds = k_folds(fitter.corpus, copies, recipe.folds, task_of(recipe).enough_held_out)
+        results.append(replace(fit_and_calibrate(fitter, folds, copies, inputs, progress), left_out=left_out))
     cache.prune()
     return max(results, key=lambda result: tally(result.trials, result.tried.knows).nearest_right)
 
 
-def _finish(
-    fitter: Fitter, recordings: int, leave_one_out: bool, progress: Progress, memo: Memo | None, memos: Memos
-) -> Trained:
-    """Validate, fit and set the threshold. A training that updates no `memo` leaves one in `memos`."""
+def train_provisional(
+    recordings: list[Recording], recipe: Recipe, cache: Cache, previous: Model, progress: Progress = quietly
+) -> Model:
+    """A quick model to use until `train` has finished. It keeps the framing and the threshold of `previous`.
+
+    It is not cross-validated and depends on `previous`, so it has no training record and must not be saved.
+    """
+    recordings, recipe = _checked(recordings, recipe.changed(front_end=previous.manifest.front_end))
+    fitter, _ = _aligned(recordings, Setup.of(previous), recipe, cache, progress)
+    ((model, _, _),) = parallel_map(fitter.fit, [None], progress, "Training")
+    kept = {name: getattr(previous.manifest, name) for name in ("threshold", "sure_lead", "acceptance")}
+    alike = tuple(pair for pair in previous.look_alikes if set(pair) <= set(model.commands))
+    return model.amended(**kept, look_alikes=alike)
+
+
+def _aligned(
+    recordings: list[Recording], setup: Setup, recipe: Recipe, cache: Cache, progress: Progress
+) -> tuple[Fitter, tuple[str, ...]]:
+    """The stages that all folds share: features, augmentation, PCA, forced alignment and sound."""
+    takes, left_out = extract_takes(recordings, setup, recipe, cache, progress)
+    progress("Aligning", 0, 1)
+    recipe = size_model(recipe, takes, setup.rate_hz)
+    vocabulary = vocabulary_of(list(dict.fromkeys(take.recording for take in takes)), recipe)
+    corpus = build_corpus(takes, vocabulary, recipe, setup.rate_hz)
+    alignment = align(corpus, recipe, setup.rate_hz, np.random.default_rng(recipe.seed))
+    fitter = Fitter(recipe, setup, corpus, alignment)
     fitter.check_size()
-    if audio := fitter.lens.recipe.audio:
-        from lipwire_host.training.audio.fit import with_hearing
+    if recipe.audio:
+        from lipwire_host.training.audio.fit import with_hearing  # loads scipy.signal, which takes long
 
-        fitter = with_hearing(fitter, audio, progress)
-    corpus, recipe = fitter.corpus, fitter.lens.recipe
-    if leave_one_out:
-        assigned = recording_folds(fitter)
-    else:
-        assigned = enough_folds(fitter, spread_folds(fitter, recipe.folds))
-    folds = len(set(assigned) - {NEVER_HELD_OUT})
-    by_word = recipe.grammar is not None and not _has_sentences(fitter, recipe.grammar)
-    judged = fitter.following(replace(recipe, grammar=None)) if by_word else fitter
-    if memo and not by_word:
-        heard, folds = memo.heard(fitter), memo.folds
-    else:
-        heard = cross_validate(judged, assigned, progress)
-    muted = judged.muted()
-    unvoiced = heard if muted is judged else cross_validate(muted, assigned, progress)
-    progress("Training", 0, 1)
-    fitted = fitter.fit()
-    fitter.check_size(fitted.model)
-    tried = fitted.model.amended(grammar=None) if by_word else fitted.model
-    threshold = choose_threshold(tried, fitter.alignment.first_rest, unvoiced)
-    tried = tried.amended(threshold=threshold)
-    sure_lead = choose_lead(tried, [] if by_word else unvoiced) if recipe.grammar else 0
-    tried = tried.amended(sure_lead=sure_lead)
-    trials = [as_trial(tried, stretch) for stretch in heard]
-    counts = tally(trials, tried.knows)
-    training = Training(
-        lipwire_version=version("lipwire"),
-        seed=recipe.seed,
-        recordings=recordings,
-        examples=tuple(corpus.counts[: len(tried.commands)]),
-        decoy_seconds=round(float(corpus.decoy.sum()) / tried.manifest.geometry.rate_hz, 1),
-        validation=_validation(counts, folds) if counts.known else None,
-        updated_labels=memo.changed if memo else 0,
-    )
-    alike = look_alikes(fitter, fitted, counts)
-    model = fitted.model.amended(
-        threshold=threshold, sure_lead=sure_lead, training=training, look_alikes=alike
-    )
-    if not (memo or by_word):
-        memos.keep(fitter, model, heard)
-    decoy_words = corpus.vocabulary.others if recipe.grammar else ()
-    return Trained(model, trials, suspects(counts, alike), fitted, fitter.left_out, decoy_words, by_word)
+        fitter = with_hearing(fitter, recipe.audio, progress)
+    return fitter, left_out
 
 
-def _has_sentences(fitter: Fitter, grammar: Grammar) -> bool:
-    """Without enough recorded sentences of the grammar, its words are validated one by one."""
-    texts = [example.span.label.text.split() for example in fitter.corpus.examples]
-    sentences = sum(grammar.slots_of(words) is not None for words in texts)
-    return sentences >= sum(len(words) == 1 for words in texts) / 2
+def _checked(recordings: list[Recording], recipe: Recipe) -> tuple[list[Recording], Recipe]:
+    """Reads the labels, and refuses what cannot work before any picture is decoded."""
+    # BLAS rounds differently on more threads. The limit stays, because another training may be running.
+    threadpool_limits(1)
+    recordings = in_words_of(recipe.grammar, recordings)
+    recipe = reading_numbers(recipe, recordings)
+    vocabulary_of(recordings, recipe)
+    if recipe.audio or recipe.audio_weight is not None:
+        from lipwire_host.training.audio.fit import check_hearing
+
+        check_hearing(recordings, recipe)
+    seconds = math.fsum(stated_seconds(recording.video) for recording in recordings)
+    return in_content_order(recordings, recipe), size_augmentation(recipe, RATE_HZ * seconds)
 
 
-def _validation(counts: Tally, folds: int) -> Validation:
-    return Validation(
-        folds=folds,
-        examples=len(counts.known),
-        right=counts.right,
-        wrong=counts.wrong,
-        nearest_right=counts.nearest_right,
-    )
+def _sketch(cache: Cache, recording: Recording) -> Sketch:
+    key = fingerprint("sketch", file_fingerprint(recording.video))
+    return Sketch(**cache.fetch(key, lambda: sketch_of(recording.video)._asdict()))

@@ -11,8 +11,8 @@ from lipwire.errors import SettingError
 from lipwire.model import Model
 from lipwire.model.consistency import MAX_TRELLIS_CELLS
 from lipwire.model.manifest import Manifest
+from lipwire.model.settings import ScoringSettings
 from lipwire.model.tables import Graph, Tables
-from lipwire_host.language.automaton import word_graph
 from lipwire_host.training.acoustic.mmi import train_on_sequences
 from lipwire_host.training.acoustic.network import FloatNetwork, train_network
 from lipwire_host.training.acoustic.quantize import quantize_gaussians, quantize_network
@@ -21,16 +21,14 @@ from lipwire_host.training.alignment.gaussians import FloatGaussians
 from lipwire_host.training.data.spans import MAX_PHRASE_SECONDS
 from lipwire_host.training.features.augment import BROKEN, UNUSED
 from lipwire_host.training.features.corpus import Corpus
-from lipwire_host.training.features.takes import FeatureSetup
-from lipwire_host.training.graph.builder import command_graph, sentence_graph
-from lipwire_host.training.graph.grammar import grammar_steps
+from lipwire_host.training.features.setup import Setup
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.strategies import task_of, units_of
 
 # How often the network is shown each kind of frame, however much of it was recorded.
 WORD_SHARE, REST_SHARE, DECOY_SHARE, BROKEN_SHARE = 0.58, 0.24, 0.2, 0.18
 VARIATION = 0.5
-LEVELLING_FRAMES = 100  # for each state
-MOST_STOP_WORDS = 3  # a sentence this short may be a stop, which must be heard in the middle of another
+PRIOR_FRAMES = 100  # for each state
 HORIZON_SECONDS_BEYOND = 1.5  # traceback reaches twice the longest example, and this
 
 
@@ -44,10 +42,10 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitter:
-    lens: FeatureSetup
+    recipe: Recipe
+    setup: Setup
     corpus: Corpus
     alignment: Alignment
-    left_out: tuple[str, ...] = ()  # why, for each recording that was
 
     def stacked(self, frames: slice) -> Int8s:
         """What the scorer of a fitted model takes."""
@@ -55,7 +53,7 @@ class Fitter:
 
     def following(self, recipe: Recipe) -> Self:
         """With the same corpus and alignment."""
-        return replace(self, lens=replace(self.lens, recipe=recipe))
+        return replace(self, recipe=recipe)
 
     def muted(self) -> "Fitter":
         """As for a wearer who mouths in silence, whom the threshold must suit."""
@@ -63,14 +61,14 @@ class Fitter:
 
     def fit(self, allowed: Flags | None = None) -> Fitted:
         """`allowed` marks the original frames that may be learnt from, with their copies."""
-        corpus, recipe, framing = self.corpus, self.lens.recipe, self.lens.framing
+        corpus, recipe, (framing, features) = self.corpus, self.recipe, self.setup
         allowed = np.ones(len(corpus.decoy), bool) if allowed is None else allowed
         gaussians = fit_gaussians(corpus, self.alignment, allowed, recipe)
         network = self._network(allowed) if recipe.hidden_units else None
         graph = self._graph(gaussians.means)
-        if network and recipe.lexicon:
-            self._level_evidence(network, allowed)
-        if network and recipe.grammar and recipe.sequence_steps:
+        if network and units_of(recipe).shared_states:
+            self._equalise_priors(network, allowed)
+        if network and task_of(recipe).sentences and recipe.sequence_steps:
             random = np.random.default_rng(recipe.seed)
             train_on_sequences(network, graph, corpus, self.alignment, allowed, recipe.sequence_steps, random)
         manifest = Manifest(
@@ -80,22 +78,25 @@ class Fitter:
             visemes=self.alignment.visemes,
             camera=framing.camera,
             geometry=framing.geometry,
-            motion=self.lens.motion,
+            front_end=features.settings,
+            motion=features.motion,
             features=corpus.layout,
+            scoring=ScoringSettings(),
             states=self.alignment.background,
             horizon_frames=self._horizon_frames(),
             threshold=0,
+            acceptance=recipe.acceptance,
             enrolment=corpus.enrolment,
         )
         typical = corpus.features(slice(None, None, len(corpus.frames) // 2000 + 1))
         tables = Tables(
-            zernike=None if recipe.method.on_host else self.lens.zernike,
+            zernike=features.zernike,
             mean=corpus.mean,
             projection=corpus.projection,
             gaussians=quantize_gaussians(gaussians, recipe.gaussian_weight),
             graph=graph,
             mouths=framing.mouths,
-            contours=self.lens.contours,
+            host=features.host_tables,
             network=quantize_network(network, typical) if network else None,
         )
         return Fitted(Model(manifest, tables), gaussians, network)
@@ -111,30 +112,24 @@ class Fitter:
             )
 
     def _horizon_frames(self) -> int:
-        recipe, rate_hz = self.lens.recipe, self.lens.framing.geometry.rate_hz
+        recipe, rate_hz = self.recipe, self.setup.rate_hz
         longest = max(len(example.span.reach) for example in self.corpus.examples)
-        if recipe.grammar or recipe.spelled:  # what will be said may be longer than any example
+        if task_of(recipe).sentences or recipe.spelled:  # what will be said may be longer than any example
             longest = max(longest, MAX_PHRASE_SECONDS * rate_hz // 2)
         return 2 * longest + round(HORIZON_SECONDS_BEYOND * rate_hz)
 
     def _graph(self, means: Doubles) -> Graph:
-        recipe, vocabulary = self.lens.recipe, self.corpus.vocabulary
         chains, rest = self.alignment.word_states, self.alignment.first_rest
-        rate_hz = self.lens.framing.geometry.rate_hz
-        if not recipe.grammar:
-            return command_graph(chains[: len(vocabulary.commands)], rest, recipe, rate_hz)
-        sentences = word_graph(recipe.grammar)
-        steps = grammar_steps(sentences, vocabulary, chains, means)
-        has_stop = sentences.words_to_end()[0] <= MOST_STOP_WORDS
-        return sentence_graph(steps, sentences.finals, rest, recipe, rate_hz, breakable=has_stop)
+        return task_of(self.recipe).graph(self.corpus.vocabulary, chains, rest, means, self.setup.rate_hz)
 
-    def _level_evidence(self, network: FloatNetwork, allowed: Flags) -> None:
-        """A viseme in any context never gets the evidence of one in its own, so a word that is only spelt
-        would always lose. This moves each state's prior until its frames get the usual evidence.
+    def _equalise_priors(self, network: FloatNetwork, allowed: Flags) -> None:
+        """Moves each state's prior until its frames get the mean evidence.
+
+        Context-independent visemes score lower than the others, so an unrecorded word would always lose.
         """
         corpus, rest = self.corpus, self.alignment.first_rest
         frames = np.flatnonzero(corpus.whole(allowed))
-        frames = frames[:: len(frames) // (LEVELLING_FRAMES * rest) + 1]
+        frames = frames[:: len(frames) // (PRIOR_FRAMES * rest) + 1]
         occupancy = self.alignment.occupancy[corpus.source[frames]][:, :rest]
         evidence = log_softmax(network.logits(corpus.features(frames)), axis=1) - network.log_priors
         totals = occupancy.multiply(evidence[:, :rest]).sum(0)
@@ -143,7 +138,7 @@ class Fitter:
         priors[:] = np.minimum(priors + (totals + usual) / (occupancy.sum(0) + 1) - usual, 0)
 
     def _network(self, allowed: Flags) -> FloatNetwork:
-        corpus, recipe, states = self.corpus, self.lens.recipe, self.alignment.occupancy.shape[1]
+        corpus, recipe, states = self.corpus, self.recipe, self.alignment.occupancy.shape[1]
         frames = np.flatnonzero((corpus.role != UNUSED) & allowed[corpus.source])
         classes = self.alignment.likeliest[corpus.source[frames]]
         luck = np.random.default_rng(recipe.seed).random(len(frames))
@@ -164,7 +159,7 @@ class Fitter:
         return train_network(features_of, classes, self._chances(classes, states), states + 1, recipe, random)
 
     def _chances(self, classes: Int64s, states: int) -> Doubles:
-        """Every state of every word is drawn equally often, so that more examples do not move the bar."""
+        """Every state of every word is drawn equally often, however many examples it has."""
         first_rest = self.alignment.first_rest
         first_decoy = first_rest + self.alignment.background.rest
         groups = np.minimum(classes, first_rest) + (classes >= first_decoy) + (classes == states)

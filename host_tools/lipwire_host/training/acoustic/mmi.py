@@ -11,6 +11,7 @@ from lipwire.model.tables import JUNCTION, NAT, START, Graph
 from lipwire_host.training.acoustic.network import FloatNetwork, Optimiser
 from lipwire_host.training.alignment.forced import Alignment
 from lipwire_host.training.features.corpus import Corpus
+from lipwire_host.training.parallel import cancellable
 
 UTTERANCES_A_STEP = 8
 EVIDENCE_SCALE = 0.2  # softer than the decoder's one half, so that rivals count
@@ -36,7 +37,7 @@ def train_on_sequences(
     layout = graph.emission, ends.astype(float), graph.source, target, chances
     optimiser = Optimiser(network, LEARNING_RATE, steps)
     noise = random.standard_normal((1024, len(network.weights[0])), np.float32) * np.float32(INPUT_NOISE)
-    for drawn in random.integers(len(utterances), size=(steps, UTTERANCES_A_STEP)):
+    for drawn in cancellable(random.integers(len(utterances), size=(steps, UTTERANCES_A_STEP))):
         frames = np.concatenate([utterances[number][0] for number in drawn])
         layers = network.layers(
             corpus.features(frames) + noise[random.integers(len(noise), size=len(frames))]

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lipwire.arrays import Doubles, Floats, Int64s, image_kernel
+from lipwire_host.training.parallel import cancellable
 from lipwire_host.training.recipe import Recipe
 
 BATCH = 256
@@ -90,7 +91,7 @@ def train_network(
     noise = random.standard_normal((8 * BATCH, inputs), np.float32) * np.float32(recipe.input_noise)
     steps = round(recipe.network_steps * max(outputs / STATES_FOR_BASE_STEPS, 1) ** 0.5)
     rows, optimiser = np.arange(BATCH), Optimiser(network, recipe.learning_rate, steps)
-    for drawn in random.choice(len(classes), (steps, BATCH), p=chances):
+    for drawn in cancellable(random.choice(len(classes), (steps, BATCH), p=chances)):
         share, batch = np.float32(random.beta(MIXUP, MIXUP)), features_of(drawn)
         batch = batch * share + batch[::-1] * (1 - share)
         batch *= np.exp(random.standard_normal((BATCH, 1), np.float32) * np.float32(LOG_AMPLITUDE))

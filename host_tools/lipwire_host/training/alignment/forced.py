@@ -1,4 +1,4 @@
-"""The HMM's states, and which frames belong to each, by Baum-Welch EM."""
+"""Forced alignment: the HMM's states, and which frames belong to each, by Baum-Welch EM."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,10 +20,11 @@ from lipwire_host.training.alignment.forward_backward import (
 )
 from lipwire_host.training.alignment.gaussians import FloatGaussians, lda_gaussians, plain_gaussians
 from lipwire_host.training.alignment.tying import tie_states
-from lipwire_host.training.alignment.units import MOST_SCORED_STATES, Units, viseme_units, word_units
+from lipwire_host.training.alignment.units import MOST_SCORED_STATES, Units
 from lipwire_host.training.data.clusters import cluster
 from lipwire_host.training.features.corpus import Corpus
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.strategies import units_of
 
 GAUSSIAN_SAMPLE = 20_000
 TRANSCRIPT_PASSES = 3  # each finds better lengths for the words, and so better numbers of states
@@ -67,7 +68,9 @@ def align(
     bounds = [guessed_bounds(example, corpus, rate_hz) for example in examples]
     untimed = any(len(example.words) > max(len(example.span.parts), 1) for example in examples)
     for _ in range(TRANSCRIPT_PASSES if untimed else 1):
-        units = _units(corpus, usual_seconds(corpus, bounds, rate_hz), recipe)
+        units = units_of(recipe).states(
+            corpus.vocabulary, corpus.counts, usual_seconds(corpus, bounds, rate_hz)
+        )
         chains = [chain_of(example, units.chains) for example in examples]
         posteriors = [equal_parts(*each) for each in zip(examples, chains, bounds, strict=True)]
         for _ in range(recipe.em_rounds):
@@ -81,7 +84,7 @@ def align(
             ]
         if untimed:
             bounds = [word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
-    if not (recipe.fixed_states or recipe.grammar or recipe.lexicon):
+    if not (recipe.fixed_states or corpus.vocabulary.sentences or units.visemes):
         tied = tie_states(corpus.vocabulary.words, units.chains, gaussians.means)[: units.states]
         units, means = units.tied(tied), gaussians.means[np.unique(tied, return_index=True)[1]]
     else:
@@ -96,7 +99,7 @@ def fit_gaussians(corpus: Corpus, alignment: Alignment, allowed: Flags, recipe: 
     frames = np.flatnonzero(corpus.whole(allowed))
     frames = frames[:: len(frames) // max(GAUSSIAN_SAMPLE, 40 * alignment.first_rest) + 1]
     features, occupancy = corpus.features(frames), alignment.occupancy[corpus.source[frames]]
-    if recipe.published:
+    if not recipe.discriminant_axes:
         return plain_gaussians(features, occupancy)
     return lda_gaussians(
         features, occupancy, corpus.stream_columns(), recipe.discriminant_axes, recipe.shrinkage
@@ -116,12 +119,6 @@ def word_frames(
             for word, (start, stop) in zip(example.words, bounds.tolist(), strict=True):
                 found.append((alignment.word_states[word], slice(start, stop)))
     return found
-
-
-def _units(corpus: Corpus, seconds: Doubles, recipe: Recipe) -> Units:
-    if recipe.lexicon:
-        return viseme_units(corpus.vocabulary.words, corpus.counts, seconds, recipe.lexicon, recipe)
-    return word_units(seconds, recipe)
 
 
 def _background(

@@ -10,8 +10,7 @@ from lipwire.arrays import Doubles, Int64s
 from lipwire.errors import RecordingError
 from lipwire.model.manifest import MAX_VISEMES, Viseme
 from lipwire_host.language.lexicon import Lexicon
-from lipwire_host.language.visemes import VISEME_NAMES, visemes_of
-from lipwire_host.training.data.vocabulary import Vocabulary
+from lipwire_host.language.visemes import visemes_of
 from lipwire_host.training.recipe import Recipe
 
 MIN_STATES = 3
@@ -61,17 +60,6 @@ def spell(word: str, lexicon: Lexicon) -> list[tuple[int, str]]:
     if number := lexicon.viseme(word):
         return [(number, "")]
     return [(number, phone) for phone in lexicon.pronunciations(word)[0] for number in visemes_of([phone])]
-
-
-def check_spellings(vocabulary: Vocabulary, recorded: Sequence[str], lexicon: Lexicon) -> None:
-    seen = {number for word in recorded for number, _ in spell(word, lexicon)}
-    for word in vocabulary.commands:
-        for number, _ in spell(word, lexicon):
-            if number not in seen:
-                raise RecordingError(
-                    f'"{word}" needs viseme {number} ({VISEME_NAMES[number]}), which no recording shows. '
-                    "Record a word that has it."
-                )
 
 
 def viseme_units(

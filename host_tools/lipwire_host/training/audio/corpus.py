@@ -16,6 +16,7 @@ from lipwire.errors import RecordingError
 from lipwire.frontend.projection import Projector
 from lipwire.frontend.resample import held_frames
 from lipwire.model.manifest import Features, Stream
+from lipwire.model.settings import MfccSettings
 from lipwire.model.tables import FEATURE_UNIT, WINDOWS_A_TICK, Linear
 from lipwire.soundtrack import read_sound
 from lipwire_host.progress import Progress
@@ -26,6 +27,7 @@ from lipwire_host.training.features.corpus import Corpus, history_of
 from lipwire_host.training.features.takes import Take
 from lipwire_host.training.recipe import Recipe
 
+MFCC = MfccSettings()
 CONTEXT_SECONDS = (0, 0.033, 0.067, 0.1, 0.133, 0.167, 0.2, 0.267)
 # A state is known far better by a little of the sound after it, so the lips wait for that, unless their
 # labels lag already.
@@ -81,7 +83,7 @@ def hear_corpus(
         progress("Reading sound", done, len(takes))
         powers = _powers_of(take, lag, rate_hz)
         recorded.append(powers[lag:])
-        cleaned.append(MfccExtractor(rate_hz).push(powers))
+        cleaned.append(MfccExtractor(MFCC, rate_hz).push(powers))
     audible_db = np.concatenate([one.audible_db[lag:] for one in cleaned])
     spoken, usable = _spoken_and_usable(lips, audible_db)
     source, originals = np.tile(lips.source, rounds), len(audible_db)
@@ -97,7 +99,7 @@ def hear_corpus(
         lips,
         layout=layout,
         projection=projection,
-        frames=Projector(layout, projection, level=False).project(raw),
+        frames=Projector(layout, projection, None).project(raw),
         history=history_of(edges, layout),
         source=source,
         role=role,
@@ -151,7 +153,7 @@ def _noisy_copies(
         power = float(loudness[shown][spoken[shown]].mean()) if spoken[shown].any() else usual
         mixed = noisy(voice, power, talk, WINDOWS_A_TICK * rate_hz, random).reshape(-1, WINDOWS_A_TICK, BANDS)
         mixed[loudness[shown] == 0] = 0
-        copies.append(MfccExtractor(rate_hz).push(mixed).cepstra)
+        copies.append(MfccExtractor(MFCC, rate_hz).push(mixed).cepstra)
     return np.array(starts), copies
 
 

@@ -36,8 +36,8 @@ class Coupler:
     def __init__(self, sound: Fitter, lips: Fitter) -> None:
         self._fitters, self._start = (sound, lips), sound.alignment
         self._everything = np.ones(len(lips.corpus.decoy), bool)
-        gaussians = fit_gaussians(sound.corpus, self._start, self._everything, sound.lens.recipe)
-        self._words = word_frames(sound.corpus, self._start, gaussians, sound.lens.recipe)
+        gaussians = fit_gaussians(sound.corpus, self._start, self._everything, sound.recipe)
+        self._words = word_frames(sound.corpus, self._start, gaussians, sound.recipe)
 
     def separate(self) -> Coupling:
         """Two HMMs whose moves do not depend on each other, nor on how far apart they are."""
@@ -52,7 +52,7 @@ class Coupler:
 
     def _round(self, coupling: Coupling, max_lag: int | None) -> Coupling:
         scorers = [
-            (fitter.corpus, fit_gaussians(fitter.corpus, alignment, self._everything, fitter.lens.recipe))
+            (fitter.corpus, fit_gaussians(fitter.corpus, alignment, self._everything, fitter.recipe))
             for fitter, alignment in zip(self._fitters, (coupling.sound, coupling.lips), strict=True)
         ]
         counts, claimed = np.zeros(coupling.transitions.shape), []

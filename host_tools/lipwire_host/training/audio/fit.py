@@ -1,6 +1,6 @@
 """Fits the scorer of a model that hears: to sound alone, to joined features, or to each stream apart."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,18 +9,20 @@ from lipwire.audio.pipeline import side_by_side
 from lipwire.audio.weighting import StreamWeighting
 from lipwire.errors import RecordingError, SettingError
 from lipwire.model.manifest import Audio, Hearing
+from lipwire.model.settings import FusionSettings
 from lipwire.model.tables import Fusion, HearingTables, Tables
 from lipwire.soundtrack import read_sound
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.acoustic.fit import Fitted, Fitter
 from lipwire_host.training.alignment.forced import align
-from lipwire_host.training.audio.corpus import JoinedCorpus, hear_corpus
+from lipwire_host.training.audio.corpus import MFCC, JoinedCorpus, hear_corpus
 from lipwire_host.training.audio.coupling import Coupler
 from lipwire_host.training.audio.product import coupled_graph, late_graph
 from lipwire_host.training.recipe import Recipe
 
 NETWORK_STEPS = 800  # at the least, for there are many kinds of noise to learn
+KEPT_FOR_LIPS = ("method", "front_end", "discriminant_axes", "acceptance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +33,6 @@ class AudioVisualFitter(Fitter):
     sound: Fitter
     weights: Int8s  # of the sound in each original frame
     transitions: Doubles | None
-    fits: dict[tuple[bool, bytes], Fitted] = field(default_factory=dict)
 
     def stacked(self, frames: slice) -> Int8s:
         sound = self.sound.corpus.stacked(frames)
@@ -43,13 +44,7 @@ class AudioVisualFitter(Fitter):
         return replace(self, weights=0 * self.weights) if self.hearing.mode.has_two_scorers else self
 
     def fit(self, allowed: Flags | None = None) -> Fitted:
-        key = self.lens.recipe.grammar is None, b"" if allowed is None else allowed.tobytes()
-        if key not in self.fits:
-            self.fits[key] = self._fit(allowed)
-        return self.fits[key]
-
-    def _fit(self, allowed: Flags | None) -> Fitted:
-        recipe = replace(self.sound.lens.recipe, grammar=self.lens.recipe.grammar)
+        recipe = self.sound.recipe.changed(grammar=self.recipe.grammar)
         fitted = self.sound.following(recipe).fit(allowed)
         if self.hearing.mode.has_two_scorers:
             heard, fitted = fitted.model.tables, super().fit(allowed)
@@ -58,7 +53,7 @@ class AudioVisualFitter(Fitter):
             hearing = HearingTables(self.sound.corpus.projection)
             tables = replace(fitted.model.tables, projection=self.corpus.projection, hearing=hearing)
         model = fitted.model.amended(
-            method=self.lens.recipe.method, features=self.corpus.layout, hearing=self.hearing
+            method=self.recipe.method, features=self.corpus.layout, hearing=self.hearing
         )
         return fitted._replace(model=replace(model, tables=tables))
 
@@ -84,7 +79,7 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
             )
         if not 0 <= recipe.audio_weight <= 1:
             raise SettingError(f"--audio-weight {recipe.audio_weight} is out of range. Give one from 0 to 1.")
-    if recipe.audio and recipe.method.takes_whole:
+    if recipe.audio and recipe.front_end.whole_utterance:
         raise SettingError(f"--method {recipe.method} has no frames to join sound to. Choose another.")
     if recipe.audio and not any(next(read_sound(recording.video), None) for recording in recordings):
         raise RecordingError(
@@ -94,8 +89,8 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
 
 
 def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFitter:
-    fixed_weight, rate_hz = lips.lens.recipe.audio_weight, lips.lens.framing.geometry.rate_hz
-    lip_recipe, recipe = _recipes(lips.lens.recipe)
+    fixed_weight, rate_hz = lips.recipe.audio_weight, lips.setup.rate_hz
+    lip_recipe, recipe = _recipes(lips.recipe)
     lips = lips.following(lip_recipe)
     random = np.random.default_rng(recipe.seed)
     voices = hear_corpus(lips.corpus, recipe, rate_hz, random, progress)
@@ -103,22 +98,28 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFi
     # A voice marks the course of a word far more sharply than the lips do, so it aligns them too.
     alignment = align(voices.corpus, recipe, rate_hz, random, lips.corpus)
     corpus = JoinedCorpus.of(lips.corpus, voices.corpus) if mode is Audio.EARLY else voices.corpus
-    sound, transitions = Fitter(replace(lips.lens, recipe=recipe), corpus, alignment), None
+    sound, transitions = Fitter(recipe, lips.setup, corpus, alignment), None
     if mode in (Audio.LATE, Audio.COUPLED):
         coupler = Coupler(sound, lips)
         coupling = coupler.separate() if mode is Audio.LATE else coupler.coupled()
         sound, alignment = replace(sound, alignment=coupling.sound), coupling.lips
         transitions = coupling.transitions
+    hearing = Hearing(
+        mode=mode,
+        features=corpus.layout,
+        lag_frames=voices.lag_frames,
+        fixed_weight=fixed_weight,
+        mfcc=MFCC,
+        fusion=FusionSettings(),
+    )
     return AudioVisualFitter(
-        lens=lips.lens,
+        recipe=lips.recipe,
+        setup=lips.setup,
         corpus=lips.corpus,
         alignment=alignment,
-        left_out=lips.left_out,
-        hearing=Hearing(
-            mode=mode, features=corpus.layout, lag_frames=voices.lag_frames, fixed_weight=fixed_weight
-        ),
+        hearing=hearing,
         sound=sound,
-        weights=StreamWeighting(rate_hz, fixed_weight).push(voices.audible_db),
+        weights=StreamWeighting(hearing, rate_hz).push(voices.audible_db),
         transitions=transitions,
     )
 
@@ -126,7 +127,9 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFi
 def _recipes(given: Recipe) -> tuple[Recipe, Recipe]:
     """Of the lips and of the sound. The published method keeps its features, but is scored as any other."""
     usual = given
-    if given.published:  # its three states are too few for sound, and its scores too sure of themselves
+    if (
+        not given.front_end.tracker
+    ):  # its three states are too few for sound, and its scores are overconfident
         usual = Recipe(seed=given.seed, grammar=given.grammar, lexicon=given.lexicon, spelled=given.spelled)
-    sound = replace(usual, network_steps=max(usual.network_steps, NETWORK_STEPS))
-    return replace(usual, method=given.method), sound
+    sound = usual.changed(network_steps=max(usual.network_steps, NETWORK_STEPS), acceptance=given.acceptance)
+    return usual.changed(**{name: getattr(given, name) for name in KEPT_FOR_LIPS}), sound

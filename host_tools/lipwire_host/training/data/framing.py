@@ -1,6 +1,6 @@
 """The camera, the ROI, the size and rate of the picture, and what a good picture looks like.
 
-All come from the first recordings alone, so that adding many later ones leaves cached features valid.
+All come from the first few recordings, which are enough and take a bounded time.
 """
 
 from collections import deque
@@ -21,15 +21,16 @@ from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, learn_templates
+from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe, Roi
 
 RATE_HZ = 30
 MAX_RECORDING_SECONDS = 3600
 LEAD_WORDS = 30
 LEAD_FRAMES = 1500
-PUBLISHED_SIDE = 64
+UNTRACKED_SIDE = 64
 # The ROI, in mouth widths. The default method leaves the mouth room to move.
-ROOM, PUBLISHED_ROOM = (3.0, 2.2), (2.0, 1.6)
+ROOM, UNTRACKED_ROOM = (3.0, 2.2), (2.0, 1.6)
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,15 @@ class Framing:
     def pictures(self, recording: Recording) -> Bytes:
         view, rate_hz = View(self.camera, self.geometry, self.colour), self.geometry.rate_hz
         with naming(recording.video):
-            pictures = all_pictures(read_video(recording.video), view, rate_hz, MAX_RECORDING_SECONDS)
+            pictures = all_pictures(
+                cancellable(read_video(recording.video)), view, rate_hz, MAX_RECORDING_SECONDS
+            )
         recording.check_length(len(pictures) / rate_hz)
         return pictures
+
+    def spoken_part(self, recording: Recording) -> Bytes:
+        pictures, first = self.pictures(recording), round(recording.labels[0].start * self.geometry.rate_hz)
+        return pictures[min(first, len(pictures) - 1) :][:LEAD_FRAMES].copy()
 
 
 def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> Framing:
@@ -57,19 +64,21 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
             "camera": np.array(camera.model_dump_json()),
             "geometry": np.array(geometry.model_dump_json()),
         }
-        if not recipe.published:
-            footage = [_spoken_part(recording, Framing(camera, geometry, None)) for recording in lead]
+        if recipe.front_end.tracker:
+            footage = parallel_map(Framing(camera, geometry, None).spoken_part, lead)
             arrays["mouths"] = learn_templates(footage, np.random.default_rng(recipe.seed))
         return arrays
 
     sources = [(file_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
-    found = cache.fetch(fingerprint("framing", sources, recipe.published, recipe.roi, recipe.seed), make)
+    found = cache.fetch(
+        fingerprint("framing", sources, recipe.front_end.tracker, recipe.roi, recipe.seed), make
+    )
     camera, geometry = str(found["camera"]), str(found["geometry"])
     return Framing(
         Camera.model_validate_json(camera),
         Geometry.model_validate_json(geometry),
         found.get("mouths"),
-        recipe.method.sees_colour,
+        recipe.front_end.colour,
     )
 
 
@@ -103,12 +112,6 @@ def _recorded_camera(recording: Recording) -> Camera:
     return Camera(width=width, height=height, fps=round((len(frames) - 1) / seconds, 1) or 0.1)
 
 
-def _spoken_part(recording: Recording, framing: Framing) -> Bytes:
-    first = round(recording.labels[0].start * framing.geometry.rate_hz)
-    pictures = framing.pictures(recording)
-    return pictures[min(first, len(pictures) - 1) :][:LEAD_FRAMES].copy()
-
-
 def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry:
     x, y, width, height = recipe.roi or (0, 0, camera.width, camera.height)
     if (
@@ -127,11 +130,11 @@ def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry
     mouth_pixels, high = mouth.width * width, low + size
     if not recipe.roi:
         centre = size * (mouth.x, mouth.y)
-        reach = mouth_pixels * np.array(PUBLISHED_ROOM if recipe.published else ROOM) / 2
+        reach = mouth_pixels * np.array(ROOM if recipe.front_end.tracker else UNTRACKED_ROOM) / 2
         low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), frame)
     shape = 2 * np.rint((high - low) * MOUTH_PIXELS / mouth_pixels / 2).astype(int)
-    if recipe.published:
-        shape[:] = PUBLISHED_SIDE
+    if not recipe.front_end.tracker:
+        shape[:] = UNTRACKED_SIDE
     if shape.max() > MAX_PICTURE_SIDE:
         raise SettingError(
             f"The mouth in {lead[0].video} is only about {mouth_pixels:.0f} pixels wide, too small a part of "

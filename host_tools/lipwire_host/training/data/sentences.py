@@ -10,7 +10,7 @@ from lipwire.names import name_key
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import NOT_WORDS, Label
 from lipwire_host.training.data.spans import MAX_PHRASE_SECONDS, joined, runs_of
-from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.recipe import PAUSE_SECONDS, WAIT_SECONDS
 
 PUNCTUATION = '.,;:!?"()…“”„«»¡¿。、，！？।؟،'  # noqa: RUF001
 JOINERS = re.compile(f"[-_{re.escape(PUNCTUATION)}]+")
@@ -48,7 +48,7 @@ def utterances(labels: Sequence[Label], model: Model) -> tuple[Label, ...]:
         for last in range(first, len(runs)):
             whole = model.knows(joined(runs[first : last + 1]).text)
             stop = last + 1 if whole else stop
-            patience = Recipe.wait_seconds if whole else Recipe.pause_seconds
+            patience = WAIT_SECONDS if whole else PAUSE_SECONDS
             limit = min(runs[last].end + patience, runs[first].start + MAX_PHRASE_SECONDS)
             if last + 1 < len(runs) and runs[last + 1].start > limit:
                 break

@@ -1,4 +1,4 @@
-"""Distorted copies of a recording: another pace, pose, light and camera, with its words reordered.
+"""Data augmentation: copies of a recording in another pace, pose, light, camera and word order.
 
 A broken copy plays each word backwards or abandons it, to teach what is no command at all.
 """
@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Floats, Int8s, Int16s
+from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.projection import RunningMean
-from lipwire.frontend.streams import Describer
 from lipwire.frontend.tracker import crop_mouths
-from lipwire.model.tables import CROP_SHAPE
+from lipwire.model.settings import Adaptation, CropSettings
 from lipwire_host.training.cache import Arrays
 from lipwire_host.training.data.spans import Layout
 
@@ -30,9 +30,9 @@ Augmenter = Callable[[list[range], list[Doubles], np.random.Generator], list[Int
 
 
 def distorted_copy(
-    scenery: Augmenter,
+    augment: Augmenter,
     layout: Layout,
-    rate_hz: int,
+    setup: FeatureSetup,
     broken: bool,
     random: np.random.Generator,
 ) -> Arrays:
@@ -42,8 +42,8 @@ def distorted_copy(
     for first in range(0, len(order), STRETCHES_A_SCENE):
         scene = order[first : first + STRETCHES_A_SCENE]
         timings = [_timing(stretch, layout, broken, random) for stretch in scene]
-        raws = scenery(scene, [times for times, _ in timings], random)
-        mean = RunningMean(raws[0].shape[1], rate_hz)
+        raws = augment(scene, [times for times, _ in timings], random)
+        mean = RunningMean(raws[0].shape[1], setup.settings.adaptation or Adaptation(), setup.rate_hz)
         mean.settle(np.vstack(raws).mean(0).astype(np.int16))
         for raw, (times, roles) in zip(raws, timings, strict=True):
             if random.random() < AFTER_LONG_REST_SHARE:
@@ -53,17 +53,18 @@ def distorted_copy(
     return {"features": features, "source": source, "role": role}
 
 
-def described_anew(pictures: Bytes, poses: Doubles, new_describer: Callable[[], Describer]) -> Augmenter:
-    """Distorts the steadied crops, and describes those."""
+def image_augmenter(pictures: Bytes, poses: Doubles, setup: FeatureSetup) -> Augmenter:
+    """Distorts the tracked crops, and extracts the features of those."""
+    crop = setup.settings.crop
 
-    def scenery(scene: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
-        light = _light(random)
+    def augment(scene: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
+        light = _light(crop.shape, random)
         return [
-            new_describer().describe(_crops(pictures, poses, stretch, times, light, random))
+            setup.streams().extract(_crops(pictures, poses, crop, stretch, times, light, random))
             for stretch, times in zip(scene, timings, strict=True)
         ]
 
-    return scenery
+    return augment
 
 
 def _drift(frames: int, period: int, values: Callable[[int], Doubles]) -> Doubles:
@@ -93,25 +94,21 @@ def _timing(
     return times, np.where(wrong, BROKEN, UNUSED).astype(np.int8)
 
 
-def _light(random: np.random.Generator) -> Floats:
-    height, width = CROP_SHAPE
-    patches = cv2.resize(
-        random.normal(0, LIGHT_PATCHES, (5, 8)), (width, height), interpolation=cv2.INTER_CUBIC
-    )
-    down, across = (
-        np.linspace(-1, 1, side) * random.uniform(-LIGHT_SLOPE, LIGHT_SLOPE) for side in CROP_SHAPE
-    )
+def _light(shape: tuple[int, int], random: np.random.Generator) -> Floats:
+    patches = cv2.resize(random.normal(0, LIGHT_PATCHES, (5, 8)), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    down, across = (np.linspace(-1, 1, side) * random.uniform(-LIGHT_SLOPE, LIGHT_SLOPE) for side in shape)
     return np.asarray(patches + down[:, None] + across, np.float32)
 
 
 @cache
-def _grain() -> Floats:
-    return np.random.default_rng(0).standard_normal((64, *CROP_SHAPE), np.float32)
+def _grain(shape: tuple[int, int]) -> Floats:
+    return np.random.default_rng(0).standard_normal((64, *shape), np.float32)
 
 
 def _crops(
     pictures: Bytes,
     poses: Doubles,
+    crop: CropSettings,
     stretch: range,
     times: Doubles,
     light: Floats,
@@ -122,10 +119,10 @@ def _crops(
     frames = len(stretch[::every])
     errors = [_drift(frames, 40, lambda count: random.uniform(-1, 1, count)) for _ in POSE_ERROR]
     crops = crop_mouths(
-        np.ascontiguousarray(pictures[shown]), poses[shown] + np.transpose(errors) * POSE_ERROR
+        np.ascontiguousarray(pictures[shown]), poses[shown] + np.transpose(errors) * POSE_ERROR, crop
     )
     if random.random() < SOFT_SHARE:
-        crops = np.array([cv2.GaussianBlur(crop, (3, 3), 0) for crop in crops], np.float32)
+        crops = np.array([cv2.GaussianBlur(one, (3, 3), 0) for one in crops], np.float32)
     place = np.minimum((times - stretch.start) / every, frames - 1)
     before = place.astype(int)
     copy = crops[np.minimum(before + 1, frames - 1)]
@@ -135,5 +132,6 @@ def _crops(
     copy += earlier
     copy += light
     if random.random() < NOISY_SHARE:
-        copy += _grain()[random.integers(0, len(_grain()), len(copy))] * np.float32(random.uniform(0, NOISE))
+        grain = _grain(crop.shape)
+        copy += grain[random.integers(0, len(grain), len(copy))] * np.float32(random.uniform(0, NOISE))
     return np.asarray(copy, np.float32)

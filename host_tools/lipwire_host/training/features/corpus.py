@@ -10,12 +10,13 @@ from lipwire.arrays import Flags, Floats, Int8s, Int16s, Int32s, Int64s
 from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model.manifest import Enrolment, Features, Stream
-from lipwire.model.tables import APPEARANCE_SIZE, FEATURE_UNIT, Linear
+from lipwire.model.tables import FEATURE_UNIT, Linear
 from lipwire_host.training.acoustic.quantize import quantize_linear
 from lipwire_host.training.data.spans import Span
 from lipwire_host.training.data.vocabulary import Vocabulary
 from lipwire_host.training.features.augment import WHOLE
 from lipwire_host.training.features.takes import Take
+from lipwire_host.training.parallel import parallel_map
 from lipwire_host.training.recipe import Recipe
 
 PROJECTION_SAMPLE = 16_000
@@ -78,27 +79,22 @@ class Corpus:
         return [part.ravel() for part in np.split(columns, edges[:-1], axis=1)]
 
 
-def build_corpus(
-    takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int, projection: Linear | None = None
-) -> Corpus:
-    """Each copy's raw `features` give way to its `frames`, at a tenth of the size.
-
-    Copies that have been through the given `projection` already are taken as they are.
-    """
+def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
+    """It consumes each copy's raw `features`, which are ten times the size of the projected ones."""
+    settings, adaptation = recipe.front_end, recipe.front_end.adaptation
     raw = np.vstack([take.raw for take in takes])
     mean = np.rint(raw.mean(0)).astype(np.int16)
     # The poorest picture that was enrolled must pass the picture check.
     brightness, sharpness = np.percentile(
         [(take.brightness, take.sharpness) for take in takes], 5, axis=0
     ).tolist()
-    spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, :APPEARANCE_SIZE].var(0).sum()), 1)
+    spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, settings.novelty_columns].var(0).sum()), 1)
     enrolment = Enrolment(brightness=brightness, sharpness=sharpness, appearance_spread=spread)
 
     offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
     originals = [_original(take, mean, recipe, rate_hz) for take in takes]
     copies = [copy for take in takes for copy in take.copies]
-    unprojected = [copy for copy in copies if "features" in copy]
-    for copy in () if recipe.method.adapts else unprojected:
+    for copy in () if adaptation else copies:
         copy["features"] = copy["features"] - mean
     sources = [
         copy["source"] + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
@@ -109,16 +105,15 @@ def build_corpus(
         streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
         context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
     )
-    if projection is None:
-        every = len(role) // PROJECTION_SAMPLE + 1
-        sample = np.vstack([*(run[::every] for run in originals), *(c["features"][::every] for c in copies)])
-        projection = _projection(sample.astype(np.float32), recipe)
-    projector = Projector(layout, projection, level=recipe.method.adapts)
-    for copy in unprojected:
-        copy["frames"] = projector.project(copy.pop("features"))
-    runs = [*map(projector.project, originals), *(copy["frames"] for copy in copies)]
+    every = len(role) // PROJECTION_SAMPLE + 1
+    sample = np.vstack([*(run[::every] for run in originals), *(c["features"][::every] for c in copies)])
+    projection = _projection(sample.astype(np.float32), recipe)
+    project = Projector(layout, projection, adaptation).project
+    runs = [*map(project, originals), *parallel_map(lambda copy: project(copy.pop("features")), copies)]
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
-    novelty = np.concatenate([Novelty(mean, spread, rate_hz).push(take.raw) for take in takes])
+    novelty = np.zeros(len(raw), np.int32)
+    if adaptation:
+        novelty = np.concatenate([Novelty(settings, mean, spread, rate_hz).push(take.raw) for take in takes])
     return Corpus(
         vocabulary=vocabulary,
         examples=examples,
@@ -132,7 +127,7 @@ def build_corpus(
         source=np.concatenate([np.arange(len(raw)), *sources]),
         role=role,
         decoy=np.concatenate([take.layout.decoy for take in takes]),
-        novelty=novelty * recipe.method.adapts,
+        novelty=novelty,
     )
 
 
@@ -145,25 +140,26 @@ def history_of(edges: Int64s, layout: Features) -> Int32s:
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
     """Centred as the runtime would centre it."""
-    if not recipe.method.adapts:
+    if not (adaptation := recipe.front_end.adaptation):
         return take.raw - mean
-    running = RunningMean(len(mean), rate_hz)
+    running = RunningMean(len(mean), adaptation, rate_hz)
     if take.recording.is_clip:
         running.settle(take.raw.mean(0).astype(np.int16))
     return running.centre(take.raw)
 
 
 def _projection(sample: Floats, recipe: Recipe) -> Linear:
-    if recipe.published:
+    """PCA of each stream."""
+    if recipe.whitening is None:
         return quantize_linear(np.diag(FEATURE_UNIT / (sample.std(0) + 1)))
     blocks = []
     for name, size in recipe.streams.items():
-        part = sample[:, recipe.columns[name]]
+        part = sample[:, recipe.front_end.columns[name]]
         variances, directions = np.linalg.eigh((part.T @ part).astype(float) / len(part))
         variances, directions = np.maximum(variances[::-1][:size], 1), directions[:, ::-1][:, :size]
         gains = variances**-recipe.whitening
         block = np.zeros((size, sample.shape[1]))
-        block[:, recipe.columns[name]] = (
+        block[:, recipe.front_end.columns[name]] = (
             (directions * gains).T * FEATURE_UNIT / np.sqrt((variances * gains**2).mean())
         )
         blocks.append(block)

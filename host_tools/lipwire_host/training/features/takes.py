@@ -1,55 +1,38 @@
 """Each recording is decoded and tracked once, and becomes raw features with its distorted copies."""
 
+import threading
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Int8s, Int16s
+from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import UnseenWordsError
 from lipwire.frontend.check import LOST_MATCH, measure
+from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.resample import held_at_ends
-from lipwire.frontend.streams import RAW_STREAMS, new_describer, whole_clip_magnitudes
-from lipwire.frontend.tracker import MouthTracker, crop_mouths
+from lipwire.frontend.tracker import crop_mouths
 from lipwire.frontend.view import grey_of
-from lipwire.model.manifest import Method, Motion
-from lipwire.model.tables import Contours
+from lipwire.model.settings import FlowStream, FrontEndSettings
 from lipwire.video import naming
-from lipwire_host.methods.extractor import HostExtractor, Learnt
+from lipwire_host.methods.extractor import extractor_class
+from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
-from lipwire_host.training.data.framing import Framing
 from lipwire_host.training.data.spans import Layout, Span, layout_of
-from lipwire_host.training.features.augment import WHOLE, described_anew, distorted_copy
+from lipwire_host.training.data.vocabulary import recorded_words
+from lipwire_host.training.features.augment import WHOLE, distorted_copy, image_augmenter
+from lipwire_host.training.features.setup import Setup
+from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.strategies import task_of
 
 COPIES_FOR_EACH_BROKEN = 3
 LEAST_FLOW = 3000  # in raw units: half of what the slightest real word reaches
-
-
-@dataclass(frozen=True)
-class FeatureSetup:
-    """All that raw features depend on, besides the recording."""
-
-    recipe: Recipe
-    framing: Framing
-    motion: Motion
-    zernike: Int8s
-    contours: Contours | None = None
-
-    def fingerprint(self) -> str:
-        framing = self.framing
-        learnt = framing.mouths, self.contours.search if self.contours else None
-        return fingerprint(self.recipe.method, framing.camera, framing.geometry, *learnt, self.motion)
-
-    @cached_property
-    def host_extractor(self) -> HostExtractor:
-        from lipwire_host.methods.registry import EYES  # the default method does not wait for these
-
-        assert self.framing.mouths is not None
-        return EYES[self.recipe.method](
-            Learnt(self.framing.mouths, self.framing.geometry.rate_hz, self.contours)
-        )
+MOST_LEFT_OUT = 0.05  # of the recordings; more than that is no accident
+BLOCK_FRAMES = 256
+FLOW_ONLY = FrontEndSettings(streams=(FlowStream(),), adaptation=None)  # measures how much the lips move
 
 
 @dataclass
@@ -62,40 +45,67 @@ class Take:
     copies: list[Arrays] = field(default_factory=list)
 
 
+class Tracked(NamedTuple):
+    footage: Bytes  # in colour, if the method uses it
+    grey: Bytes
+    poses: Doubles
+    matches: Doubles
+
+
+def extract_takes(
+    recordings: list[Recording], setup: Setup, recipe: Recipe, cache: Cache, progress: Progress
+) -> tuple[list[Take], tuple[str, ...]]:
+    """Also returns why recordings were left out. A few may be, if others hold all their words."""
+    unseen: dict[Recording, UnseenWordsError] = {}
+
+    def extract(recording: Recording) -> list[Take]:
+        try:
+            return TakeMaker(recording, setup, recipe, cache).takes()
+        except UnseenWordsError as error:
+            unseen[recording] = error
+            return []
+
+    takes = [
+        take for own in parallel_map(extract, recordings, progress, "Reading recordings") for take in own
+    ]
+    words_in = partial(recorded_words, sentences=task_of(recipe).sentences)
+    words = words_in(recording for recording in recordings if recording not in unseen).keys()
+    left_out = sorted(unseen, key=lambda recording: recording.video)
+    for recording in left_out:
+        if len(unseen) > MOST_LEFT_OUT * len(recordings) or not words_in([recording]).keys() <= words:
+            raise unseen[recording]
+    return takes, tuple(str(unseen[recording]) for recording in left_out)
+
+
 class TakeMaker:
     """Decodes its video only if the cache lacks something."""
 
-    def __init__(self, recording: Recording, lens: FeatureSetup, cache: Cache) -> None:
-        self._recording, self._lens, self._cache = recording, lens, cache
-        self._rate_hz = lens.framing.geometry.rate_hz
-        self._method = lens.recipe.method
-        # Every method that follows the mouth finds the words in a recording as the default does.
-        self._new_describer = partial(
-            new_describer,
-            Method.DEFAULT if self._method.on_host else self._method,
-            lens.motion,
-            lens.zernike,
-            self._rate_hz,
-        )
+    def __init__(self, recording: Recording, setup: Setup, recipe: Recipe, cache: Cache) -> None:
+        self._recording, self._recipe, self._cache = recording, recipe, cache
+        (self._framing, self._setup), self._settings = setup, setup.features.settings
+        on_host = self._settings.on_host
+        self._host = extractor_class(recipe.method, self._settings)(self._setup) if on_host else None
         self._video = file_fingerprint(recording.video)
-        self._key = fingerprint(self._video, recording.is_clip, lens.fingerprint())
+        self._key = fingerprint(self._video, recording.is_clip, setup.fingerprint())
+        self._decoding = threading.Lock()
+        self._decoded: Tracked | None = None
 
-    def takes(self, copies: int) -> list[Take]:
-        stored = self._cache.fetch(self._key, self._describe)
-        raw, published = stored["raw"], self._lens.recipe.published
-        self._recording.check_length(len(raw) / self._rate_hz)
-        moving = raw[:, :1] if published else raw[:, RAW_STREAMS["flow"]]
-        activity = np.linalg.norm(moving.astype(float), axis=1)
-        layout = layout_of(self._recording, activity, self._rate_hz, self._lens.recipe.grammar is not None)
-        if not published:
-            self._check_seen(layout.spans, activity, stored["matches"])
-        take = Take(self._recording, stored.get("own", raw), layout, *stored["picture"].tolist())
-        if self._method.takes_whole:
-            return [self._one_template(take, span, copies) for span in layout.spans]
-        shape = fingerprint([span.core for span in layout.spans], layout.stretches)
-        for number in range(copies):
-            key = fingerprint(self._key, shape, self._lens.recipe.seed, number)
-            take.copies.append(self._cache.fetch(key, partial(self._copy, take, number)))
+    def takes(self) -> list[Take]:
+        stored, rate_hz = self._cache.fetch(self._key, self._extract), self._setup.rate_hz
+        self._recording.check_length(len(stored["raw"]) / rate_hz)
+        layout = layout_of(self._recording, stored["activity"], rate_hz, task_of(self._recipe).sentences)
+        if self._settings.tracker:
+            self._check_seen(layout.spans, stored["activity"], stored["matches"])
+        take = Take(self._recording, stored["raw"], layout, *stored["picture"].tolist())
+        if self._settings.whole_utterance:
+            return [self._one_template(take, span) for span in layout.spans]
+        key = fingerprint(
+            self._key, [span.core for span in layout.spans], layout.stretches, self._recipe.seed
+        )
+        take.copies = parallel_map(
+            lambda number: self._cache.fetch(fingerprint(key, number), partial(self._copy, take, number)),
+            range(self._recipe.copies),
+        )
         return [take]
 
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
@@ -111,79 +121,72 @@ class TakeMaker:
             f'{self._recording.video} should show "{spans[0].label.text}", but {problem}, or remove it.'
         )
 
-    @cached_property
-    def _pictures(self) -> Bytes:
-        return grey_of(self._footage) if self._method.sees_colour else self._footage
+    def _tracked(self) -> Tracked:
+        with self._decoding:  # several threads may be making copies
+            self._decoded = self._decoded or self._decode()
+            return self._decoded
 
-    @cached_property
-    def _footage(self) -> Bytes:
-        pictures = self._lens.framing.pictures(self._recording)
-        return held_at_ends(pictures, self._rate_hz) if self._recording.is_clip else pictures
-
-    @cached_property
-    def _tracked(self) -> tuple[Doubles, Doubles]:
-        """Poses and matches. The published method follows nothing."""
-        if self._lens.framing.mouths is None:
-            return np.zeros(0), np.ones(len(self._pictures))
-        tracker = MouthTracker(self._lens.framing.mouths)
+    def _decode(self) -> Tracked:
+        footage = self._framing.pictures(self._recording)
+        footage = held_at_ends(footage, self._setup.rate_hz) if self._recording.is_clip else footage
+        grey = grey_of(footage) if self._settings.colour else footage
+        if not self._settings.tracker:
+            return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)))
+        tracker = self._setup.tracker()
         if self._recording.is_clip:
-            tracker.settle(self._pictures)
-        return tracker.track(self._pictures)
+            tracker.settle(grey)
+        return Tracked(footage, grey, *tracker.track(grey))
 
-    def _describe(self) -> Arrays:
-        pictures, describer, raws = self._pictures, self._new_describer(), []
-        for first in range(0, len(pictures), 256):
-            block = slice(first, first + 256)
-            if self._lens.recipe.published:
-                raws.append(describer.describe(pictures[block].astype(np.float32)))
-            else:
-                raws.append(describer.describe(crop_mouths(pictures[block], self._tracked[0][block])))
-        described: Arrays = {
-            "raw": np.vstack(raws),
-            "matches": self._tracked[1],
-            "picture": np.median([measure(picture) for picture in self._footage[::5]], axis=0),
-        }
-        if self._method.on_host and not self._method.takes_whole:
-            eye = self._lens.host_extractor
-            eye.reset()
+    def _extract(self) -> Arrays:
+        footage, grey, poses, matches = self._tracked()
+        own, flow = self._setup.streams(), self._setup._replace(settings=FLOW_ONLY, zernike=None).streams()
+        raws, moving = [], []
+        for block in cancellable(slice(at, at + BLOCK_FRAMES) for at in range(0, len(grey), BLOCK_FRAMES)):
+            if not self._settings.tracker:
+                raws.append(own.extract(grey[block].astype(np.float32)))
+                moving.append(raws[-1][:, :1])
+                continue
+            moving.append(flow.extract(crop_mouths(grey[block], poses[block])))
+            if not self._host:
+                raws.append(own.extract(crop_mouths(grey[block], poses[block], self._settings.crop)))
+        if self._host and not self._settings.whole_utterance:
             with naming(self._recording.video):
-                described["own"] = (eye.extract_clip if self._recording.is_clip else eye.see)(
-                    self._footage
-                ).raw
-        return described
+                raws = [
+                    (self._host.extract_clip if self._recording.is_clip else self._host.extract)(footage).raw
+                ]
+        return {
+            "raw": np.vstack(raws or moving),
+            "activity": np.linalg.norm(np.vstack(moving).astype(float), axis=1),
+            "matches": matches,
+            "picture": np.median([measure(picture) for picture in footage[::5]], axis=0),
+        }
 
     def _random(self, number: int) -> np.random.Generator:
-        return np.random.default_rng([int(self._video[:16], 16), self._lens.recipe.seed, number])
+        return np.random.default_rng([int(self._video[:16], 16), self._recipe.seed, number])
 
     def _copy(self, take: Take, number: int) -> Arrays:
         def varied(_: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
-            return [self._lens.host_extractor.vary(take.raw, times, random) for times in timings]
+            assert self._host
+            return [self._host.vary(take.raw, times, random) for times in timings]
 
-        on_host, broken = self._method.on_host, number % (COPIES_FOR_EACH_BROKEN + 1) == 2
-        scenery = varied if on_host else described_anew(self._pictures, self._tracked[0], self._new_describer)
-        return distorted_copy(scenery, take.layout, self._rate_hz, broken, self._random(number))
+        augment = varied if self._host else image_augmenter(*self._tracked()[1:3], self._setup)
+        broken = number % (COPIES_FOR_EACH_BROKEN + 1) == 2
+        return distorted_copy(augment, take.layout, self._setup, broken, self._random(number))
 
-    def _one_template(self, take: Take, span: Span, copies: int) -> Take:
+    def _one_template(self, take: Take, span: Span) -> Take:
         """The utterance's one vector, repeated so that each of up to three states, and rest, sees it."""
-        lens, frames = self._lens, np.arange(5)
-        shown = self._pictures[
-            slice(None) if self._recording.is_clip else slice(span.reach.start, span.reach.stop)
-        ]
-        if self._method.on_host:  # rest is no movement at all
-            raw = np.pad(lens.host_extractor.extract_clip(shown).raw.repeat(3, axis=0), [(1, 1), (0, 0)])
-        else:
-            raw = whole_clip_magnitudes(shown.astype(np.float32), lens.motion.threshold, lens.zernike)
-            raw = raw.repeat(len(frames), axis=0)
+        frames, grey = np.arange(5), self._tracked().grey
+        shown = grey if self._recording.is_clip else grey[span.reach.start : span.reach.stop]
+        raw = (self._host or DeviceExtractor(self._setup)).extract_clip(shown).raw.repeat(len(frames), axis=0)
+        if self._host:
+            raw[[0, -1]] = 0  # rest is no movement at all
         layout = Layout(
             [Span(span.label, range(1, 4), range(1, 4), range(1, 4))], np.zeros(5, bool), [range(5)]
         )
         random, whole = self._random(span.core.start), np.full(len(frames), WHOLE, np.int8)
         varied: list[Arrays] = [
-            {
-                "features": lens.host_extractor.vary(raw, frames.astype(float), random),
-                "source": frames,
-                "role": whole,
-            }
-            for _ in range(copies)
+            {"features": self._host.vary(raw, frames.astype(float), random), "source": frames, "role": whole}
+            for _ in range(self._recipe.copies)
+            if self._host
         ]
         return Take(self._recording, raw, layout, take.brightness, take.sharpness, varied)

@@ -1,59 +1,64 @@
 """Learns the shape model, and how to search with it, from model-labelled contours of the recordings."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
 
 import cv2
 import numpy as np
 
-from lipwire.arrays import Doubles, Floats
+from lipwire.arrays import Bytes, Doubles, Floats, Int16s
 from lipwire.errors import RecordingError
 from lipwire.frontend.check import LOST_MATCH
-from lipwire.frontend.tracker import MouthTracker
-from lipwire.model.tables import (
-    CONTOUR_UNIT,
+from lipwire.frontend.extractor import FeatureSetup
+from lipwire_host.methods.contours import (
     LANDMARKS,
-    RIGID_MODES,
-    SEARCH_STEPS,
-    SEARCH_UNIT,
-    SHAPE_MODES,
-    Contours,
+    MIRRORED,
+    PROFILE_TAPS,
+    landmarks_of,
+    profiles,
+    smooth_logs,
 )
-from lipwire_host.methods.contours import MIRRORED, landmarks_of, profiles, smooth_logs
+from lipwire_host.methods.extractor import Footage
 from lipwire_host.methods.grey import grey_outline
 from lipwire_host.methods.lips import LipFinder, has_colour
-from lipwire_host.methods.shape_model import MEMORY, cues, shape_of, stepped
 from lipwire_host.methods.window import LIP_LINE, WINDOW, cut_window, in_window
-from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
-from lipwire_host.training.data.framing import LEAD_FRAMES, Framing
 
+RIGID_MODES, SHAPE_MODES, SEARCH_STEPS = 3, 6, 3
+MODES = RIGID_MODES + SHAPE_MODES
+TABLES = {  # the shape of each, and the integer that stands for 1
+    "contours.mean": ((LANDMARKS, 2), 256),
+    "contours.modes": ((MODES, 2 * LANDMARKS), 256),
+    "contours.search": ((SEARCH_STEPS, MODES, LANDMARKS * (2 * PROFILE_TAPS - 1) + MODES + 1), 1 << 14),
+}
+MEMORY = 0.5  # a search starts this share of the way from the mean to the last shape, so it cannot stick
+MOST_DEVIATIONS = 4.0
 MOST_RECORDINGS, PICTURES, FEWEST_PICTURES = 150, 2400, 8
 STRAY_PIXELS = 8  # contours whose middle is this far from the tracked mouth's are taken for mistakes
 LEAST_DEVIATION = 0.2  # pixels, over all landmarks
 STARTS, START_DEVIATIONS, RIDGE = 3, 0.6, 0.02
 
 
-def learn_contours(recordings: list[Recording], framing: Framing, seed: int, cache: Cache) -> Contours:
-    random = np.random.default_rng(seed)
-    spoken = [recording for recording in recordings if not all(map(is_decoy, recording.labels))]
-    chosen = [spoken[number] for number in sorted(random.permutation(len(spoken))[:MOST_RECORDINGS])]
-
-    def make() -> Arrays:
-        labelled = [pair for one in chosen for pair in _labelled(one, framing, PICTURES // len(chosen))]
-        if len(labelled) < FEWEST_PICTURES:
-            raise RecordingError(
-                f"No lips can be outlined in {chosen[0].video}. Check the ROI and the light."
-            )
-        return asdict(fit_contours(labelled, random))
-
-    videos = [file_fingerprint(recording.video) for recording in chosen]
-    return Contours(
-        **cache.fetch(fingerprint("contours", videos, framing.geometry, framing.mouths, seed), make)
-    )
+def cues(levels: Floats, weights: Doubles) -> Doubles:
+    """What a step of the search is a linear function of: the profiles, their edges and the weights so far."""
+    return np.concatenate([levels.ravel(), 2 * abs(levels[:, 1:] - levels[:, :-1]).ravel(), weights, [1]])
 
 
-def fit_contours(labelled: list[tuple[Floats, Doubles]], random: np.random.Generator) -> Contours:
+def shape_of(mean: Doubles, modes: Doubles, weights: Doubles) -> Doubles:
+    return mean + (weights @ modes).reshape(LANDMARKS, 2)
+
+
+def stepped(weights: Doubles, step: Doubles) -> Doubles:
+    return np.minimum(np.maximum(weights + step, -MOST_DEVIATIONS), MOST_DEVIATIONS)
+
+
+def learn_contours(setup: FeatureSetup, footage: Footage, random: np.random.Generator) -> dict[str, Int16s]:
+    chosen = [footage[number] for number in sorted(random.permutation(len(footage))[:MOST_RECORDINGS])]
+    labelled = [pair for decode in chosen for pair in _labelled(decode(), setup, PICTURES // len(chosen))]
+    if len(labelled) < FEWEST_PICTURES:
+        raise RecordingError("No lips can be outlined in the recordings. Check the ROI and the light.")
+    return fit_contours(labelled, random)
+
+
+def fit_contours(labelled: list[tuple[Floats, Doubles]], random: np.random.Generator) -> dict[str, Int16s]:
     """From windows of log grey levels with their landmarks. Each also serves as its own mirror image."""
     windows = [*(logs for logs, _ in labelled), *(logs[:, ::-1].copy() for logs, _ in labelled)]
     shapes = np.array([landmarks for _, landmarks in labelled])
@@ -75,8 +80,10 @@ def fit_contours(labelled: list[tuple[Floats, Doubles]], random: np.random.Gener
         gram = seen.T @ seen + RIDGE * len(seen) * np.eye(seen.shape[1])
         search.append(np.linalg.solve(gram, seen.T @ (wanted - weights).astype(np.float32)).T)
         weights = stepped(weights, seen @ search[-1].T)
-    scaled = (mean * CONTOUR_UNIT, modes * CONTOUR_UNIT, np.array(search) * SEARCH_UNIT)
-    return Contours(*(np.clip(np.rint(table), -32767, 32767).astype(np.int16) for table in scaled))
+    return {
+        name: np.clip(np.rint(table * unit), -32767, 32767).astype(np.int16)
+        for (name, (_, unit)), table in zip(TABLES.items(), (mean, modes, np.array(search)), strict=True)
+    }
 
 
 def _principal_modes(shapes: Doubles) -> tuple[Doubles, Doubles, Doubles]:
@@ -92,17 +99,13 @@ def _principal_modes(shapes: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     return mean, axes * deviations[:, None], offsets @ axes.T / deviations
 
 
-def _labelled(recording: Recording, framing: Framing, count: int) -> Iterator[tuple[Floats, Doubles]]:
+def _labelled(coloured: Bytes, setup: FeatureSetup, count: int) -> Iterator[tuple[Floats, Doubles]]:
     """Outlined by the segmentation of `lip-geometry` where there is colour, or else by grey levels."""
-    assert framing.mouths is not None
-    first = round(recording.labels[0].start * framing.geometry.rate_hz)
-    coloured = replace(framing, colour=True).pictures(recording)
-    coloured = coloured[min(first, len(coloured) - 1) :][:LEAD_FRAMES]
     pictures = np.array(
         [cv2.cvtColor(cv2.merge(np.split(one, 3)), cv2.COLOR_RGB2GRAY) for one in coloured], np.uint8
     )
-    tracker, finder = MouthTracker(framing.mouths), LipFinder()
-    tracker.settle(pictures[: framing.geometry.rate_hz])
+    tracker, finder = setup.tracker(), LipFinder()
+    tracker.settle(pictures[: setup.rate_hz])
     poses, matches = tracker.track(pictures)
     for t in range(0, len(pictures), len(pictures) // count + 1):
         logs = smooth_logs(cut_window(pictures[t], poses[t]))

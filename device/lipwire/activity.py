@@ -1,4 +1,4 @@
-"""The cheaper path while the mouth rests: frames are held back, and only now and then is one looked at."""
+"""Activity detection: while the mouth rests, frames are buffered and only a few are checked for movement."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from lipwire.decoding.spotter import Spotter
 from lipwire.frontend.extractor import DeviceExtractor
 
 IDLE_SECONDS = 0.5  # with no word under way, before the recogniser dozes
-LOOK_SECONDS = 0.16  # from one look to the next; no word is so short
-STILL_CHANGE = 0.15  # of the steadied mouth between two looks; a word makes about 0.35
+CHECK_SECONDS = 0.16  # from one check to the next; no word is so short
+STILL_CHANGE = 0.15  # of the tracked mouth between two checks; a word makes about 0.35
 LONGEST_STEP_SECONDS = 0.105  # between two frames; a slower camera is for the picture check to judge
 MOST_HELD = 64
 
@@ -26,11 +26,11 @@ class Release(NamedTuple):
     frames: list[tuple[Bytes, float]]
 
 
-class Dozer:
-    """If a look shows that the mouth has moved, every held frame is taken after all: no onset is lost."""
+class ActivityGate:
+    """If a check finds movement, every buffered frame is processed after all, so no onset is lost."""
 
-    def __init__(self, eye: DeviceExtractor, spotter: Spotter) -> None:
-        self._eye, self._spotter = eye, spotter
+    def __init__(self, extractor: DeviceExtractor, spotter: Spotter) -> None:
+        self._extractor, self._spotter = extractor, spotter
         self.reset()
 
     def reset(self) -> None:
@@ -40,7 +40,7 @@ class Dozer:
         self._taken = b""
 
     def warm_up(self, picture: Bytes) -> None:
-        self._eye.change(picture)
+        self._extractor.change(picture)
 
     def took(self, content: bytes, seconds: float, picture_ok: bool) -> None:
         """The recogniser has dealt with all frames up to this one."""
@@ -52,11 +52,11 @@ class Dozer:
     def hold(self, frame: Held) -> Release:
         step = frame.seconds - (self._held[-1].seconds if self._held else self._taken_seconds)
         regular = 0 < step <= LONGEST_STEP_SECONDS
-        if regular and frame.seconds - self._taken_seconds < LOOK_SECONDS and len(self._held) < MOST_HELD:
+        if regular and frame.seconds - self._taken_seconds < CHECK_SECONDS and len(self._held) < MOST_HELD:
             self._held.append(frame)
             return Release([], [])
         held, self._held, newest = self._held, [], frame.picture()
-        if regular and newest.tobytes() != self._taken and self._eye.change(newest) < STILL_CHANGE:
+        if regular and newest.tobytes() != self._taken and self._extractor.change(newest) < STILL_CHANGE:
             return Release([one.seconds for one in held], [(newest, frame.seconds)])
         self.dozing, self._busy_seconds = False, frame.seconds - IDLE_SECONDS / 2
         return Release([], [*((one.picture(), one.seconds) for one in held), (newest, frame.seconds)])

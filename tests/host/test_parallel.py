@@ -1,0 +1,37 @@
+import itertools
+import threading
+
+import pytest
+
+from lipwire_host.training import parallel
+from lipwire_host.training.parallel import cancellable, parallel_map
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_nested_jobs_give_their_results_in_order(cores, monkeypatch):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: cores)
+    table = parallel_map(lambda row: parallel_map(lambda column: 10 * row + column, range(10)), range(7))
+    assert list(itertools.chain(*table)) == list(range(70))
+
+
+def test_an_idle_thread_takes_a_nested_job(monkeypatch):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    both = threading.Barrier(2, timeout=60)
+    assert sorted(*parallel_map(lambda _: parallel_map(lambda _: both.wait(), "ab"), [None])) == [0, 1]
+
+
+def test_an_interrupt_ends_the_running_jobs():
+    started, workers = threading.Event(), set()
+
+    def endless(_):
+        workers.add(threading.current_thread())
+        for _ in cancellable(itertools.count()):
+            started.set()
+
+    def interrupt(*_):
+        assert started.wait(60)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(endless, range(20), interrupt)
+    assert not any(worker.is_alive() for worker in workers)
