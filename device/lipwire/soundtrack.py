@@ -49,7 +49,7 @@ def _first_picture_seconds(path: Path | str) -> float:
         if container.format.name == "avi":  # it stores no presentation times
             return start
         first = next(decoded_pictures(container, stream), None)
-        return start if first is None or first.pts is None else first.time
+        return start if first is None or first.time is None else first.time
 
 
 def read_frames(path: Path | str, with_sound: bool) -> Iterator[Frame]:
