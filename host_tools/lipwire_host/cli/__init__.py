@@ -18,6 +18,7 @@ VERBS = (
     "studio",
     "vocabulary",
     "record",
+    "edit",
     "locate",
     "train",
     "replay",

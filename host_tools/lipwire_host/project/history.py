@@ -103,6 +103,7 @@ class Change:
     summary: str
     id: str = field(default_factory=lambda: str(time.time_ns()))
     steps: list[Edit | Move] = field(default_factory=list)
+    renamed: list[str] = field(default_factory=list)  # a phrase's old and new name
 
     @property
     def made_at(self) -> datetime:
@@ -186,7 +187,8 @@ class History:
         earlier = self._paths()
         if earlier:
             change.id = str(max(int(change.id), int(earlier[-1].stem) + 1))
-        entry = {"summary": change.summary, "steps": [asdict(step) for step in change.steps]}
+        steps = [asdict(step) for step in change.steps]
+        entry = {"summary": change.summary, "steps": steps, "renamed": change.renamed}
         write_atomically(self._journal, json.dumps(entry).encode())
         try:
             for step in change.steps:
@@ -214,5 +216,5 @@ class History:
             steps = [Move(**step) if "target" in step else Edit(**step) for step in entry["steps"]]
             names = [Path(name) for step in steps for name in (step.path, step.inverse().path)]
             if not any(name.anchor or ".." in name.parts for name in names):
-                return Change(self.folder, entry["summary"], path.stem, steps)
+                return Change(self.folder, entry["summary"], path.stem, steps, entry.get("renamed", []))
         return None

@@ -2,11 +2,13 @@
 
 from lipwire.errors import SettingError
 from lipwire.names import DECOY, name_key
+from lipwire.service.config.reading import read_toml
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire_host.project.fields import about
 from lipwire_host.project.folder import Project, command_name
 from lipwire_host.project.history import Change
 from lipwire_host.project.label_files import rewrite_labels
+from lipwire_host.project.wire_checks import check_no_evidence_lost
 from lipwire_host.project.wire_terms import in_form_terms
 from lipwire_host.project.wiring import (
     GATE_ROLES,
@@ -47,29 +49,32 @@ def set_role(project: Project, name: str, role: Role) -> Change:
 def rename_command(project: Project, name: str, text: str) -> Change:
     """Its examples, deleted ones too, and its wiring follow."""
     with project.history.operation("") as change:
-        project.check_has_no_grammar()
-        old = project.known_command(name)
-        new = command_name(text) if same_name(text, old) else _unused_name(project, text)
-        if not same_name(new, old) and any(same_name(new, one) for one in names_in(project.wiring.config())):
-            raise SettingError(
-                f'"{new}" still has a row under Wire. Remove that first, or choose another name.'
-            )
-        change.summary = f'Renamed "{old}" to "{new}", with its examples and wiring.'
-        for shelf in (project.examples, project.trash):
-            for recording in shelf.recordings():
-                own = (label for label in recording.labels if same_name(label.text, old))
-                rewrite_labels(change, shelf, recording, {label: label._replace(text=new) for label in own})
-        listed = project.settings().commands
-        project.write_settings(change, commands=[new if same_name(one, old) else one for one in listed])
-        with project.wiring.editing(change) as stored:
-            tables = stored.get("commands", {})
-            if table_name(stored, old) in tables:
-                tables[new] = tables.pop(table_name(stored, old))
-            mentions = [(stored.get("gate", {}), role.value) for role in GATE_ROLES]
-            for table, key in mentions + [(table, "confirm") for table in tables.values()]:
-                if same_name(table.get(key), old):
-                    table[key] = new
+        write_rename(project, change, name, text)
+        change.summary = 'Renamed "{}" to "{}", with its examples and wiring.'.format(*change.renamed)
     return change
+
+
+def write_rename(project: Project, change: Change, name: str, text: str) -> None:
+    project.check_has_no_grammar()
+    old = project.known_command(name)
+    new = command_name(text) if same_name(text, old) else _name_without_leftovers(project, text)
+    change.renamed = [old, new]
+    if new == old:
+        return
+    for shelf in (project.examples, project.trash):
+        for recording in shelf.recordings():
+            own = (label for label in recording.labels if same_name(label.text, old))
+            rewrite_labels(change, shelf, recording, {label: label._replace(text=new) for label in own})
+    listed = project.settings().commands
+    project.write_settings(change, commands=[new if same_name(one, old) else one for one in listed])
+    with project.wiring.editing(change) as stored:
+        tables = stored.get("commands", {})
+        if table_name(stored, old) in tables:
+            tables[new] = tables.pop(table_name(stored, old))
+        mentions = [(stored.get("gate", {}), role.value) for role in GATE_ROLES]
+        for table, key in mentions + [(table, "confirm") for table in tables.values()]:
+            if same_name(table.get(key), old):
+                table[key] = new
 
 
 def remove_command(project: Project, name: str) -> Change:
@@ -79,7 +84,7 @@ def remove_command(project: Project, name: str) -> Change:
         name, config = project.known_command(name), project.wiring.config()
         _check_not_needed(config, name)
         change.summary = f'Removed "{name}"{_belongings(config, name, len(project.commands()[name]))}.'
-        with in_form_terms(names_in(config)), project.wiring.editing(change) as stored:
+        with in_form_terms(), project.wiring.editing(change) as stored:
             remove_table(stored, name)
         for recording in project.examples.recordings():
             own = [label for label in recording.labels if same_name(label.text, name)]
@@ -99,12 +104,24 @@ def _unused_name(project: Project, text: str) -> str:
     return name
 
 
+def _name_without_leftovers(project: Project, text: str) -> str:
+    """What an earlier phrase of that name left behind would be mixed with the renamed one's."""
+    name = _unused_name(project, text)
+    if any(same_name(name, one) for one in names_in(project.wiring.config())):
+        raise SettingError(f'"{name}" still has a row under Wire. Remove that first, or choose another name.')
+    if any(same_name(name, label.text) for one in project.trash.recordings() for label in one.labels):
+        raise SettingError(f'"{name}" has deleted examples. Erase them under Enrol, or choose another name.')
+    return name
+
+
 def _write_role(project: Project, change: Change, config: HeadsetConfig, name: str, role: Role) -> str:
     """Returns a sentence about it."""
     old, holder = role_of(config, name), getattr(config.gate, role) if role in GATE_ROLES else None
     if role is not old:
-        with in_form_terms([name, *names_in(config)]), project.wiring.editing(change) as stored:
-            write_role(stored, name, old, role)
+        with in_form_terms():
+            with project.wiring.editing(change) as stored:
+                write_role(stored, name, old, role)
+            check_no_evidence_lost(project, read_toml(project.wiring.path), stored)
     if role is Role.ORDINARY:
         return f'"{name}" is now an ordinary command.'
     instead = f', in place of "{holder}"' if holder and name_key(holder) != name_key(name) else ""

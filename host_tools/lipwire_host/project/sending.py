@@ -1,12 +1,13 @@
 """Sends a project to its device, and tells how the device then says that it is doing."""
 
 import time
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from lipwire.agent.reports import problems_of
 from lipwire.agent.wire import Fields, Report
 from lipwire.errors import DeviceError
 from lipwire.service.config.schema import HeadsetConfig
+from lipwire.service.plan import blaming
 from lipwire_host.project.folder import Project
 from lipwire_host.project.wire_terms import in_form_terms
 from lipwire_host.remote.flash import flash
@@ -16,57 +17,55 @@ from lipwire_host.remote.health import status
 SETTLING_SECONDS, ASK_EVERY_SECONDS = 6, 1
 
 
+class Parts(NamedTuple):
+    """A sentence for each part of the device that the configuration uses."""
+
+    working: list[str]
+    failing: list[str]
+
+
 def send_project(project: Project, report: Report, sudo_password: str | None = None) -> str:
-    """Returns the good news. Raises DeviceError if the device runs the release but a part does not work."""
+    """Raises DeviceError too if the device runs the release, but a part of it does not work."""
     device, config = project.settings().device, project.wiring.config()
-    hears = bool(project.settings().microphone) and config.microphone.use
-    with in_form_terms(config.commands):
+    with in_form_terms():
         flash(device, project.model_path, project.wiring.path, report, sudo_password)
     report("Asking the device how it is doing")
+    working, failing = _settled_parts(device, config)
+    if failing:
+        raise DeviceError(" ".join([f"Sent, but not all is well on {device}.", *failing, *working]))
+    return " ".join([f"Sent. {device} is running your commands.", *working])
+
+
+def _settled_parts(device: str, config: HeadsetConfig) -> Parts:
     deadline = time.monotonic() + SETTLING_SECONDS
     while True:
-        try:
-            service = status(device)["service"]
-        except DeviceError as error:
-            raise DeviceError(f"Sent, but {device} did not say how it is doing. {error}") from error
-        parts = list(parts_of(service, config, hears))
-        working, failing = (
-            " ".join(text for works, text in parts if works is side) for side in (True, False)
-        )
-        if not failing:
-            return f"Sent. {device} is running your commands. {working}"
-        if time.monotonic() > deadline:
-            raise DeviceError(f"Sent, but not all is well on {device}. {failing} {working}".strip())
+        with blaming("Sent, but the device did not say how it is doing"):
+            parts = parts_of(status(device)["service"], config)
+        if not parts.failing or time.monotonic() > deadline:
+            return parts
         time.sleep(ASK_EVERY_SECONDS)
 
 
-def parts_of(service: Fields | None, config: HeadsetConfig, hears: bool) -> Iterator[tuple[bool, str]]:
-    """For each part that the configuration uses: whether it works, and a sentence about it."""
+def parts_of(service: Fields | None, config: HeadsetConfig) -> Parts:
+    """`service` is its own status, whose problems include those of the speaker and the microphone."""
     if not service:
-        yield False, "Its service is not running. Run lipwire doctor on it."
-        return
-    yield from ((False, problem) for problem in problems_of(service))
+        return Parts([], ["Its service is not running. Run lipwire doctor on it."])
+    working, failing = parts = Parts([], [])
     if service["ready"]:
-        yield True, f"The camera gives {service['fps']:.0f} frames a second."
-    elif service["healthy"]:
-        yield False, f'The camera reports "{service["fault"]}", so no command counts yet. Put the headset on.'
+        working.append(f"The camera gives {service['fps']:.0f} frames a second.")
     else:
-        yield False, f'It reports "{service["fault"]}", so no command counts. Run lipwire doctor on it.'
-    if config.mqtt and service["broker"]:
-        yield True, "The broker is connected."
+        advice = "Put the headset on." if service["operational"] else "Run lipwire doctor on it."
+        failing.append(f'It reports "{service["fault"] or "starting"}", so no command counts yet. {advice}')
+    if service["broker"]:
+        working.append("The broker is connected.")
     elif config.mqtt:
-        yield (
-            False,
-            (
-                f"It cannot reach the broker at {config.mqtt.url}, so no command is delivered there. "
-                "Check the address, and that the broker is running."
-            ),
+        failing.append(
+            f"It cannot reach the broker at {config.mqtt.url}, so no command is delivered there. "
+            "Check that the broker is running, and that this is its address as the headset sees it."
         )
-    if service["sound"]:
-        yield True, "Its sound works."
-    elif any(rule.say or rule.play for rule in config.commands.values()):
-        yield False, "It has no sound, so nothing is said aloud. Connect a speaker or an earpiece."
-    elif config.feedback.tones:
-        yield True, "It has no sound, so you will hear no tones."
-    if hears and not service["microphone"]:
-        yield False, "Its microphone gives nothing, so it only reads the lips. Connect the microphone."
+    if service["sound"] and config.feedback.tones:
+        working.append("Its sound works.")
+    if service["microphone"]:
+        working.append("Its microphone works.")
+    failing += problems_of(service)
+    return parts

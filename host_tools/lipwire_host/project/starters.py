@@ -33,7 +33,7 @@ def start_from(project: Project, name: str) -> Change:
         project.check_has_no_grammar()
         if project.commands():
             raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
-        with in_form_terms(starter.commands), project.wiring.editing(change) as stored:
+        with in_form_terms(), project.wiring.editing(change) as stored:
             stored.setdefault("gate", {}).update(starter.device["gate"])
             for command, rule in starter.device["commands"].items():
                 table = table_of(stored, command)

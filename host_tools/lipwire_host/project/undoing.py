@@ -1,17 +1,22 @@
 """Takes one change back, and keeps whatever was changed after it."""
 
 from contextlib import suppress
+from itertools import takewhile
 from tomllib import TOMLDecodeError
 
 from lipwire.errors import SettingError
-from lipwire.service.config.reading import key_path
+from lipwire.service.config.reading import key_path, validate
+from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import blaming
 from lipwire_host.project.documents import values_in, with_values
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change, Edit, Move, exact_text
 from lipwire_host.project.merging import ConflictError, merge_lines, merge_tables
+from lipwire_host.project.phrases import write_rename
+from lipwire_host.project.toml_text import Table
 from lipwire_host.project.wire_checks import check_no_evidence_lost
 from lipwire_host.project.wire_terms import in_form_terms
+from lipwire_host.project.wiring import names_in, same_name
 
 UNDONE, REDONE = "Undone: ", "Done again: "
 
@@ -25,28 +30,52 @@ def undo(project: Project, change_id: str) -> Change:
         with history.operation(
             (REDONE if earlier.summary.startswith(UNDONE) else UNDONE) + summary
         ) as change:
-            for step in reversed(earlier.steps):
-                if isinstance(step, Move):
-                    _move_back(change, step)
-                else:
-                    _edit_back(change, step)
-            _check_merged_wiring(project, change, earlier)
+            if earlier.renamed and _has_moved_on(project, earlier):
+                write_rename(project, change, *reversed(earlier.renamed))
+            else:
+                _step_back(project, change, earlier)
             if not change.steps:
                 raise SettingError("There is nothing left of that change to undo.")
         history.forget(earlier)
     return change
 
 
-def _check_merged_wiring(project: Project, change: Change, earlier: Change) -> None:
-    """An old part among newer ones makes a file that has never been checked."""
-    path = project.wiring.path
-    now, then = exact_text(path), change.read(path)
-    restored = [step.before for step in earlier.steps if isinstance(step, Edit)]
-    if now and then and then not in (now, *restored):
-        before, after = values_in(now), values_in(then)
-        with blaming("That cannot be undone now"), in_form_terms(after.get("commands", {})):
-            project.wiring.check_no_worse(before, after)
-            check_no_evidence_lost(project, before, after)
+def _has_moved_on(project: Project, rename: Change) -> bool:
+    """Whether the new name may stand anywhere that the renaming did not write it."""
+    written = {project.folder / step.path: step.after for step in rename.steps if isinstance(step, Edit)}
+    recordings = project.examples.recordings() + project.trash.recordings()
+    holders = [one for one in recordings if any(same_name(it.text, rename.renamed[1]) for it in one.labels)]
+    return (
+        next(project.history.changes()).id != rename.id
+        or any(exact_text(path) != text for path, text in written.items())
+        or (not same_name(*rename.renamed) and any(one.label_file not in written for one in holders))
+    )
+
+
+def _step_back(project: Project, change: Change, earlier: Change) -> None:
+    for step in reversed(earlier.steps):
+        if isinstance(step, Move):
+            _move_back(change, step)
+        else:
+            _edit_back(change, step)
+    change.renamed = earlier.renamed[::-1]
+    now, then = exact_text(project.wiring.path), change.read(project.wiring.path)
+    if now and then and now != then and not earlier.renamed:
+        with blaming("That cannot be undone now"), in_form_terms():
+            _check_names_not_renamed(project, earlier, values_in(now), values_in(then))
+            # An old part among newer ones makes a file that has never been checked.
+            if then not in (step.before for step in earlier.steps if isinstance(step, Edit)):
+                project.wiring.check_no_worse(values_in(now), values_in(then))
+                check_no_evidence_lost(project, values_in(now), values_in(then))
+
+
+def _check_names_not_renamed(project: Project, earlier: Change, before: Table, after: Table) -> None:
+    """Wiring must not come back under a name that its phrase no longer has."""
+    old, new = (names_in(validate(HeadsetConfig, values, project.folder)) for values in (before, after))
+    for later in takewhile(lambda change: change.id != earlier.id, project.history.changes()):
+        for name in set(new) - set(old):
+            if later.renamed and same_name(name, later.renamed[0]) and not project.spelling(name):
+                raise SettingError(f'"{name}" has been renamed since. Undo that first.')
 
 
 def _move_back(change: Change, move: Move) -> None:

@@ -8,6 +8,8 @@ from lipwire.model.manifest import Manifest
 from lipwire.names import name_key
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.evidence import check_evidence
+from lipwire.service.config.reading import validate
+from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import check_headset
 from lipwire_host.project.folder import Project
 from lipwire_host.project.toml_text import Table
@@ -24,12 +26,14 @@ def check_wiring(project: Project, stored: Table, flashed: bool = False) -> None
 
 
 def check_no_evidence_lost(project: Project, before: Table, after: Table) -> None:
+    """For a change that need not leave the project ready to run."""
+    old, new = (validate(HeadsetConfig, values, project.folder) for values in (before, after))
     manifest = _manifest(project)
     try:
-        check_evidence(check_headset(before, project.folder), manifest)
+        check_evidence(old, manifest)
     except LipwireError:
         return
-    check_evidence(check_headset(after, project.folder), manifest)
+    check_evidence(new, manifest)
 
 
 def _manifest(project: Project) -> Manifest | None:

@@ -91,7 +91,7 @@ def _row_texts(config: HeadsetConfig, name: str) -> dict[str, str]:
 def wiring_problem(project: Project, flashed: bool = False) -> str:
     """Why the device would refuse the file as it stands, or nothing."""
     try:
-        with in_form_terms(row.name for row in rows(project)):
+        with in_form_terms():
             check_wiring(project, read_toml(project.wiring.path), flashed)
     except LipwireError as error:
         return str(error)
@@ -114,7 +114,7 @@ def save_wiring(project: Project, edits: Mapping[str, Edited], sending: bool = F
             original, writer = copy.deepcopy(stored), WiringWriter(stored, texts, typed)
             writer.write([row.name for row in rows(project)], NEW_ROWS if project.grammar() else ())
             drop_emptied(stored, original, kept=writer.rows if project.grammar() else ())
-            with in_form_terms(writer.rows | {name: name for name in writer.removed}, typed):
+            with in_form_terms(typed, writer.rows):
                 after = validate(HeadsetConfig, stored, project.folder)
                 for name in [*writer.rows, *writer.removed]:
                     with about(field_name("pin", writer.rows.get(name, name))):

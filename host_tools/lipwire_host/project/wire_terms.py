@@ -1,62 +1,80 @@
 """The names of the wiring form's fields, and refusals of the device's checks reworded with those names."""
 
 import hashlib
+import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from lipwire.errors import LipwireError
 from lipwire.names import name_key
 from lipwire.service.config import evidence
-from lipwire.service.config.reading import key_path
 from lipwire_host.project.fields import FieldError
 
-# By key of the file: the field, and what a message calls it.
+
+class Term(NamedTuple):
+    words: str
+    column: str = ""  # the field to mark
+
+
 GENERAL_KEYS = {
-    "gate.mode": ("mode", "the gate"),
-    "gate.wake": ("mode", "the wake phrase"),
-    "gate.sleep": ("mode", "the sleep phrase"),
-    "gate.button": ("button", "the button"),
-    "gate.button.pin": ("button", "the pin of the button"),
-    "mqtt.url": ("broker", "the broker"),
+    "gate.mode": Term("the gate", "mode"),
+    "gate.wake": Term("the wake phrase", "mode"),
+    "gate.sleep": Term("the sleep phrase", "mode"),
+    "gate.button": Term("the button", "button"),
+    "gate.button.pin": Term("the pin of the button", "button"),
+    "mqtt.url": Term("the broker", "broker"),
 }
+# A key that is not here has no field, and keeps the name that it has in the file.
 ROW_KEYS = {
-    "": ("pin", '"{}"'),
-    ".slots": ("when", 'the row "{}"'),
-    ".stop": ("role", 'the stop phrase "{}"'),
-    ".urgent": ("role", 'the call for help "{}"'),
-    ".confirm": ("confirm", 'the confirmation of "{}"'),
-    ".gpio": ("pin", 'the pin of "{}"'),
-    ".gpio.pin": ("pin", 'the pin of "{}"'),
-    ".gpio.action": ("action", 'the pin action of "{}"'),
-    ".gpio.seconds": ("seconds", 'the seconds of "{}"'),
-    ".gpio.max_seconds": ("seconds", 'the seconds of "{}"'),
-    ".say": ("say", 'the speech of "{}"'),
-    ".keys": ("keys", 'the key press of "{}"'),
+    "": Term('"{}"', "when"),
+    ".slots": Term('the row "{}"', "when"),
+    ".stop": Term('the stop phrase "{}"', "role"),
+    ".urgent": Term('the call for help "{}"', "role"),
+    ".confirm": Term('the confirmation of "{}"', "confirm"),
+    ".gpio": Term('the pin of "{}"', "pin"),
+    ".gpio.pin": Term('the pin of "{}"', "pin"),
+    ".gpio.action": Term('the pin action of "{}"', "action"),
+    ".gpio.seconds": Term('the seconds of "{}"', "seconds"),
+    ".gpio.max_seconds": Term('the seconds of "{}"', "seconds"),
+    ".say": Term('the speech of "{}"', "say"),
+    ".keys": Term('the key press of "{}"', "keys"),
 }
-# The checks advise what to write in the file.
+# The checks advise what to write in the file. By the text that each replaces.
 ADVICE = {
-    r'Name the wake command, or set mode to "button" or "always"\.': (
+    'Name the wake command, or set mode to "button" or "always".': Term(
         "Give a command that purpose, or choose another gate."
     ),
-    r"Add its pin: button = .*": "Give its pin.",
-    r'in this mode\. Set mode = "button", or remove it\.': (
+    "Add its pin: button = { pin = 23 }.": Term("Give its pin."),
+    'in this mode. Set mode = "button", or remove it.': Term(
         "with this gate. Choose the button as the gate, or empty its pin."
     ),
-    r'in this mode\. Set mode = "wake", or remove it\.': (
-        "with this gate. Choose the wake phrase as the gate, or give it another purpose."
+    'in this mode. Set mode = "wake", or remove it.': Term(
+        "with this gate. Choose the wake phrase as the gate, or give the sleep phrase another purpose."
     ),
-    r", or add shared = true to both": "",
-    r"Use the keys username and password_file\.": "Put username and password_file in device.toml.",
-    r"Remove it\.$": "Remove it under Wire, or change the purpose.",
-    re.escape(evidence.ADVICE): (
+    ", or add shared = true to both": Term(""),
+    "Set active_high alike.": Term("Choose another pin."),
+    "the keys username and password_file.": Term("the keys username and password_file in device.toml."),
+    "steers the gate. Remove it.": Term("steers the gate. Remove it under Wire, or change the purpose."),
+    "Add max_seconds, or latch = true if you mean it.": Term("Give the most seconds for it.", "seconds"),
+    "has keys or text, but": Term("presses keys, but", "keys"),
+    "Remove them, or start": Term("Remove them before you send, or only save and start"),
+    "the model has no grammar. Train it with --grammar, or remove this.": Term(
+        'it is for a grammar, and none is in use. Tick "Remove this row", or use the grammar again.', "remove"
+    ),
+    "the model has no command": Term("there is no command", "remove"),
+    evidence.ADVICE: Term(
         'Add one of three things: a phrase under "Confirm with", a button as the gate, or a model that has '
-        "earned it (Train finds it reliable, with talking and chewing recorded and no look-alike of it)."
+        "earned it: trained with talking and chewing, reliable, and with no look-alike of this command.",
+        "confirm",
     ),
-    r"would stay on for ever\. .*": "would stay on for ever. Give the most seconds that it may stay on.",
-    r"has keys or text(.*) Remove them, or": r"presses keys\1 Empty that field to send, or only save, and",
-    r"^name ": "The headset's name ",
 }
+# As `key_path` spells them.
+KEY = re.compile(
+    r'(?<![\w".])(?:commands\.(?P<name>[\w-]+|"(?:[^"\\]|\\.)*")|gate(?=\.\w)|mqtt(?=\.\w))'
+    r"(?P<rest>(?:\.\w+|\[\d+\])*)"
+)
 
 
 def field_name(column: str, command: str) -> str:
@@ -65,40 +83,54 @@ def field_name(column: str, command: str) -> str:
 
 
 @contextmanager
-def in_form_terms(commands: Iterable[str], edited: Collection[str] | None = None) -> Iterator[None]:
-    """Of the fields that a message names, one that was `edited` is marked. Without `edited`, none is.
+def in_form_terms(
+    edited: Collection[str] | None = None, rows: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """With `edited`, a refusal marks a field: where it can, one of those.
 
-    As a mapping, `commands` gives the name under which each one's row has its fields.
+    `rows` gives the name under which a command's row has its fields, where that is not its own.
     """
     try:
         yield
     except FieldError:
         raise
     except LipwireError as error:
-        message, fields = _reworded(str(error), commands)
+        message, advised = str(error), []
+        for advice, term in ADVICE.items():
+            if advice in message:
+                message = message.replace(advice, term.words)
+                advised += [term.column] if term.column else []
+        message, named = _with_keys_reworded(message)
         if edited is None:
             raise type(error)(message) from error
-        row_mates = (one for one in edited for field in fields if "-" in one and one[-9:] == field[-9:])
-        field = next(iter([*(one for one in fields if one in edited), *row_mates, *fields]), "")
-        raise FieldError(message, field) from error
+        aliases = {name_key(name): row for name, row in (rows or {}).items()}
+        named = [(column, name and aliases.get(name_key(name), name)) for column, name in named]
+        raise FieldError(message, _field_to_mark(named, advised, edited)) from error
 
 
-def _reworded(message: str, commands: Iterable[str]) -> tuple[str, list[str]]:
-    rows = commands if isinstance(commands, Mapping) else {name: name for name in commands}
-    terms = GENERAL_KEYS | {
-        key_path("commands", name) + key: (field_name(column, row), words.format(name))
-        for name, row in rows.items()
-        for key, (column, words) in ROW_KEYS.items()
-    }
-    fields = ["name"] * message.startswith("name ")
+def _with_keys_reworded(message: str) -> tuple[str, list[tuple[str, str]]]:
+    """And the column and command of each key. A general key has no command."""
+    named = []
 
-    def term(key: re.Match[str]) -> str:
-        field, words = terms[key[1]]
-        fields.append(field)
-        return words
+    def reworded(key: re.Match[str]) -> str:
+        name = key["name"] or ""
+        name = json.loads(name) if name.startswith('"') else name
+        term = ROW_KEYS.get(re.sub(r"\[\d+\]", "", key["rest"])) if name else GENERAL_KEYS.get(key[0])
+        if not term:
+            return key[0]
+        named.append((term.column, name))
+        return term.words.format(name)
 
-    keys = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
-    reworded = re.sub(rf"({keys})(?:\[\d+\])?(?![\w-]|\.\w)", term, message)
-    for pattern, advice in ADVICE.items():
-        reworded = re.sub(pattern, advice, reworded)
-    return re.sub(r"^the ", "The ", reworded), fields
+    if message.startswith("name "):
+        return f"The headset's {message}", [("name", "")]
+    return re.sub(r"^the ", "The ", KEY.sub(reworded, message)), named
+
+
+def _field_to_mark(named: list[tuple[str, str]], advised: list[str], edited: Collection[str]) -> str:
+    fields = [field_name(column, row) if row else column for column, row in named]
+    rows = [row for _, row in named if row]
+    to_mend = [field_name(column, row) for column in advised for row in rows[:1]]
+    if to_mend and advised != ["remove"]:
+        return to_mend[0]
+    in_same_row = [one for one in edited for row in rows if one.endswith(field_name("", row))]
+    return next(iter([*(one for one in fields if one in edited), *to_mend, *in_same_row, *fields]), "")

@@ -68,7 +68,7 @@ def back(notice: str | Change = "", view: str = ".page", kind: str = "done", foc
     """`view` is an endpoint or a path. `focus` is the id of the control to go on from."""
     if notice:
         tell(notice, kind)
-    return redirect(view if view.startswith("/") else url_for(view, _anchor=focus or None), 303)
+    return redirect(view if view.startswith("/") else url_for(view, focus=focus or None), 303)
 
 
 def posting_page() -> str:

@@ -3,6 +3,7 @@ from itertools import islice
 from flask import Blueprint, request
 from werkzeug import Response
 
+from lipwire_host.project.folder import Project
 from lipwire_host.project.undoing import undo
 from lipwire_host.studio.context import back, bench, posting_page, show
 
@@ -18,7 +19,16 @@ def page() -> str:
 
 @pages.post("/undo")
 def take_back() -> Response | dict[str, str]:
-    change = undo(bench().project, request.form["change"])
+    workbench = bench()
+    before = _camera_settings(workbench.project)
+    change = undo(workbench.project, request.form["change"])
+    if _camera_settings(workbench.project) != before:
+        workbench.without_camera()
     if request.accept_mimetypes.best == "application/json":
         return {"summary": change.summary, "change": change.id}
     return back(change, posting_page())
+
+
+def _camera_settings(project: Project) -> object:
+    """What the running camera was opened with."""
+    return project.settings().model_dump(exclude={"commands"}), project.wiring.config().camera

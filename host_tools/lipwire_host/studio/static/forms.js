@@ -34,7 +34,7 @@ function placeFocus() {
   const refusal = byId("refusal");
   const marked = document.querySelector("[aria-invalid]");
   const notice = document.querySelector("[data-notice]");
-  const next = byId(location.hash.slice(1));
+  const next = byId(new URLSearchParams(location.search).get("focus"));
   if (refusal && marked) {
     const group = marked.closest("details");
     if (group) group.open = true;
@@ -45,8 +45,7 @@ function placeFocus() {
     // A screen reader then says the notice along with the control.
     notice.id ||= "notice";
     next.setAttribute("aria-describedby", notice.id);
-    next.focus({ preventScroll: true });
-    notice.scrollIntoView({ block: "nearest" });
+    next.focus();
   } else {
     (notice ?? document.querySelector("[data-first]"))?.focus();
   }
