@@ -82,7 +82,7 @@ def test_phrases_are_renamed_given_roles_removed_and_brought_back(page, project,
     expect_notice(page, "Undone")
     assert "spare" not in stored(project)["commands"]
 
-    press(page, "Changes", "link")
+    page.get_by_role("link", name="Changes").press("Enter")
     page.get_by_role("listitem").filter(has_text='Removed "listen"').get_by_role("button").press("Enter")
     expect_notice(page, 'Undone: Removed "listen"')
     look_over(page, "changes")
@@ -100,7 +100,7 @@ def test_a_form_is_sent_once_and_its_address_leads_to_its_page(page, project, vi
     # On a fast computer the second click lands on the next page.
     undo = page.get_by_role("button", name="Undo")
     undo.dispatch_event("click", {"detail": 2})
-    press(page, "Changes", "link")
+    page.get_by_role("link", name="Changes").press("Enter")
     expect(page.get_by_role("heading", name="Changes")).to_be_visible()
     assert (len(sent), "lamp on" in project.commands()) == (1, True)
 
@@ -113,12 +113,12 @@ def test_a_grammar_that_was_left_is_offered_again_and_its_rows_are_shown(page, p
     expect_notice(page, "Left the grammar")
     look_over(page, "choose-earlier-grammar")
     visit("/wire")
-    press(page, "Save")
+    page.get_by_label("Address").press("Enter")
     remove = page.get_by_role("group", name="fans").get_by_label("Remove this row")
     expect_refused(page, remove, "on", "it is for a grammar, and none is in use")
     look_over(page, "wire-stray")
     visit("/choose")
-    press(page, "Use again")
+    page.get_by_role("button", name="Use again").press("Enter")
     expect_notice(page, "Saved the grammar")
     assert (project.grammar_text(), list(stored(project)["commands"])) == (grammar, ["fans"])
 
@@ -126,7 +126,7 @@ def test_a_grammar_that_was_left_is_offered_again_and_its_rows_are_shown(page, p
 def test_wire_keeps_hand_edits_and_typed_text_and_asks_about_a_clash(page, project, visit):
     before = files(project)
     visit("/wire")
-    press(page, "Save")
+    page.get_by_label("Address").press("Enter")
     expect_notice(page, "Nothing has changed")
     assert files(project) == before
 
