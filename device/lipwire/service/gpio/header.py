@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from gpiozero import Device, InputDevice, OutputDevice
+from gpiozero import Device, Factory, InputDevice, OutputDevice
 from gpiozero.pins.mock import MockFactory, MockPin
 
 from lipwire.errors import SettingError
+from lipwire.service.gpio.chip import header_chip
 
 
 class Line(Protocol):
@@ -27,7 +28,7 @@ class Header:
         self.simulated = simulated
         self._simulator = MockFactory(pin_class=_SimulatedPin) if simulated else None
         self._real_pins = real_pins
-        self._factory = None
+        self._factory: Factory | None = None
         self._claimed: list[Device] = []
 
     def is_real(self, pin: int) -> bool:
@@ -65,9 +66,9 @@ class Header:
             # A back end that the user has chosen through gpiozero stands.
             chosen = self._factory or Device.pin_factory or os.environ.get("GPIOZERO_PIN_FACTORY")
             if self.is_real(pin) and not chosen:
-                from lipwire.service.gpio.steady_lgpio import steady_factory
+                from lipwire.service.gpio.steady_lgpio import SteadyFactory
 
-                self._factory = steady_factory()
+                self._factory = SteadyFactory(header_chip())
             yield
         except Exception as error:  # each back end has exceptions of its own
             raise SettingError(

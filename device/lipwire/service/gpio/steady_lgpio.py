@@ -1,7 +1,10 @@
-"""gpiozero's lgpio back end, without the two ways in which it can switch a relay on by itself."""
+"""gpiozero's lgpio back end, on the right chip and without its two ways of switching a relay on by itself."""
 
 import lgpio
 from gpiozero.pins.lgpio import LGPIOFactory, LGPIOPin
+from gpiozero.pins.local import LocalPiFactory
+
+from lipwire.service.gpio.chip import Chip
 
 
 class SteadyPin(LGPIOPin):  # type: ignore[misc]
@@ -16,7 +19,9 @@ class SteadyPin(LGPIOPin):  # type: ignore[misc]
         """Leave the line as it is: gpiozero would let it float."""
 
 
-def steady_factory() -> LGPIOFactory:
-    factory = LGPIOFactory()
-    factory.pin_class = SteadyPin
-    return factory
+class SteadyFactory(LGPIOFactory):  # type: ignore[misc]
+    def __init__(self, chip: Chip) -> None:
+        # Not LGPIOFactory's own: in gpiozero 2.0.1 it ignores its argument, and opens chip 0 or 4.
+        LocalPiFactory.__init__(self)
+        self._handle, self._chip = lgpio.gpiochip_open(chip.number), chip.number
+        self.pin_class = SteadyPin
