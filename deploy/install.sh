@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs or repairs everything on a device but its release. `lipwire setup` uploads it and runs it as root.
 # Usage: install.sh [--dry-run]
-# The running release keeps the runtime that it was flashed with, so this may be stopped and run again.
+# A release keeps the runtime and the libraries that it was flashed with, so this may be stopped and run again.
 set -eu
 exec </dev/null
 umask 022
@@ -16,6 +16,8 @@ boot=/boot/firmware
 log=/var/log/lipwire-setup.log
 reboot_mark=/run/lipwire-needs-reboot
 units="lipwire.service lipwire-receiver.service"
+# Compiling takes about 350 MB, and a Zero 2 W has about 416 in all. The agent has the same limit.
+compile_mb=450
 packages="python3-venv python3-numpy python3-pyaudio espeak-ng"
 # Only Raspberry Pi OS has these.
 [ ! -e /etc/rpi-issue ] || packages="$packages python3-picamera2 python3-lgpio"
@@ -72,40 +74,58 @@ add_user() {
     systemd-tmpfiles --create /etc/tmpfiles.d/lipwire.conf
 }
 
-# What the venv was last completed for.
+# What a venv is made for. Each recipe gets a venv of its own, so that a rollback undoes an upgrade.
 venv_recipe() {
     cat "$kit/requirements.txt"
     python3 -c 'import sys, numpy; print(f"\nnumpy=={numpy.__version__}  # Python {sys.version_info[:2]}")'
 }
 
-has_venv() {
-    [ -e "$home/venv/recipe.txt" ] && [ "$(venv_recipe 2>/dev/null)" = "$(cat "$home/venv/recipe.txt")" ]
+# The path of a whole venv for this recipe, or else of the one to make. Early versions had only $home/venv.
+find_venv() {
+    if venv_recipe 2>/dev/null | cmp -s - "$home/venv/recipe.txt"; then
+        echo "$home/venv"
+    else
+        echo "$home/venvs/$(venv_recipe 2>/dev/null | sha256sum | cut -c 1-12)"
+    fi
+}
+
+# venv_of RUNTIME
+venv_of() {
+    sed -n 's|^exec \(.*\)/bin/python .*|\1|p' "$1/python" 2>/dev/null || true
+}
+
+is_short_of_memory() {
+    [ "$(awk '/^MemAvailable:/ { print int($2 / 1024) }' /proc/meminfo)" -lt "$compile_mb" ]
+}
+
+stop_service() {
+    # shellcheck disable=SC2086
+    systemctl stop $units
 }
 
 install_venv() {
     # One that pip never finished may hold half a package.
-    [ -e "$home/venv/recipe.txt" ] || rm -rf "$home/venv"
-    python3 -m venv --system-site-packages "$home/venv"
+    rm -rf "$venv"
+    mkdir -p "$venv"
+    # Starting from a copy saves downloads, and keeps what was installed by hand.
+    previous=$(venv_of "$home/runtime")
+    [ ! -e "$previous/recipe.txt" ] || tar -C "$previous" --exclude=./recipe.txt -cf - . | tar -C "$venv" -xf -
+    python3 -m venv --system-site-packages "$venv"
     # The system's numpy must stay, because picamera2 is built against it.
-    venv_recipe >"$home/venv/wanted.txt"
-    "$home/venv/bin/python" -m pip install --no-cache-dir --disable-pip-version-check --only-binary :all: \
-        --requirement "$home/venv/wanted.txt"
+    venv_recipe >"$venv/wanted.txt"
+    # /tmp may be in memory.
+    TMPDIR=/var/tmp "$venv/bin/python" -m pip install --no-cache-dir --disable-pip-version-check --only-binary :all: \
+        --requirement "$venv/wanted.txt"
     sync -f "$home"
-    mv "$home/venv/wanted.txt" "$home/venv/recipe.txt"
+    mv "$venv/wanted.txt" "$venv/recipe.txt"
 }
 
 copy_runtime() {
     rm -rf "$runtime" "/var/cache/lipwire/$digest"
     mkdir -p "$runtime"
     cp -R "$kit/runtime/." "$runtime"
-    cat >"$runtime/python" <<SCRIPT
-#!/bin/sh
-export PYTHONPATH="$runtime\${PYTHONPATH:+:\$PYTHONPATH}" NUMBA_CACHE_DIR=/var/cache/lipwire/$digest
-exec $home/venv/bin/python -P "\$@"
-SCRIPT
     chmod -R a+rX "$runtime"
-    chmod 755 "$runtime/python"
-    "$home/venv/bin/python" -m compileall -q "$runtime"
+    "$venv/bin/python" -m compileall -q "$runtime"
 }
 
 try_sample() {
@@ -113,6 +133,11 @@ try_sample() {
 }
 
 compile_kernels() {
+    put 755 "$runtime/python" <<SCRIPT
+#!/bin/sh
+export PYTHONPATH="$runtime\${PYTHONPATH:+:\$PYTHONPATH}" NUMBA_CACHE_DIR=/var/cache/lipwire/$digest
+exec $venv/bin/python -P "\$@"
+SCRIPT
     install -m 644 "$kit/sample.lipwire" "$runtime"
     cd /
     # The second try is the repair for a damaged cache.
@@ -157,6 +182,13 @@ install_units() {
         echo "This card takes releases from: lipwire flash --card" | put 644 "$boot/lipwire-ready.txt"
 }
 
+# The line counts only where no filter, such as [pi4], is in force.
+has_boot_settings() {
+    awk '/^\[/ { filtered = ($0 !~ /^\[all\]/) }
+        !filtered && /^dtparam=strict_gpiod(=(on|1|true|yes))?[ \t\r]*$/ { found = 1 }
+        END { exit !found }' "$boot/config.txt"
+}
+
 set_boot_settings() {
     touch "$reboot_mark"
     cat "$boot/config.txt" "$kit/deploy/config.txt" | put 644 "$boot/config.txt"
@@ -172,6 +204,13 @@ remove_old_runtimes() {
     for old in "$home"/runtimes/*; do
         echo "$in_use" | grep -qxF "$old" || rm -rf "$old" "/var/cache/lipwire/${old##*/}"
     done
+    in_use=$(for kept in "$home"/runtimes/*; do venv_of "$kept"; done)
+    for old in "$home/venv" "$home"/venvs/*; do
+        if ! echo "$in_use" | grep -qxF "$old"; then
+            rm -f "$old/recipe.txt" # first, so that half a venv is never taken for a whole one
+            rm -rf "$old"
+        fi
+    done
     echo "$digest" | put 644 "$home/installed"
     sync -f "$home"
 }
@@ -183,19 +222,26 @@ reboot_soon() {
 check_system
 if [ ! "$dry_run" ]; then
     trap '' HUP PIPE # a lost connection must not stop dpkg half way
+    trap 'exit 1' INT TERM
     exec 9>/run/lipwire-setup.lock
     flock --nonblock 9 || fail "Another setup is still running there. Wait for it to end."
 fi
 has_packages || step "Installing $packages" install_packages
 step "Adding the user lipwire and its folders" add_user
-has_venv || step "Installing the Python libraries" install_venv
+if is_short_of_memory && systemctl --quiet is-active lipwire.service lipwire-receiver.service 2>/dev/null; then
+    # shellcheck disable=SC2064
+    [ "$dry_run" ] || trap "systemctl start --no-block $units" EXIT
+    step "Stopping the service meanwhile, because memory is short" stop_service
+fi
+venv=$(find_venv)
+[ -e "$venv/recipe.txt" ] || step "Installing the Python libraries" install_venv
 [ -e "$runtime/complete" ] || step "Copying the runtime" copy_runtime
 step "Compiling and testing the kernels" compile_kernels
 step "Installing the agent" install_agent
 step "Installing the units" install_units
-if [ -e "$boot/config.txt" ] && ! grep -q '^dtparam=strict_gpiod' "$boot/config.txt"; then
+if [ -e "$boot/config.txt" ] && ! has_boot_settings; then
     step "Adding dtparam=strict_gpiod to config.txt, which takes a reboot" set_boot_settings
 fi
 [ ! -d /etc/NetworkManager/conf.d ] || step "Switching Wi-Fi power saving off" stop_wifi_power_saving
-step "Removing unused runtimes" remove_old_runtimes
+step "Removing unused runtimes and libraries" remove_old_runtimes
 [ ! -e "$reboot_mark" ] || step "Rebooting" reboot_soon
