@@ -18,12 +18,14 @@ class Frame:
 
     `colour`, where the source has any, makes the same picture in RGB. Few methods call it.
     `sound`, for a model that hears, is what has come since the frame before.
+    `sensor_mode`, such as "2304x1296", is a Pi camera's. It decides how much of the scene is in view.
     """
 
     luma: NDArray[np.uint8]
     seconds: float
     colour: Callable[[], NDArray[np.uint8]] | None = None
     sound: Sound | None = None
+    sensor_mode: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from functools import lru_cache
 MAX_NAME_LENGTH = 200
 DECOY = "_ignore"
 ANY_VALUE = "*"  # of a slot
+SENSOR_MODE = r"[1-9][0-9]{1,4}x[1-9][0-9]{1,4}"  # a Pi camera's modes are named by their size
 
 
 @lru_cache(maxsize=4096)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from lipwire.errors import VideoError
 from lipwire.events import Frame
+from lipwire.names import SENSOR_MODE
 
 MAX_PIXELS = 8192 * 4320
 # A file whose frames stop this long before its stated end was cut off.
@@ -22,6 +23,8 @@ MISSING_SECONDS = 0.5
 # How much wider than high a file's pixels are: they are made square, unless they nearly are.
 MAX_STRETCH, SQUARE_ENOUGH = 4, 0.01
 CLOCK = re.compile(r"(\d+):(\d+):(\d+(?:\.\d*)?)")
+# In the comment of a recording from a Pi camera.
+SENSOR_MODE_TAG = "lipwire sensor_mode="
 # Cameras write their tags in any encoding. PyAV 18, the last for Python 3.11, has to be told to bear that.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 PLANAR_8_BIT = {"gray", "nv12", "nv21"} | {f"yuv{j}{n}p" for j in ("", "j") for n in (420, 422, 444)}
@@ -93,6 +96,11 @@ def opened(path: Path | str, **options: str) -> Iterator[av.container.InputConta
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
+def sensor_mode_in(container: av.container.InputContainer) -> str | None:
+    tagged = re.search(f"{SENSOR_MODE_TAG}({SENSOR_MODE})", container.metadata.get("comment", ""))
+    return tagged[1] if tagged else None
+
+
 def picture_stream(container: av.container.InputContainer, path: Path | str) -> av.VideoStream:
     """The moving picture, which cover art may come before."""
     stream = container.streams.best("video")
@@ -126,6 +134,7 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
         raise VideoError(f"{path} says that its pixels are {stretch:.2g} times as wide as high. Convert it.")
     period = 1 / float(stream.guessed_rate or 30)
     tick_seconds, is_avi = stream.time_base, container.format.name == "avi"
+    sensor_mode = sensor_mode_in(container)
     first, stamp, shown_ticks = None, -period, 0
     for picture in decoded_pictures(container, stream):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
@@ -133,7 +142,8 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
         stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)
         first = stamp if first is None else first
         width = None if abs(stretch - 1) < SQUARE_ENOUGH else max(round(picture.width * stretch), 1)
-        yield Frame(luma_of(picture, width), stamp - first, partial(colour_of, picture, width))
+        colour = partial(colour_of, picture, width)
+        yield Frame(luma_of(picture, width), stamp - first, colour, sensor_mode=sensor_mode)
     if first is None:
         raise VideoError(f"{path} holds no frames. Record or copy it again.")
     seconds, stated = stamp - first, _stated_end(container, stream) - first

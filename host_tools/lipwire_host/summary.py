@@ -20,7 +20,9 @@ def summary(model: Model, path: Path) -> Iterator[str]:
     yield f"{path}: {known}{units}, method {manifest.method}, {kilobytes:.0f} kB"
     x, y = round(view.left * camera.width), round(view.top * camera.height)
     width, height = round(view.right * camera.width) - x, round(view.bottom * camera.height) - y
-    yield f"Camera: {camera.width}x{camera.height} at {camera.fps:g} fps; ROI {x},{y},{width},{height}"
+    sensor = f", sensor mode {camera.sensor_mode}" if camera.sensor_mode else ""
+    roi = f"{x},{y},{width},{height}"
+    yield f"Camera: {camera.width}x{camera.height} at {camera.fps:g} fps{sensor}; ROI {roi}"
     if hearing := manifest.hearing:
         fixed = "" if hearing.fixed_weight is None else f", at a fixed weight of {hearing.fixed_weight:g}"
         yield f"Sound: {hearing.mode}{fixed}. Cross-validation uses the sound as it was recorded."

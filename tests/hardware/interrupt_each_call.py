@@ -14,13 +14,13 @@ CALLS = {"open", "os.mkdir", "os.symlink", "os.rename", "os.remove", "os.rmdir",
 RUNNING = layout.ROOT / "running"
 units.RESTART = ("cp", layout.ACTIVE / bundle.HEADSET_FILE, RUNNING)
 units.STOP = ("rm", "-f", RUNNING)
-transaction._examine = lambda _: None
+transaction._examine = lambda *_: None
 transaction._await_health = lambda _: {"broker": None}
 serials = itertools.count()
 
 
 def new_files():
-    return {bundle.HEADSET_FILE: b"%d" % next(serials), "files/0.play": b"sound"}
+    return {bundle.HEADSET_FILE: b'model = "%d"' % next(serials), "files/0.play": b"sound"}
 
 
 def flash_until(last_call, files):

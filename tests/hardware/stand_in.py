@@ -112,12 +112,19 @@ def _script(path, body):
     path.chmod(0o755)
 
 
+def meminfo(available_mb):
+    sizes = {"MemTotal": 2000, "MemAvailable": available_mb, "SwapFree": 200, "CmaTotal": 256, "CmaFree": 200}
+    return "".join(f"{name}: {mb << 10:>12} kB\n" for name, mb in sizes.items())
+
+
 def _furnish(root, sudo_password):
     for name in ("var/lib/lipwire", "run/lipwire-agent"):
         (root / name).mkdir(parents=True)
     (root / "run/lipwire-agent/active").symlink_to(root / "var/lib/lipwire/current")
     (root / "sudo-password").write_text(sudo_password or "")
     (root / "asound.conf").write_text("pcm.!default { type null }\n")
+    (root / "proc").mkdir()
+    (root / "proc/meminfo").write_text(meminfo(available_mb=1500))
     for name in ("pins", "journal"):
         (root / name).touch()
     modules = (
@@ -130,6 +137,7 @@ def _furnish(root, sudo_password):
         "CAMERA_VIDEO": root / "camera",
         "PIN_LOG": root / "pins",
         "PIN_WIRES": WIRES,
+        "PIP_NO_INDEX": 1,
         "ALSA_CONFIG_PATH": root / "asound.conf",
     }
     python = f"LIPWIRE_ROOT={root} exec {shlex.quote(sys.executable)}"

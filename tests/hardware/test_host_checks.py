@@ -12,7 +12,8 @@ import pytest
 from spoilt import with_wrong_scores
 from stand_in import free_port
 
-from lipwire.agent import bundle, doctor, units
+from lipwire.agent import bundle, units
+from lipwire.agent.doctor.run import check_service
 from lipwire.agent.reports import CheckStatus, Edge, Observation, TimedCommand
 from lipwire.errors import LipwireError
 from lipwire.events import Command
@@ -187,7 +188,7 @@ def test_status_and_doctor_pass_on_the_services_problems(monkeypatch, lipwire, c
     code, said = lipwire("status", "device")
     assert (code, "not healthy" in said, problem in said) == (1, True, True)
     monkeypatch.setattr(units, "status", lambda: service)
-    finding = doctor._service(SimpleNamespace(name="1-a", verify=str))
+    finding = check_service(SimpleNamespace(name="1-a", verify=str))
     assert (finding.status, problem in finding.detail) == (CheckStatus.FAILED, True)
 
 

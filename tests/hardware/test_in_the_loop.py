@@ -81,9 +81,14 @@ def test_a_take_comes_out_on_the_broker_and_the_wire(target, headset, lipwire, t
     assert min(figures["memory_mb"], figures["cpu_percent"], figures["lag_median_ms"]) > 0
 
 
-def test_the_doctor_finds_a_working_camera(target, headset, lipwire):
-    statuses = {line.split()[1]: line.split()[0] for line in lipwire("doctor", target)[1].splitlines()}
-    assert statuses["service"] == statuses["camera"] == "ok"
+def test_the_doctor_finds_a_working_camera_and_writes_a_report(target, headset, lipwire, tmp_path):
+    lipwire("doctor", target, "--report", tmp_path / "report.txt")
+    report = (tmp_path / "report.txt").read_text()
+    statuses = {line.split()[1]: line.split()[0] for line in report.splitlines()[2:]}
+    assert {statuses[check] for check in ("system", "service", "camera", "flicker", "memory")} == {"ok"}
+    assert statuses.keys() >= {"focus", "speaker", "cpu", "heat"}
+    assert "broke (" not in report
+    assert target not in report
     assert statuses["broker"] == ("ok" if headset.url else "skipped")
     assert statuses["pins"] == ("ok" if headset.loop else "skipped")
 

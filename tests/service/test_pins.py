@@ -1,9 +1,7 @@
-import importlib
 import sys
 import types
 
 import pytest
-from gpiozero import OutputDevice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -90,62 +88,6 @@ def test_no_sequence_breaks_an_interlock_or_a_limit(steps):
             assert seconds - on_at.pop(pin) <= {17: 3, 27: 2, 22: 1}[pin]
             off_at[pin] = seconds
     assert not on_at
-
-
-class Chip(types.ModuleType):
-    """The calls of lgpio that gpiozero makes, recording what each does to the line."""
-
-    SET_PULL_NONE, SET_PULL_UP, SET_PULL_DOWN = 128, 32, 64
-    RISING_EDGE, FALLING_EDGE, BOTH_EDGES = 1, 2, 3
-
-    def __init__(self):
-        super().__init__("lgpio")
-        self.driven, self.pull, self.is_output = [], None, False
-
-    def gpiochip_open(self, chip):
-        return 1
-
-    def gpio_free(self, handle, gpio):
-        self.is_output = False
-
-    def gpio_claim_input(self, handle, gpio, flags=0):
-        self.is_output, self.pull = False, flags
-
-    def gpio_claim_output(self, handle, gpio, level=0, flags=0):
-        self.is_output, self.pull = True, flags
-        self.driven.append(int(level))
-
-    def gpio_write(self, handle, gpio, level):
-        self.driven.append(int(level))
-
-    def gpio_get_mode(self, handle, gpio):
-        return 2 * self.is_output
-
-
-@pytest.fixture
-def chip(monkeypatch):
-    monkeypatch.setitem(sys.modules, "lgpio", Chip())
-    monkeypatch.delenv("GPIOZERO_PIN_FACTORY", raising=False)
-    monkeypatch.setattr("gpiozero.pins.local.LocalPiFactory._get_revision", lambda _: 0xA02082)
-    yield sys.modules["lgpio"]
-    importlib.import_module("gpiozero.pins.local").LocalPiFactory.pins.clear()
-    for module in ("gpiozero.pins.lgpio", "lipwire.service.gpio.steady_lgpio"):
-        sys.modules.pop(module, None)
-
-
-def test_gpiozero_alone_blips_an_active_low_relay(chip):
-    """When this fails, gpiozero is mended and `SteadyPin.output_with_state` may not be needed."""
-    factory = importlib.import_module("gpiozero.pins.lgpio").LGPIOFactory()
-    OutputDevice(17, active_high=False, pin_factory=factory).close()
-    assert chip.driven == [0, 1]
-
-
-@pytest.mark.parametrize(("active_high", "level", "pull"), [(False, 1, 32), (True, 0, 64)])
-def test_a_line_is_claimed_at_its_safe_level_and_left_pulled_there(chip, active_high, level, pull):
-    header = Header()
-    header.output(17, active_high=active_high)
-    header.close()
-    assert (chip.driven, chip.pull) == ([level], pull)
 
 
 def test_without_gpio_the_message_says_how_to_simulate(monkeypatch):

@@ -1,9 +1,7 @@
 import io
 import socket
-import sys
 import threading
 import time
-import types
 from contextlib import closing, suppress
 from itertools import islice
 
@@ -17,8 +15,7 @@ from lipwire.events import Frame
 from lipwire.service.sources.feed import Feed
 from lipwire.service.sources.ffmpeg import webcam_frames
 from lipwire.service.sources.mjpeg import mjpeg_frames
-from lipwire.service.sources.picamera import picamera_frames
-from lipwire.service.sources.source import Exposure, Mode
+from lipwire.service.sources.source import Mode
 
 
 def jpeg(level):
@@ -135,67 +132,3 @@ def test_frames_that_a_driver_held_back_are_dropped_and_counted():
     with pytest.raises(EOFError):
         ages.extend(shot.frame.luma.item() for shot in iter(lambda: feed.take(10), None))
     assert (ages, feed.dropped) == ([0, 0], 2)
-
-
-class Picamera2:
-    """What libcamera's virtual pipeline lacks: padded rows, exposure controls and a cable that fails."""
-
-    def __init__(self):
-        self.camera_controls = dict.fromkeys(["FrameDurationLimits", "AeEnable", "AwbEnable"])
-        self.controls, self.count, self.held, self.unplugged, self.closed = {}, 0, 0, False, False
-
-    def create_video_configuration(self, **config):
-        return config
-
-    def configure(self, config):
-        self.camera_config = config
-        self.set_controls(config["controls"])
-
-    def set_controls(self, controls):
-        assert controls.keys() <= self.camera_controls.keys()
-        self.controls |= controls
-
-    def start(self):
-        pass
-
-    def close(self):
-        self.closed = True
-
-    def capture_request(self, wait):
-        if self.unplugged:
-            raise TimeoutError
-        self.count, self.held = self.count + 1, self.held + 1
-        return self
-
-    def make_array(self, name):
-        padded = np.full((30, 64), 255, np.uint8)
-        padded[:20, :40] = 7
-        return padded
-
-    def get_metadata(self):
-        return {"SensorTimestamp": self.count * 125_000_000}
-
-    def release(self):
-        self.held -= 1
-
-
-def test_the_pi_camera_locks_its_exposure_on_a_mouth_and_is_not_closed_after_a_cable_fault(monkeypatch):
-    camera, exposure = Picamera2(), Exposure()
-    monkeypatch.setitem(sys.modules, "picamera2", types.SimpleNamespace(Picamera2=lambda: camera))
-    frames = picamera_frames(Mode(40, 20, 8), exposure)
-
-    def locks(count):
-        return [exposure.locked and not camera.controls["AeEnable"] for _ in islice(frames, count)]
-
-    first = next(frames)
-    assert (first.luma.shape, first.luma.max(), first.seconds) == ((20, 40), 7, 0.125)
-    assert camera.controls["FrameDurationLimits"] == (125_000, 125_000)
-    assert not any(locks(20))
-    exposure.mouth_seen = True
-    assert locks(9) == [False] * 7 + [True] * 2
-    exposure.mouth_seen = False
-    assert (locks(1), camera.controls["AeEnable"]) == ([False], True)
-    camera.unplugged = True
-    with pytest.raises(RestartError, match="cable"):
-        next(frames)
-    assert (camera.held, camera.closed) == (0, False)

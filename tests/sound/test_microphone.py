@@ -14,7 +14,7 @@ import pytest
 from voice_rig import WORDS, speak
 
 from lipwire.agent import __main__ as agent
-from lipwire.agent import doctor
+from lipwire.agent.doctor import camera as doctor
 from lipwire.errors import SettingError
 from lipwire.events import Frame
 from lipwire.service.launch import Options, run_headset
@@ -171,7 +171,7 @@ def test_the_doctor_listens_to_the_microphone(level, use, verdict, detail, model
             yield Sound(np.full(160, level, np.int16), sound.seconds)
             tried.set()
 
-    def frames(microphone):
+    def frames(microphone, exposure):
         def pictures():
             tried.wait(10 if microphone else 0)
             yield from synthetic.talk(WORDS[:2], 11)[0]
@@ -184,7 +184,7 @@ def test_the_doctor_listens_to_the_microphone(level, use, verdict, detail, model
     monkeypatch.setattr(microphone, "microphone_blocks", blocks)
     monkeypatch.setattr(doctor, "camera_frames", frames)
     settings = {"model": str(model_file("coupled")), "microphone": {"use": use}, "gate": {"mode": "always"}}
-    *_, found = doctor._camera_checks(plan_headset(settings, tmp_path).config)
+    *_, found = doctor.check_camera(plan_headset(settings, tmp_path).config)
     assert (found.check, found.status) == ("hearing", verdict)
     assert detail in found.detail
 
@@ -207,8 +207,8 @@ def test_sound_crosses_from_the_headset_beside_its_frame(monkeypatch):
     frames, sent = speak(["lift"], 0)[:4], []
     host = SimpleNamespace(exit_when_gone=lambda: None, send=lambda *message: sent.append(message))
     monkeypatch.setattr(agent.units, "locked", nullcontext)
-    monkeypatch.setattr(agent.units, "borrowed", nullcontext)
-    monkeypatch.setattr("lipwire.agent.camera.camera_frames", lambda *_: (frame for frame in frames))
+    monkeypatch.setattr(agent.units, "service_paused", nullcontext)
+    monkeypatch.setattr("lipwire.agent.camera.camera_frames", lambda *_, **__: (frame for frame in frames))
     agent._preview(host, {"camera": None, "microphone": "default"}, b"")
     monkeypatch.setattr(preview, "replies", lambda *_, **__: (message for message in sent))
     with preview.preview("pi@headset", microphone="default") as received:

@@ -1,5 +1,6 @@
 """Serves one request on standard input and output, or with `card`, flashes the bundle on standard input."""
 
+import errno
 import os
 import sys
 import threading
@@ -13,6 +14,7 @@ from lipwire.errors import LipwireError, RestartError
 from lipwire.service.supervision import Watchdog
 
 HOST_SILENCE_SECONDS = 10.0
+STORAGE_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO}
 
 
 class Host:
@@ -86,10 +88,11 @@ def _preview(host: Host, request: Fields, _payload: bytes) -> Fields:
 
     host.exit_when_gone()
     microphone = Microphone(request["microphone"]) if request["microphone"] else None
-    frames = camera_frames(request["camera"], microphone)
+    frames = camera_frames(request["camera"], microphone, sensor_mode=request.get("sensor_mode"))
     with units.locked() as lock, units.service_paused(lock), closing(frames):
         for frame in frames:
-            fields, samples = {"seconds": frame.seconds, "shape": frame.luma.shape}, b""
+            fields = {"seconds": frame.seconds, "shape": frame.luma.shape, "sensor_mode": frame.sensor_mode}
+            samples = b""
             if frame.sound:
                 fields["sound_seconds"], samples = frame.sound.seconds, frame.sound.samples.tobytes()
             host.send(fields, frame.luma.tobytes() + samples)
@@ -111,10 +114,12 @@ def _rehearse(host: Host, request: Fields, payload: bytes) -> Fields:
 
 
 def _doctor(host: Host, _request: Fields, _payload: bytes) -> Fields:
-    from lipwire.agent.doctor import examine_device
+    from lipwire.agent.doctor.run import examine_device
 
     host.exit_when_gone()
-    return {"findings": [finding.model_dump() for finding in examine_device()]}
+    for finding, public in examine_device():
+        host.send({"finding": finding.model_dump(), "public": public})
+    return {}
 
 
 VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
@@ -133,9 +138,11 @@ VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, OSError):
+    if not isinstance(error, OSError):
+        return str(error)
+    if error.errno in STORAGE_ERRORS:
         return f"The device's storage failed: {error.strerror}. Free some space or replace its card."
-    return str(error)
+    return f"The device failed ({error}). See lipwire doctor."
 
 
 def _serve() -> None:

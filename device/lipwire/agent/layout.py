@@ -12,6 +12,7 @@ INSTALLED = ROOT / "opt/lipwire/installed"
 STATE = ROOT / "var/lib/lipwire"
 RELEASES = STATE / "releases"
 CURRENT = STATE / "current"
+LIBRARIES = STATE / "libraries"
 CLIP = STATE / "clip"
 # Pairing keys are outside the releases, so that a rollback does not bring an old one back.
 KEYS = STATE / "keys"
@@ -24,5 +25,7 @@ REHEARSAL = ROOT / "run/lipwire-agent/rehearsal"
 LOCK = ROOT / "run/lipwire-agent/lock"
 SERVICE_FOLDERS = (ROOT / "run/lipwire", ROOT / "run/lipwire-receiver")
 
-BOOT_SETTINGS = ROOT / "boot/firmware/config.txt"
+KERNEL_MODULES = ROOT / "sys/module"
+MEMORY = ROOT / "proc/meminfo"
+BOARD = ROOT / "proc/device-tree/model"
 TEMPERATURE = ROOT / "sys/class/thermal/thermal_zone0/temp"

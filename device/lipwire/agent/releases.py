@@ -5,10 +5,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lipwire.agent import bundle, layout
+from lipwire.agent import bundle, layout, libraries
 from lipwire.errors import DeviceError
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.config.schema import Config, HeadsetConfig, ReceiverConfig
+from lipwire.service.config.values import LIBRARIES_FOLDER
 
 KEPT_RELEASES = 3
 # Links in a release: to the code that runs it, and to the release that it replaced.
@@ -92,6 +93,10 @@ def write(files: bundle.Files) -> Release:
     return Release(folder)
 
 
+def add_libraries(release: Release, folder: Path) -> None:
+    point(release.folder / LIBRARIES_FOLDER, folder)
+
+
 def point(link: Path, target: Path) -> None:
     draft = link.with_suffix(".new")
     draft.unlink(missing_ok=True)
@@ -105,6 +110,7 @@ def prune() -> None:
     for folder in layout.RELEASES.glob("*"):
         if folder.name not in kept:
             shutil.rmtree(folder)
+    libraries.prune({(release.folder / LIBRARIES_FOLDER).resolve() for release in history()})
 
 
 def _flush(path: Path) -> None:

@@ -39,6 +39,9 @@ class Finding(BaseModel):
     def skipped(cls, check: str, reason: str) -> Self:
         return cls(check=check, status=CheckStatus.SKIPPED, detail=reason)
 
+    def as_line(self) -> str:
+        return f"{self.status:<9}{self.check:<9}{self.detail}"
+
 
 class TimedCommand(BaseModel):
     id: str

@@ -2,18 +2,21 @@
 
 import subprocess
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import IO
 
-from lipwire.agent import bundle, layout, releases, units
+from lipwire.agent import bundle, layout, libraries, releases, units, vitals
 from lipwire.agent.keys import KeyChange
 from lipwire.agent.reports import problems_of
 from lipwire.agent.wire import Fields, Report
-from lipwire.errors import DeviceError
+from lipwire.errors import DeviceError, LipwireError
 from lipwire.service.pairing import Key
 
 HEALTHY_SECONDS = 2.0
 TRIAL_TIMEOUT_SECONDS = 20.0
+# The check may have to compile kernels, which takes about 350 MB. deploy/install.sh has the same limit.
+COMPILE_MB = 450
 
 
 def flash(packed: bytes, report: Report) -> str:
@@ -27,6 +30,7 @@ def flash(packed: bytes, report: Report) -> str:
         try:
             report("Writing the release beside the running one")
             release = releases.write(files)
+            _install_libraries(release, report)
             _switch_to(release, lock, report, KeyChange.needed(release, key), keep_broker=True)
         finally:
             releases.prune()
@@ -54,6 +58,23 @@ def mark_reported() -> None:
     layout.UNREPORTED_ROLLBACK.unlink(missing_ok=True)
 
 
+def _install_libraries(release: releases.Release, report: Report) -> None:
+    with _saying_what_stays():
+        plugins = getattr(release.config(), "plugins", [])
+        if requirements := [requirement for plugin in plugins for requirement in plugin.requirements]:
+            releases.add_libraries(release, libraries.install(requirements, report))
+
+
+@contextmanager
+def _saying_what_stays() -> Iterator[None]:
+    old = releases.at(layout.CURRENT)
+    try:
+        yield
+    except LipwireError as error:
+        outcome = f"Release {old.name} stays." if old else "Nothing was installed."
+        raise DeviceError(f"{error} {outcome}") from error
+
+
 def _is_running(current: releases.Release, files: bundle.Files) -> bool:
     same_runtime = (current.folder / releases.RUNTIME_LINK).resolve() == layout.RUNTIME.resolve()
     is_healthy = releases.at(layout.ACTIVE) == current and not _problem(units.status(), needs_broker=False)
@@ -63,17 +84,19 @@ def _is_running(current: releases.Release, files: bundle.Files) -> bool:
 def _switch_to(
     release: releases.Release, lock: IO[bytes], report: Report, change: KeyChange | None, *, keep_broker: bool
 ) -> None:
-    old = releases.at(layout.CURRENT)
-    try:
+    with _saying_what_stays():
         report("Verifying checksums")
         release.verify()
-        report("Checking the configuration" + (" and running the self-test" if release.is_headset else ""))
         if change:
             change.prepare()
-        _examine(release)
+        has_room = vitals.memory_figures_mb().get("MemAvailable", COMPILE_MB) >= COMPILE_MB
+        if has_room:
+            _examine(release, report)
         needs_broker = keep_broker and (units.status() or {}).get("broker") is True
         report("Stopping the service")
         with units.service_paused(lock) as pause, change.on_trial() if change else nullcontext():
+            if not has_room:
+                _examine(release, report)
             report(f"Starting release {release.name} on trial")
             pause.start(release)
             report("Waiting for it to be healthy")
@@ -85,9 +108,8 @@ def _switch_to(
             report("Making it the current release")
             releases.point(layout.CURRENT, release.folder)
             pause.keep = True
-    except DeviceError as error:
-        outcome = f"Release {old.name} stays." if old else "Nothing was installed."
-        raise DeviceError(f"{error} {outcome}") from error
+    if vitals.outputs_persist():
+        report(f"Warning: a pin would stay on after a crash. {vitals.PERSIST_ADVICE}")
     if change and change.old:
         report(
             f'Warning: its pairing key was replaced. Flash "{change.headset}" and each of its receivers '
@@ -95,7 +117,8 @@ def _switch_to(
         )
 
 
-def _examine(release: releases.Release) -> None:
+def _examine(release: releases.Release, report: Report) -> None:
+    report("Checking the configuration" + (" and running the self-test" if release.is_headset else ""))
     python = release.folder / releases.RUNTIME_LINK / "python"
     command = [str(python), "-m", "lipwire.agent.examine", str(release.config_file)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")

@@ -16,6 +16,7 @@ from lipwire.model.settings import (
     ScoringSettings,
     Section,
 )
+from lipwire.names import SENSOR_MODE
 
 FORMAT_VERSION = 2
 MAX_COMMANDS = 1000
@@ -44,6 +45,7 @@ class Camera(Section):
     width: int = Field(gt=0)
     height: int = Field(gt=0)
     fps: float = Field(gt=0)
+    sensor_mode: str | None = Field(default=None, pattern=f"^{SENSOR_MODE}$")
 
 
 class Geometry(Section):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lipwire.errors import SettingError
+from lipwire.service.config.values import AUTO_SPEAKER
 from lipwire.service.gpio.header import Header
 from lipwire.service.notices import Kind, Notice
 from lipwire.service.supervision import CLAIM_FILE, write_status
@@ -35,7 +36,7 @@ def switch_off(runtime_dir: Path) -> None:
     if claim["tone_volume"]:
         from lipwire.service.outputs.speaker import Speaker  # slow to import, so after the pins
 
-        speaker = Speaker(claim["tone_volume"], {}, tell=lambda _: None)
+        speaker = Speaker(claim["tone_volume"], {}, lambda _: None, claim.get("speaker", AUTO_SPEAKER))
         speaker.tell(Notice(Kind.FAULT))
         speaker.close()
     if failures:

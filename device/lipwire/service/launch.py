@@ -85,7 +85,9 @@ def run_headset(
     if any(rule.keys or rule.text for rule in config.commands.values()) and not dry_run:
         outputs.append(Keyboard(config.commands))
     with ExitStack() as stack:
-        speaker = stack.enter_context(closing(Speaker(tone_volume, plan.phrases, options.tell)))
+        speaker = stack.enter_context(
+            closing(Speaker(tone_volume, plan.phrases, options.tell, feedback.speaker))
+        )
 
         def tell(notice: Notice) -> None:
             options.tell(notice)
@@ -94,7 +96,14 @@ def run_headset(
         header = Header(simulated=options.simulate_pins or dry_run, real_pins=options.real_pins)
         status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, tell)))
         pins = ClaimedPins(
-            config, header, options.runtime_dir, tell, stack, led=feedback.led, tone_volume=tone_volume
+            config,
+            header,
+            options.runtime_dir,
+            tell,
+            stack,
+            led=feedback.led,
+            tone_volume=tone_volume,
+            speaker=feedback.speaker,
         )
         publisher = Publisher(config.mqtt, config.name, key, _triggers(plan), tell) if config.mqtt else None
         group = OutputGroup(

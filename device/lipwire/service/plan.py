@@ -13,7 +13,7 @@ import numpy as np
 from lipwire.errors import LipwireError, SettingError
 from lipwire.events import Command, Frame
 from lipwire.names import name_key
-from lipwire.service.config.command_checks import check_commands, check_spellings
+from lipwire.service.config.command_checks import check_commands, check_sensor_mode, check_spellings
 from lipwire.service.config.evidence import check_evidence, unproven
 from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import validate
@@ -119,6 +119,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
         model = load_model(config.model)
     check_commands(config, model.commands, model.look_alikes, model.grammar)
     check_evidence(config, model.manifest)
+    check_sensor_mode(config, model.camera.sensor_mode)
     for plugin in config.plugins:
         find_factory(plugin, folder)
     phrases = load_phrases(config)

@@ -48,5 +48,5 @@ def print_findings(findings: Sequence["Finding"]) -> bool:
     from lipwire.agent.reports import CheckStatus
 
     for finding in findings:
-        report(f"{finding.status:<9}{finding.check:<9}{finding.detail}")
+        report(finding.as_line())
     return any(finding.status is CheckStatus.FAILED for finding in findings)

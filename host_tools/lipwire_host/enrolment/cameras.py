@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from lipwire.errors import SettingError, VideoError
 from lipwire.events import GAP_SECONDS, Frame
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera
+from lipwire.service.config.values import WIDEST
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import STUCK_SECONDS, Feed
 from lipwire.service.sources.microphone import Microphone
@@ -19,7 +20,7 @@ from lipwire_host.project.settings import HEADSET
 from lipwire_host.remote.preview import preview
 from lipwire_host.remote.ssh import check_target
 
-DEFAULT_MODE = Mode(640, 480, 30)
+DEFAULT_MODE = Mode(640, 480, 30, WIDEST)
 MAX_PIXELS = 1920 * 1200  # several seconds of frames are held in memory
 WAIT_SECONDS = 0.2
 RELEASE_SECONDS = 15
@@ -60,7 +61,7 @@ def source_for(project: Project) -> Source:
     mode = Mode.chosen(project.wiring.config().camera, project.camera() or DEFAULT_MODE)
     if settings.camera == HEADSET:
         wanted = project.wiring.config().camera.model_dump(include=set(asdict(mode)), exclude_none=True)
-        known = asdict(mode) if project.camera() else wanted
+        known = asdict(mode) if project.camera() else {"sensor_mode": WIDEST} | wanted
         return partial(
             _headset_frames,
             settings.device,
@@ -83,7 +84,12 @@ def _looped(source: Source) -> Frames:
     offset = 0.0
     while True:
         for frame in source():
-            yield Frame(frame.luma, frame.seconds + offset, sound=frame.sound and frame.sound.later(offset))
+            yield replace(
+                frame,
+                colour=None,
+                seconds=frame.seconds + offset,
+                sound=frame.sound and frame.sound.later(offset),
+            )
         offset += frame.seconds + WAIT_SECONDS / 4
 
 
@@ -112,7 +118,9 @@ class LiveCamera:
                 opening, offset = shot.opening, seconds + 2 * GAP_SECONDS - shot.frame.seconds
             seconds = shot.frame.seconds + offset
             sound = shot.frame.sound
-            yield Frame(shot.frame.luma.copy(), seconds, sound=sound and sound.later(offset))
+            yield replace(
+                shot.frame, luma=shot.frame.luma.copy(), seconds=seconds, sound=sound and sound.later(offset)
+            )
 
     def close(self) -> None:
         """Waits for the camera to be free, which on the headset gives it back to the service."""

@@ -1,15 +1,20 @@
 """Frames as an ordinary video file."""
 
 import io
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
 
 from lipwire.arrays import Int16s
+from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ
+from lipwire.video import SENSOR_MODE_TAG, opened, sensor_mode_in
 
 TIME_BASE = Fraction(1, 10_000)
 JITTER_SAMPLES = SAMPLE_RATE_HZ // 40
@@ -22,6 +27,8 @@ def encode(frames: Sequence[Frame]) -> bytes:
     content = io.BytesIO()
     height, width = frames[0].luma.shape
     with av.open(content, "w", format="mp4") as container:
+        if frames[0].sensor_mode:
+            container.metadata["comment"] = SENSOR_MODE_TAG + frames[0].sensor_mode
         stream = container.add_stream("libx264", options=dict(QUALITY))
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = height + height % 2, width + width % 2
@@ -43,6 +50,15 @@ def encode(frames: Sequence[Frame]) -> bytes:
             block.sample_rate, block.pts, block.time_base = SAMPLE_RATE_HZ, 0, Fraction(1, SAMPLE_RATE_HZ)
             container.mux([*voice.encode(block), *voice.encode(None)])
     return content.getvalue()
+
+
+def usual_sensor_mode(videos: Iterable[Path]) -> str | None:
+    """Among those that name one. Videos from elsewhere, or from early versions, do not."""
+    counts = Counter[str]()
+    for video in videos:
+        with suppress(VideoError), opened(video) as container:
+            counts.update(filter(None, [sensor_mode_in(container)]))
+    return max(sorted(counts), key=counts.__getitem__, default=None)
 
 
 def _track(frames: Sequence[Frame]) -> Int16s:

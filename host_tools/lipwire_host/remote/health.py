@@ -1,14 +1,13 @@
 """How a device is doing."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from lipwire.agent.reports import Finding, problems_of
 from lipwire.agent.wire import Fields
 from lipwire.errors import DeviceError
-from lipwire_host.remote.agent import ask
+from lipwire_host.remote.agent import ask, replies
 from lipwire_host.remote.fleet import read_inventory
 
 
@@ -34,8 +33,12 @@ def fleet_status(inventory: Path) -> Iterator[Fields]:
             yield {"target": host.target, "healthy": False, "error": str(error)}
 
 
-def doctor(target: str) -> list[Finding]:
-    try:
-        return [Finding.model_validate(finding) for finding in ask(target, "doctor")["findings"]]
-    except ValidationError:
-        raise DeviceError(f"{target} has another version of lipwire. Run lipwire setup {target}.") from None
+def doctor(target: str) -> Iterator[tuple[Finding, Finding]]:
+    """Each finding as it is made: in full, and without names, addresses or passwords."""
+    with closing(replies(target, "doctor")) as stream:
+        for reply, _ in stream:
+            if "finding" in reply:
+                finding = Finding.model_validate(reply["finding"])
+                yield finding, finding.model_copy(update={"detail": reply["public"]})
+            elif reply["result"]:
+                raise DeviceError(f"{target} has an older version of lipwire. Run lipwire setup {target}.")

@@ -24,7 +24,11 @@ def preview(
     afterwards, also if the connection is lost. Frames that are not fetched in time are dropped.
     Sound leaves the device only if a `microphone` is named.
     """
-    with closing(replies(target, "preview", camera=camera, microphone=microphone)) as stream:
+    table = {key: value for key, value in (camera or {}).items() if value is not None}
+    # A `sensor_mode` of None asks for picamera2's own choice, with which older examples were recorded.
+    sensor_mode = table.pop("sensor_mode", "" if "sensor_mode" in (camera or {}) else None)
+    request = replies(target, "preview", camera=table, microphone=microphone, sensor_mode=sensor_mode)
+    with closing(request) as stream:
         first = next(stream)  # so that a failure shows on entering
         yield (_frame(reply, content) for reply, content in chain([first], stream) if content)
 
@@ -32,6 +36,5 @@ def preview(
 def _frame(reply: Fields, content: bytes) -> Frame:
     luma = np.frombuffer(content, np.uint8, math.prod(reply["shape"])).reshape(reply["shape"])
     samples = np.frombuffer(content[luma.size :], np.int16)
-    return Frame(
-        luma, reply["seconds"], sound=Sound(samples, reply["sound_seconds"]) if samples.size else None
-    )
+    sound = Sound(samples, reply["sound_seconds"]) if samples.size else None
+    return Frame(luma, reply["seconds"], sound=sound, sensor_mode=reply.get("sensor_mode"))

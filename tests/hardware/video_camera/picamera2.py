@@ -3,7 +3,8 @@
 import os
 import time
 from pathlib import Path
-from types import SimpleNamespace
+
+from camera_module import CameraModule
 
 from lipwire.video import read_video
 
@@ -11,22 +12,21 @@ VIDEO = Path(os.environ["CAMERA_VIDEO"])
 PERIOD_SECONDS = 1 / 30
 
 
-class Picamera2:
+class Picamera2(CameraModule):
     def __init__(self):
         if not VIDEO.exists():
-            raise RuntimeError("no camera is connected")
-        self.camera_controls = {}
-        self.camera_config = {"main": {"size": next(read_video(VIDEO)).luma.shape[::-1]}}
+            raise IndexError("list index out of range")  # as picamera2 says that no camera is connected
+        super().__init__(phase_detection=True)
         self._frames = self._loop()
 
-    def capture_request(self, wait):
+    def configure(self, config):
+        super().configure(config)
+        self.camera_config["main"]["size"] = next(read_video(VIDEO)).luma.shape[::-1]
+
+    def expose(self):
         luma, seconds = next(self._frames)
         time.sleep(max(0, seconds - time.monotonic()))
-        return SimpleNamespace(
-            make_array=lambda _: luma,
-            get_metadata=lambda: {"SensorTimestamp": round(seconds * 1e9)},
-            release=lambda: None,
-        )
+        return luma, seconds
 
     def _loop(self):
         began = time.monotonic()
@@ -34,8 +34,3 @@ class Picamera2:
             for frame in read_video(VIDEO):
                 yield frame.luma, began + frame.seconds
             began += frame.seconds + PERIOD_SECONDS
-
-    def _ignore(self, *_, **__):
-        pass
-
-    create_video_configuration = configure = start = set_controls = close = _ignore

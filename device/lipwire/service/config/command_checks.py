@@ -9,7 +9,7 @@ from lipwire.service.bindings import keyed
 from lipwire.service.config.reading import key_path
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
 from lipwire.service.config.sentence_checks import check_sentences, confused
-from lipwire.service.config.values import suggest
+from lipwire.service.config.values import WIDEST, suggest
 
 if TYPE_CHECKING:
     from lipwire.model.grammar import Grammar
@@ -55,6 +55,14 @@ def check_commands(
             )
     _check_contexts(config)
     _check_sensitivities(config, roles)
+
+
+def check_sensor_mode(config: HeadsetConfig, enrolled: str | None) -> None:
+    if enrolled and config.camera.sensor_mode not in (None, WIDEST, enrolled):
+        raise SettingError(
+            f"camera.sensor_mode: the model was enrolled in {enrolled}, and another mode changes the zoom. "
+            "Remove this key, or enrol again."
+        )
 
 
 def _check_known(config: HeadsetConfig, roles: dict[str, str], known: Sequence[str]) -> None:

@@ -72,7 +72,7 @@ def missing_evidence(
     has_button = config.gate.mode == "button"
     if has_button and not rule.urgent:
         return None
-    flaws = ["urgent bypasses the button"] if has_button else []
+    flaws = ["urgent bypasses the button (remove it to use the button)"] if has_button else []
     if rule.confirm is not None:
         if _sensitivity(config, _rule_of(config, rule.confirm)) <= MAX_CONFIRMING_SENSITIVITY:
             return None

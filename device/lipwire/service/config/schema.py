@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from lipwire.service.config.values import (
+    AUTO_SPEAKER,
     DEFAULT_MICROPHONE,
     PICAMERA,
     AnyCase,
@@ -17,7 +18,9 @@ from lipwire.service.config.values import (
     Name,
     OneOrMore,
     PinNumber,
+    Requirement,
     Seconds,
+    SensorMode,
     Source,
     Text,
     suggest,
@@ -118,6 +121,9 @@ class Camera(Table):
     width: Annotated[int, Field(ge=32, le=4096)] | None = None
     height: Annotated[int, Field(ge=32, le=4096)] | None = None
     fps: Annotated[float, Field(ge=10, le=240)] | None = None
+    sensor_mode: SensorMode | None = None
+    focus_cm: Annotated[float, Field(ge=3, le=200)] | None = None
+    mains_hz: Literal[50, 60] | None = None
     max_delay_seconds: Annotated[float, Field(ge=0.05, le=5)] = 0.4
 
     @property
@@ -166,6 +172,7 @@ class Mqtt(Broker):
 
 class Feedback(Table):
     tones: bool = True
+    speaker: Annotated[Text, AnyCase] = AUTO_SPEAKER
     volume: Fraction = 0.5
     voice: Text = "en"
     led: Pin | None = None
@@ -174,6 +181,7 @@ class Feedback(Table):
 class Plugin(Table):
     factory: str
     options: dict[str, Any] = {}
+    requirements: Annotated[list[Requirement], OneOrMore, Field(max_length=50)] = []
 
 
 class Receive(Table):

@@ -9,8 +9,19 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+from lipwire.names import SENSOR_MODE
+
 DEFAULT_MICROPHONE = "default"
+AUTO_SPEAKER, DEFAULT_SPEAKER = "auto", "default"
 PICAMERA = "picamera"
+WIDEST = "widest"
+# Beside a flashed configuration: what its plugins require.
+LIBRARIES_FOLDER = "plugin-libraries"
+# A name, extras and versions, as pip takes them. An option, a path or a URL is none.
+REQUIREMENT = re.compile(
+    r"[A-Z0-9]([\w.-]*[A-Z0-9])? *(\[[\w., -]+\])? *(([<>]=?|[=!~]=) *\d[\w.*+!]* *(, *(?=.)|$))*",
+    re.ASCII | re.IGNORECASE,
+)
 KEY_NAMES = frozenset(
     {"alt", "cmd", "ctrl", "shift", "backspace", "caps_lock", "delete", "enter", "esc", "space", "tab"}
     | {"up", "down", "left", "right", "home", "end", "page_up", "page_down"}
@@ -90,6 +101,19 @@ def _chord(chord: str) -> str:
     return chord
 
 
+def _sensor_mode(text: str) -> str:
+    mode = re.sub(r"\s*[x\xd7]\s*", "x", text)
+    if mode != WIDEST and not re.fullmatch(SENSOR_MODE, mode):
+        raise ValueError(f'must be "{WIDEST}", or a size from rpicam-hello --list-cameras: "2304x1296".')
+    return mode
+
+
+def _requirement(text: str) -> str:
+    if not REQUIREMENT.fullmatch(text := text.strip()) or re.search(r"\.(whl|zip|gz|txt)$", text):
+        raise ValueError('must name a library, with or without versions: "pyserial" or "pyserial>=3.5".')
+    return text
+
+
 def _plain_text(text: str) -> str:
     if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
         raise ValueError("holds a control character. Remove it.")
@@ -105,7 +129,9 @@ File = Annotated[Path, BeforeValidator(_beside_config)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, AfterValidator(_topic_level)]
 PinNumber = Annotated[int, Field(ge=2, le=27)]
+Requirement = Annotated[str, Field(max_length=200), AfterValidator(_requirement)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
+SensorMode = Annotated[str, AnyCase, AfterValidator(_sensor_mode)]
 # A string is "picamera", a V4L2 device or a URL; an int is a webcam; a Path is a video file.
 Source = Annotated[str | int | Path, BeforeValidator(_source)]
 Text = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_plain_text)]

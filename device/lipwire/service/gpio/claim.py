@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lipwire.errors import RestartError, SettingError
 from lipwire.service.config.schema import Config, Pin
+from lipwire.service.config.values import AUTO_SPEAKER
 from lipwire.service.gpio.bank import PinBank
 from lipwire.service.gpio.header import Header
 from lipwire.service.notices import Tell, describe
@@ -26,6 +27,7 @@ class ClaimedPins:
         *,
         led: Pin | None = None,
         tone_volume: float = 0.0,
+        speaker: str = AUTO_SPEAKER,
     ) -> None:
         self._header = header
         self._timer_failure: Exception | None = None
@@ -39,7 +41,8 @@ class ClaimedPins:
             try:
                 runtime_dir.mkdir(parents=True, exist_ok=True)
                 if self._claim_file:
-                    write_json(self._claim_file, {"active_high": real, "tone_volume": tone_volume})
+                    claim = {"active_high": real, "tone_volume": tone_volume, "speaker": speaker}
+                    write_json(self._claim_file, claim)
             except OSError as error:
                 raise SettingError(
                     f"{runtime_dir} cannot be written: {error.strerror}. Choose another."

@@ -4,6 +4,7 @@ import math
 import pkgutil
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Protocol
 from lipwire.errors import SettingError
 from lipwire.events import Command
 from lipwire.service.config.schema import Plugin
+from lipwire.service.config.values import LIBRARIES_FOLDER
 from lipwire.service.notices import Tell, describe, undelivered, warning
 from lipwire.service.outputs.worker import Worker
 
@@ -31,12 +33,15 @@ def find_factory(plugin: Plugin, folder: Path) -> Callable[..., Output]:
     """Imports "module:name", looking beside the configuration file too."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    # First, so that a required version comes before the system's.
+    if (libraries := folder / LIBRARIES_FOLDER).is_dir() and str(libraries) not in sys.path:
+        sys.path.insert(0, str(libraries))
     try:
         factory: Callable[..., Output] = pkgutil.resolve_name(plugin.factory)
     except Exception as error:  # importing runs the user's code
         raise SettingError(
             f'plugins.factory: "{plugin.factory}" cannot be imported ({describe(error)}). '
-            'Write "module:Class".'
+            f"{_import_advice(plugin, error)}"
         ) from error
     return factory
 
@@ -46,9 +51,29 @@ def make_plugin(plugin: Plugin, folder: Path) -> Output:
     try:
         return factory(**plugin.options)
     except Exception as error:
+        advice = _import_advice(plugin, error) if isinstance(error, ImportError) else "Check its options."
         raise SettingError(
-            f'plugins.factory: "{plugin.factory}" failed to start ({describe(error)}). Check its options.'
+            f'plugins.factory: "{plugin.factory}" failed to start ({describe(error)}). {advice}'
         ) from error
+
+
+def _import_advice(plugin: Plugin, error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        if f"{plugin.factory.partition(':')[0]}.".startswith(f"{error.name}."):
+            return (
+                'Write "module:Class", and put the module beside this file or its library in '
+                "plugins.requirements."
+            )
+        return (
+            f'It needs "{error.name}". Name the library that has it in plugins.requirements, for '
+            "lipwire flash to install. Without flash, install it with pip."
+        )
+    if isinstance(error, ImportError):
+        return "Check the versions of the libraries that it imports, and plugins.requirements."
+    # The last frame is pkgutil's if the name is wrong, and otherwise in the code that was imported.
+    if traceback.extract_tb(error.__traceback__)[-1].name == "resolve_name":
+        return 'Write "module:Class".'
+    return "Correct the plugin's code."
 
 
 class ThreadedOutput:

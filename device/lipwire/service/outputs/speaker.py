@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lipwire.service.bindings import Slots
+from lipwire.service.config.values import AUTO_SPEAKER
 from lipwire.service.notices import Notice, Tell, warning
 from lipwire.service.outputs.phrases import Phrase
 from lipwire.service.outputs.tones import MELODIES, RATE_HZ, Samples, tone
 from lipwire.service.outputs.worker import Worker
-from lipwire.service.portaudio import CHANGING, start_portaudio
+from lipwire.service.portaudio import CHANGING, OutputChoice, start_portaudio
 
 if TYPE_CHECKING:
     from pyaudio import PyAudio
@@ -29,8 +30,11 @@ HUNG_SECONDS = 3.0
 
 
 class Speaker:
-    def __init__(self, volume: float, phrases: Mapping[str, Phrase], tell: Tell) -> None:
-        """`volume` is that of the tones; at 0 there are none."""
+    def __init__(
+        self, volume: float, phrases: Mapping[str, Phrase], tell: Tell, device: str = AUTO_SPEAKER
+    ) -> None:
+        """`volume` is that of the tones; at 0 there are none. `device` is as `feedback.speaker`."""
+        self._choice = OutputChoice(device)
         self._problem: str | None = None
         self._busy_since = math.inf
         self._tones = {kind: tone(kind, volume) for kind in MELODIES if volume}
@@ -94,7 +98,8 @@ class Speaker:
         self._busy_since = time.monotonic()
         with CHANGING:
             self._audio = self._audio or start_portaudio()
-            stream = self._audio.open(rate=RATE_HZ, channels=1, format=pyaudio.paInt16, output=True)
+            _, index = self._choice.find(self._audio)
+            stream = self._audio.open(RATE_HZ, 1, pyaudio.paInt16, output=True, output_device_index=index)
         while block:
             stream.write(block)
             self._busy_since = time.monotonic()

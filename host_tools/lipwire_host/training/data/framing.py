@@ -16,8 +16,10 @@ from lipwire.events import Frame
 from lipwire.frontend.resample import all_pictures
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
+from lipwire.service.sources.source import standard_fps
 from lipwire.video import naming, read_video
 from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.footage import usual_sensor_mode
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, learn_templates
@@ -74,8 +76,9 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
         fingerprint("framing", sources, recipe.front_end.tracker, recipe.roi, recipe.seed), make
     )
     camera, geometry = str(found["camera"]), str(found["geometry"])
+    sensor_mode = usual_sensor_mode(recording.video for recording in recordings)
     return Framing(
-        Camera.model_validate_json(camera),
+        Camera.model_validate_json(camera).model_copy(update={"sensor_mode": sensor_mode}),
         Geometry.model_validate_json(geometry),
         found.get("mouths"),
         recipe.front_end.colour,
@@ -92,7 +95,8 @@ def region_around(mouth: Mouth, camera: Camera) -> Roi:
 
 
 def camera_of(frame: Frame) -> Camera:
-    return Camera(width=frame.luma.shape[1], height=frame.luma.shape[0], fps=RATE_HZ)
+    height, width = frame.luma.shape
+    return Camera(width=width, height=height, fps=RATE_HZ, sensor_mode=frame.sensor_mode)
 
 
 def _lead(recordings: list[Recording]) -> list[Recording]:
@@ -105,11 +109,12 @@ def _lead(recordings: list[Recording]) -> list[Recording]:
 
 
 def _recorded_camera(recording: Recording) -> Camera:
-    frames = [(frame.luma.shape, frame.seconds) for frame in islice(read_video(recording.video), 60)]
-    (height, width), seconds = frames[-1]
-    if seconds <= 0 or min(height, width) < MIN_SIDE:
+    frames = [(camera_of(frame), frame.seconds) for frame in islice(read_video(recording.video), 60)]
+    camera, periods = frames[-1][0], np.diff([seconds for _, seconds in frames])
+    if not (periods := np.sort(periods[periods > 0])).size or min(camera.height, camera.width) < MIN_SIDE:
         raise VideoError(f"{recording.video} is a single picture or a tiny one. Record the word again.")
-    return Camera(width=width, height=height, fps=round((len(frames) - 1) / seconds, 1) or 0.1)
+    whole = periods[periods < 1.75 * periods[len(periods) // 2]]  # a longer one has lost a frame
+    return camera.model_copy(update={"fps": float(standard_fps(1 / whole.mean()))})
 
 
 def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry:
