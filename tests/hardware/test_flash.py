@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from xml.etree import ElementTree
@@ -15,7 +16,10 @@ from stand_in import free_port, stand_in, until
 from lipwire import read_video
 from lipwire.agent import bundle
 from lipwire.errors import DeviceError
+from lipwire_host.enrolment.cameras import LiveCamera, source_for
 from lipwire_host.export import write_model
+from lipwire_host.project.folder import Project
+from lipwire_host.recordings.labels import Label
 from lipwire_host.remote.agent import ask
 from lipwire_host.remote.flash import CARD_MARK, CARD_RELEASE, flash, roll_back
 from lipwire_host.remote.health import status
@@ -77,6 +81,12 @@ def test_a_new_device_wants_its_sudo_password_and_previews_without_a_model(tmp_p
         originals = {frame.luma.tobytes() for frame in read_video(resting_mouth)}
         with preview(new.target) as frames:
             assert len(originals & {frame.luma.tobytes() for frame in islice(frames, 5)}) == 5
+        project = Project.open(tmp_path / "project")
+        project.change(camera="headset", device=new.target)
+        with closing(LiveCamera(source_for(project))) as camera:
+            frames = list(islice(filter(None, camera.frames()), 20))
+        project.add_example(frames, Label(frames[2].seconds, frames[17].seconds, "start"))
+        assert project.camera().sensor_mode == "2304x1296"
         new.show(None)
         code, said = lipwire("doctor", new.target)
         assert code == 1

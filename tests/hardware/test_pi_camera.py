@@ -86,6 +86,12 @@ def test_a_lens_without_a_motor_is_sent_no_focus_control(module):
     assert doctor._focus(locked()[1].settings).status == "skipped"
 
 
+def test_an_exposure_that_cannot_be_set_is_locked_where_it_is(module):
+    del module.camera_controls["ExposureTime"]
+    locked()
+    assert not module.is_adjusting
+
+
 @pytest.mark.parametrize("fps", [25, 30, 50])
 @pytest.mark.parametrize("mains_hz", [50, 60])
 @pytest.mark.parametrize("light_us", [14_000, 27_000, 70_000])

@@ -24,6 +24,7 @@ FOCUSED_SECONDS = 0.3
 MAX_FOCUS_SECONDS = 8.0  # a contrast scan of the Wide lens's whole range takes under 5 s at 30 fps
 CONTROL_DELAY_FRAMES = 10  # six queued requests, and the sensor's own delay
 MAX_GAIN = 8.0  # above this, a longer exposure is better than more noise
+MANUAL_EXPOSURE = {"ExposureTime", "AnalogueGain"}
 # To picamera2, an exposure time and a gain of 0 mean automatic.
 FREE_EXPOSURE = {"AeEnable": True, "ExposureTime": 0, "AnalogueGain": 0.0, "AwbEnable": True}
 
@@ -38,6 +39,7 @@ class CameraLock:
     def __init__(self, mode: Mode, exposure: Exposure, offered: Collection[str]) -> None:
         self._exposure, self._fps = exposure, mode.fps
         self._flicker_us = flicker_period_us(mode.fps, mode.mains_hz)
+        self._takes_exposure = all(name in offered for name in MANUAL_EXPOSURE)
         self._has_motor = "LensPosition" in offered
         self._autofocus = self._has_motor and mode.focus_cm is None
         self._state, self._frames_to_lock = _State.STARTING, 0
@@ -85,7 +87,7 @@ class CameraLock:
             self._focus = Focus.FOUND if metadata.get("AfState") == AF_FOCUSED else Focus.NOT_FOUND
             if metadata.get("AfState") not in (AF_FOCUSED, AF_FAILED):
                 controls["LensPosition"] = NEAR_DIOPTRES
-        if not {"ExposureTime", "AnalogueGain"} <= metadata.keys():
+        if not (self._takes_exposure and metadata.keys() >= MANUAL_EXPOSURE):
             return controls | {"AeEnable": False}
         total_us = metadata["ExposureTime"] * metadata["AnalogueGain"] * metadata.get("DigitalGain", 1.0)
         time_us = exposure_time_us(total_us, self._flicker_us, 1e6 / self._fps)
