@@ -68,6 +68,7 @@ def plug(monkeypatch):
         (("HDA Intel PCH: ALC257 Analog (hw:0,0)", *ALSA), "auto", "default"),
         ((JACK, USB, *ALSA), "default", "default"),
         ((JACK, USB, *ALSA), "headphones", JACK),
+        ((JACK, USB, *ALSA), "USB\xa0Audio", USB),
     ],
 )
 def test_the_siren_goes_to_the_earpiece(plug, names, setting, heard):

@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from lipwire.names import name_key
 from lipwire.service.config.values import AUTO_SPEAKER, DEFAULT_SPEAKER
 
 if TYPE_CHECKING:
@@ -42,15 +43,15 @@ class OutputChoice:
     """
 
     def __init__(self, setting: str) -> None:
-        self._setting = setting.casefold()
+        self._setting = name_key(setting)
         self._had_card = False
 
     def find(self, audio: "PyAudio") -> tuple[str, int]:
         """Its name and index. Raises `OSError` if it is not there."""
         outputs = outputs_of(audio)
         if self._setting not in (AUTO_SPEAKER, DEFAULT_SPEAKER):
-            for name in sorted(outputs, key=lambda name: name.casefold() != self._setting):
-                if self._setting in name.casefold():
+            for name in sorted(outputs, key=lambda name: name_key(name) != self._setting):
+                if self._setting in name_key(name):
                     return name, outputs[name]
             raise OSError(f"feedback.speaker is none of: {', '.join(outputs) or 'no outputs'}")
         # With a sound server, the user has chosen the default, and the server holds the cards.
