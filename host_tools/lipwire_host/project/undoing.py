@@ -43,13 +43,16 @@ def undo(project: Project, change_id: str) -> Change:
 def _has_moved_on(project: Project, rename: Change) -> bool:
     """Whether the new name may stand anywhere that the renaming did not write it."""
     written = {project.folder / step.path: step.after for step in rename.steps if isinstance(step, Edit)}
-    recordings = project.examples.recordings() + project.trash.recordings()
-    holders = [one for one in recordings if any(same_name(it.text, rename.renamed[1]) for it in one.labels)]
-    return (
-        next(project.history.changes()).id != rename.id
-        or any(exact_text(path) != text for path, text in written.items())
-        or (not same_name(*rename.renamed) and any(one.label_file not in written for one in holders))
-    )
+    old, new = rename.renamed
+    holders = [
+        recording.label_file
+        for recording in project.examples.recordings() + project.trash.recordings()
+        if any(same_name(label.text, new) for label in recording.labels)
+    ]
+    if any(same_name(name, new) for name in names_in(project.wiring.config())):
+        holders.append(project.wiring.path)
+    has_spread = not same_name(old, new) and not written.keys() >= set(holders)
+    return has_spread or any(exact_text(path) != text for path, text in written.items())
 
 
 def _step_back(project: Project, change: Change, earlier: Change) -> None:
