@@ -8,7 +8,7 @@ from bench import SITTINGS, Bench, heading, pooled, row, tried
 
 from lipwire import read_video
 from lipwire_host.enrolment.cutting import cut_takes
-from lipwire_host.enrolment.watch import LEAD_SECONDS, TAIL_SECONDS
+from lipwire_host.enrolment.monitor import LEAD_SECONDS, TAIL_SECONDS
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label

@@ -14,7 +14,7 @@ from lipwire.self_test import check_self_test
 from lipwire.service import cli, plan
 from lipwire_host.cli import main
 from lipwire_host.project.folder import Project
-from lipwire_host.project.report import is_stale
+from lipwire_host.project.freshness import is_stale
 
 STORED = Path(__file__).parent / "fixtures" / "format-1"
 EXAMPLES = {"commands": ["_ignore", "stop"], "sentences": ["move up"]}

@@ -1,5 +1,7 @@
 import re
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,12 @@ sys.path += [str(HERE), str(HERE.parent / "hardware")]
 from studio_rig import PATIENCE_SECONDS, Puppet, launch_chromium  # noqa: E402
 
 from lipwire_host.enrolment import cameras  # noqa: E402
+from lipwire_host.project import report  # noqa: E402
 from lipwire_host.project.folder import Project  # noqa: E402
+from lipwire_host.synthetic import write_take  # noqa: E402
+from lipwire_host.training.recipe import Recipe  # noqa: E402
+
+QUICK_RECIPE = partial(Recipe, augmented_frames=8000, folds=2)
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -19,6 +26,27 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 @pytest.fixture
 def project(tmp_path):
     return Project.open(tmp_path / "workshop")
+
+
+@pytest.fixture(scope="session")
+def enrolled_folder(tmp_path_factory):
+    project = Project.open(tmp_path_factory.mktemp("enrolled"))
+    project.change(commands=["listen", "stop", "move up"], mouth={"x": 0.5, "y": 0.46, "width": 0.55})
+    project.examples.folder.mkdir()
+    for seed, decoy in enumerate(["good day", "well then", "how were", "you keep", "that was"]):
+        words = ["listen", "stop", "move up", decoy]
+        write_take(project.examples.folder / f"take{seed}.mp4", words, seed, decoys=[decoy])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(report, "Recipe", QUICK_RECIPE)
+        report.train_project(project)
+    return project.folder
+
+
+@pytest.fixture
+def enrolled(enrolled_folder, tmp_path, monkeypatch):
+    """A trained project with five takes of three commands and a decoy. It trains quickly."""
+    monkeypatch.setattr(report, "Recipe", QUICK_RECIPE)
+    return Project.open(shutil.copytree(enrolled_folder, tmp_path / "enrolled"))
 
 
 @pytest.fixture

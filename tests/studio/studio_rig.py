@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,9 @@ from axe_playwright_python.sync_playwright import Axe
 from werkzeug.serving import make_server
 
 from lipwire import Frame
+from lipwire.video import read_video
 from lipwire_host import synthetic
+from lipwire_host.recordings.footage import encode
 from lipwire_host.studio.app import create_app
 from lipwire_host.studio.workbench import Workbench
 
@@ -57,6 +60,70 @@ class Puppet:
             yield self.frame()
 
 
+def film(path, words, rest_frames=30):
+    wearer, frames = Puppet(), []
+    for word in words:
+        frames += [wearer.frame() for _ in range(rest_frames)]
+        wearer.mouth(word)
+        while wearer.busy:
+            frames.append(wearer.frame())
+    path.write_bytes(encode(frames + [wearer.frame() for _ in range(rest_frames)]))
+    return path
+
+
+class RecordingCamera:
+    """A network camera that plays recorded clips in real time: `rest` in a loop, and others on request."""
+
+    def __init__(self, rest, clips):
+        self._rest, self._clips, self._frames = list(read_video(rest)), clips, deque()
+        self._server = make_server("127.0.0.1", 0, self._stream, threaded=True)
+        self.url, self.seconds = f"http://127.0.0.1:{self._server.port}/stream", 0.0
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+
+    @property
+    def busy(self):
+        return bool(self._frames)
+
+    def mouth(self, text):
+        self._frames.extend(list(read_video(self._clips[text])))
+
+    def _stream(self, _, start_response):
+        start_response("200 OK", [("Content-Type", "multipart/x-mixed-replace; boundary=frame")])
+        due = time.monotonic()
+        for resting in cycle(self._rest):
+            time.sleep(max((due := due + 1 / synthetic.FPS) - time.monotonic(), 0))
+            self.seconds += 1 / synthetic.FPS
+            jpeg = cv2.imencode(".jpg", (self._frames.popleft() if self._frames else resting).luma)[
+                1
+            ].tobytes()
+            header = f"--frame\r\nContent-Length: {len(jpeg)}\r\nX-Timestamp: {due:.4f}\r\n\r\n"
+            yield header.encode() + jpeg + b"\r\n"
+
+
+def follow_prompts(page, wearer, mistakes=None):
+    """Until they end, it mouths what the page shows, or what `mistakes` gives for that."""
+    state = page.url.partition("/enrol")[0].partition("/try")[0] + "/live/state"
+    deadline, answered = time.monotonic() + 4 * PATIENCE_SECONDS, -10
+    while time.monotonic() < deadline:
+        cue = page.request.get(state).json()["cue"]
+        if cue["phase"] == "done":
+            return
+        is_shown = not wearer.busy and page.locator("#cue-text").all_inner_texts() == [cue["text"]]
+        if is_shown and cue["phase"] == "chatter":
+            wearer.mouth(CHATTER)
+        elif is_shown and cue["phase"] == "mouth" and wearer.seconds - answered > 2.5:
+            wearer.mouth((mistakes or {}).get(cue["text"], cue["text"]))
+            answered = wearer.seconds
+        time.sleep(0.03)
+    raise AssertionError("the prompts did not end")
+
+
 @contextmanager
 def serving(project):
     workbench = Workbench(project)
@@ -81,6 +148,14 @@ def audit(page, name):
     assert results["passes"]
     assert [(found["id"], found["nodes"][0]["html"]) for found in results["violations"]] == [], name
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+
+
+def audit_narrow_too(page, name):
+    audit(page, name)
+    size = page.viewport_size
+    page.set_viewport_size({"width": 400, "height": 800})
+    audit(page, f"{name}-narrow")
+    page.set_viewport_size(size)
 
 
 def press(page, name, role="button"):

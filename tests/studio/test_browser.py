@@ -2,65 +2,23 @@
 
 import subprocess
 import sys
-import time
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 from stand_in import stand_in, until
-from studio_rig import CHATTER, KEY, PATIENCE_SECONDS, Puppet, audit, press, serving
+from studio_rig import KEY, PATIENCE_SECONDS, audit, film, follow_prompts, press, serving
 
-from lipwire import Command
-from lipwire_host.enrolment import prompter
+from lipwire_host.enrolment import course, prompts
 from lipwire_host.project import report
-from lipwire_host.project.phrases import add_command
-from lipwire_host.recordings.footage import encode
-from lipwire_host.recordings.labels import Label
-from lipwire_host.studio.pages import enrol
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.train import Trained
-from lipwire_host.trials import Trial, tally
 
 LIPWIRE = [sys.executable, "-c", "import lipwire_host.cli as cli; cli.main()"]
 
 
-def film(path, words):
-    wearer, frames = Puppet(), []
-    for word in words:
-        frames += [wearer.frame() for _ in range(30)]
-        wearer.mouth(word)
-        while wearer.busy:
-            frames.append(wearer.frame())
-    path.write_bytes(encode(frames + [wearer.frame() for _ in range(30)]))
-    return path
-
-
-def follow_prompts(page, puppet):
-    """Reads the page, as a wearer does."""
-    deadline, answered = time.monotonic() + 4 * PATIENCE_SECONDS, -10
-    while time.monotonic() < deadline:
-        phase, text = page.evaluate("[cue.className, document.getElementById('cue-text').textContent]")
-        if phase == "done":
-            return
-        if not puppet.busy and phase == "chatter":
-            puppet.mouth(CHATTER)
-        elif (
-            not puppet.busy
-            and phase == "mouth"
-            and page.request.get(page.url.replace("enrol/prompts", "live/state")).json()["cue"]["text"]
-            == text
-            and puppet.seconds - answered > 2.5
-        ):
-            puppet.mouth(text)
-            answered = puppet.seconds
-        page.wait_for_timeout(30)
-    raise AssertionError("the prompts did not end")
-
-
 def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_path, monkeypatch):
-    monkeypatch.setattr(prompter, "SPELLS", prompter.SPELLS[-2:])
+    monkeypatch.setattr(prompts, "TALK_PROMPTS", prompts.TALK_PROMPTS[-2:])
     monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
     scene = film(tmp_path / "scene.mp4", ["listen", "move up"])
     with stand_in(tmp_path, camera=scene, set_up=False) as device, serving(project) as address:
@@ -72,7 +30,7 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         expect(page.get_by_text(f"{device.target} is set up.")).to_be_visible()
         expect(page.get_by_text("Light: good")).to_be_visible()
         press(page, "Find my mouth")
-        expect(page.get_by_text("The guide has moved")).to_be_visible()
+        expect(page.get_by_text("The oval has moved")).to_be_visible()
         expect(page.get_by_text("Framing: good")).to_be_visible()
         audit(page, "fit")
         assert project.settings().placed_mouth == pytest.approx((0.5, 0.46, 0.55), abs=0.1)
@@ -101,12 +59,11 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         expect(page.get_by_text("1 prompt to go")).to_be_visible()
         audit(page, "enrol")
         press(page, "Undo")
-        press(page, "Next: train", "link")
         press(page, "Train now")
         expect(page.get_by_role("row", name="move up")).to_contain_text(" of 5")
         audit(page, "train")
 
-        press(page, "Next: try it", "link")
+        press(page, "Try", "link")
         puppet.pace = 1.5
         newest = page.locator("#attempts li").first
         for word, headline in (("february", "Nothing fired"), ("move up", "move up")):
@@ -115,14 +72,6 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
             expect(newest.locator("strong")).to_have_text(headline)
             expect(newest.get_by_role("button", name="That was nothing")).to_be_visible()
         audit(page, "try")
-        model, decoys = project.model_path.read_bytes(), len(project.decoys())
-        page.get_by_role("button", name="That was nothing").last.press("Enter")
-        press(page, "That was “move up”")
-        expect(page.get_by_text('Saved as "move up"')).to_be_visible()
-        expect(page.get_by_text("Retrained with what you taught it")).to_be_visible()
-        assert (len(project.decoys()), len(project.commands()["move up"])) == (decoys + 1, 6)
-        assert project.model_path.read_bytes() != model
-
         press(page, "Next: wire it up", "link")
         row = page.get_by_role("group", name="move up")
         row.get_by_label("Pin", exact=True).fill("4")
@@ -144,8 +93,8 @@ public <turn> = (pump | fan) {device}
 
 
 def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, puppet, tmp_path, monkeypatch):
-    monkeypatch.setattr(prompter, "SPELLS", ())
-    monkeypatch.setattr(enrol, "ENOUGH_EXAMPLES", 3)
+    monkeypatch.setattr(prompts, "TALK_PROMPTS", ())
+    monkeypatch.setattr(course, "FIRST_ROUND_EXAMPLES", 3)
     monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
     project.change(camera="0", mouth={"x": 0.5, "y": 0.46, "width": 0.55})
     puppet.pace = 6
@@ -174,12 +123,11 @@ def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, pupp
         press(page, "Review the examples", "link")
         page.locator("summary", has_text="Sentences").first.press("Enter")
         audit(page, "grammar-enrol")
-        press(page, "Next: train", "link")
         press(page, "Train now")
         expect(page.get_by_role("row", name="reverse").first).to_contain_text(" of 3")
         audit(page, "grammar-train")
 
-        press(page, "Next: try it", "link")
+        press(page, "Try", "link")
         puppet.pace = 1.5
         expect(page.get_by_text("Ready. Mouth a command.")).to_be_visible()
         puppet.mouth("fan reverse")
@@ -255,42 +203,3 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
         finally:
             studio.terminate()
     expect(page.get_by_text("The studio has closed")).to_be_visible()
-
-
-def test_train_says_which_commands_need_work(page, project, model, monkeypatch):
-    heard = {
-        "sure": ["sure"] * 5,
-        "shy": ["shy", None, None],
-        "rash": ["rash"] * 4 + ["sure"],
-        "pat": ["pat"] * 3,
-        "bat": ["bat"] * 3,
-        "new": ["new"],
-    }
-    wearer, trials = Puppet(), []
-    for name, answers in heard.items():
-        add_command(project, name)
-        video = project.add_example([wearer.frame() for _ in range(9)], Label(0, 99, name)).video
-        for answer in answers:
-            fired = [Command(answer, 0, 1, 1, 0.9)] if answer else []
-            trials.append(Trial(video, (Label(0, 1, name),), False, fired, fired))
-    manifest = model.manifest.model_copy(update={"commands": tuple(heard), "look_alikes": (("pat", "bat"),)})
-    suspects = [one for one in tally(trials, heard.__contains__).known if one.fired and not one.right]
-    monkeypatch.setattr(
-        report,
-        "train",
-        lambda *_: Trained(
-            replace(model, manifest=manifest), trials, suspects, None, (f"{video} shows no word.",)
-        ),
-    )
-    with serving(project) as address:
-        page.goto(f"{address}/?key={KEY}")
-        press(page, "Train", "link")
-        press(page, "Train now")
-        grades = ["Strong", "Often missed", "Mistaken", "Looks alike", "Looks alike", "Too few to tell"]
-        expect(page.locator("td .badge")).to_have_text(grades)
-        expect(page.get_by_text('This example is labelled "rash" but looks like "sure"')).to_be_visible()
-        expect(page.get_by_text(f"{video.name} shows no word.", exact=True)).to_be_visible()
-        audit(page, "train-advice")
-        press(page, "Delete doubtful example")
-        expect(page.get_by_text("Deleted an example")).to_be_visible()
-        assert report.is_stale(project)

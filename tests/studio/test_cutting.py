@@ -2,15 +2,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from stand_in import until
-from studio_rig import PATIENCE_SECONDS
 
 from lipwire import Frame, LipwireError
 from lipwire_host.cli import main
 from lipwire_host.enrolment.cutting import cut_takes
+from lipwire_host.enrolment.takes import label_takes
 from lipwire_host.recordings.labels import read_labels
-from lipwire_host.studio.app import create_app
-from lipwire_host.studio.workbench import Workbench
 from lipwire_host.synthetic import talk, write_video
 
 WORDS = ["listen", "stop", "faster", "move up"]
@@ -36,19 +33,13 @@ def test_record_labels_a_take_by_its_motion_and_never_replaces_labels(tmp_path, 
     assert "take.txt exists already" in capsys.readouterr().err
 
 
-def test_a_stray_movement_does_not_shift_the_names(tmp_path, project):
-    (folder := tmp_path / "takes").mkdir()
-    film(folder / "a.mp4", WORDS, 1)
-    film(folder / "b.mp4", WORDS, 2)
-    true = film(folder / "c.mp4", ["banana", *WORDS], 3)
-    workbench = Workbench(project)
-    client = create_app(workbench, "key", 80).test_client()
-    client.get("/?key=key")
-    form = {"path": str(folder), "words": "\r\n".join(WORDS), "repeats": "1"}
-    client.post("/enrol/import", data=form, headers={"Origin": "http://localhost"})
-    until(lambda: not workbench.job.running, PATIENCE_SECONDS)
-    assert "c.mp4: 4 words." in client.get("/enrol").text
-    assert_near(project.examples.recordings()[-1].labels, true[1:])
+def test_a_stray_movement_does_not_shift_the_names(tmp_path):
+    film(tmp_path / "a.mp4", WORDS, 1)
+    film(tmp_path / "b.mp4", WORDS, 2)
+    true = film(tmp_path / "c.mp4", ["banana", *WORDS], 3)
+    cuts = cut_takes(sorted(tmp_path.iterdir()), WORDS)
+    assert_near(cuts[-1].labels, true[1:])
+    assert [cut.surplus for cut in cuts] == [0, 0, 1]
 
 
 @pytest.mark.parametrize("mouthed", [WORDS[::-1], WORDS[1:]])
@@ -56,7 +47,7 @@ def test_a_take_with_other_words_is_refused(tmp_path, mouthed):
     for seed, words in enumerate((WORDS, WORDS, WORDS, mouthed)):
         film(tmp_path / f"{seed}.mp4", words, seed)
     with pytest.raises(LipwireError, match=r"3\.mp4"):
-        cut_takes(sorted(tmp_path.iterdir()), WORDS)
+        label_takes([tmp_path], WORDS)
 
 
 def test_cutting_by_sound_follows_the_sound(tmp_path):

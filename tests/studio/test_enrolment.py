@@ -1,16 +1,15 @@
 from collections import Counter
 
-import cv2
-import numpy as np
 import pytest
 from studio_rig import CHATTER, Puppet
 
-from lipwire import Frame
 from lipwire.errors import SettingError
 from lipwire_host.cli import main, record
-from lipwire_host.enrolment import prompter, sitting
-from lipwire_host.enrolment.prompter import Phase, Prompt, Prompter, decoy_prompts, prompts_to_reach
-from lipwire_host.enrolment.watch import Watch
+from lipwire_host.enrolment import prompts, terminal
+from lipwire_host.enrolment.monitor import MouthMonitor
+from lipwire_host.enrolment.prompter import Prompter
+from lipwire_host.enrolment.prompting import Phase
+from lipwire_host.enrolment.prompts import Prompt, decoy_prompts, prompts_to_reach
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.training.data.locate import Mouth
@@ -20,11 +19,15 @@ MOUTH = Mouth(0.5, 0.46, 0.55)
 
 class Sitting:
     def __init__(self, project, prompts):
-        self.puppet, self.watch, self.prompter = Puppet(), Watch(None, MOUTH), Prompter(project, prompts)
+        self.puppet, self.monitor, self.prompter = (
+            Puppet(),
+            MouthMonitor(None, MOUTH),
+            Prompter(project, prompts),
+        )
 
     def wait(self, seconds):
         for _ in range(round(30 * seconds)):
-            self.prompter.step(self.watch, self.watch.push(self.puppet.frame()))
+            self.prompter.step(self.monitor, self.monitor.push(self.puppet.frame()))
         return self.prompter.cue
 
     def mouth(self, word):
@@ -105,26 +108,6 @@ def test_prompts_come_in_shuffled_rounds(project):
     assert set(texts[40:]) == {"_ignore"}
 
 
-@pytest.mark.parametrize(
-    ("spoil", "mouth", "period", "advice"),
-    [
-        (lambda luma: luma, MOUTH, 1, ""),
-        (lambda luma: luma // 5, MOUTH, 1, "Too dark"),
-        (lambda luma: cv2.add(luma, 110), MOUTH, 1, "Glare"),
-        (lambda luma: cv2.GaussianBlur(luma, (0, 0), 4), MOUTH, 1, "Blurred"),
-        (lambda luma: np.tile(luma[:20], (5, 1)), MOUTH, 1, "No lips"),
-        (lambda luma: luma[:, 44:], Mouth(0.36, 0.46, 0.7), 1, "near the edge"),
-        (lambda luma: luma, MOUTH, 3, "Too slow"),
-    ],
-)
-def test_advice_names_the_fault(spoil, mouth, period, advice):
-    puppet, watch = Puppet(), Watch(None, mouth)
-    for frame in (puppet.frame() for _ in range(45)):
-        watch.push(Frame(spoil(frame.luma), frame.seconds * period))
-    given = " ".join(check.advice for check in watch.checks if check.advice)
-    assert advice in given and bool(given) == bool(advice)
-
-
 def test_record_prompts_in_the_terminal_and_goes_on_where_it_left_off(tmp_path, monkeypatch):
     puppet, lines = Puppet(), []
 
@@ -132,16 +115,16 @@ def test_record_prompts_in_the_terminal_and_goes_on_where_it_left_off(tmp_path, 
         """In step with its reader, so that no load on the machine matters."""
 
         def __init__(self, _):
-            self.frames, self.close = lambda: iter(puppet.frame, None), lambda: None
+            self.pictures, self.close = lambda: iter(puppet.frame, None), lambda: None
 
     def read_aloud(*parts, **_):
         lines.append(line := " ".join(parts))
         if "Mouth: " in line or "Talk" in line:
             puppet.mouth(line.partition("Mouth: ")[2] or CHATTER)
 
-    monkeypatch.setattr(sitting, "LiveCamera", Camera)
+    monkeypatch.setattr(terminal, "LiveCamera", Camera)
     monkeypatch.setattr(record, "print", read_aloud, raising=False)
-    monkeypatch.setattr(prompter, "SPELLS", prompter.SPELLS[:1])
+    monkeypatch.setattr(prompts, "TALK_PROMPTS", prompts.TALK_PROMPTS[:1])
     assert main(["record", str(tmp_path), "--camera", "0", "--words", "go on", "stop", "--repeats", "1"]) == 0
     assert main(["record", str(tmp_path), "--repeats", "2"]) == 0
     labels = Counter(recording.labels[0].text for recording in find_recordings([tmp_path]))

@@ -34,14 +34,14 @@ def test_only_its_own_pages_change_the_project(client, project, headers, status)
     assert bool(project.commands()) == (status == 303)
 
 
-@pytest.mark.parametrize("path", ["/fit", "/live/state", "/live/picture.jpg", "/enrol/examples/a.mp4"])
+@pytest.mark.parametrize("path", ["/fit", "/live/state", "/live/picture.jpg", "/enrol/examples/video/a.mp4"])
 def test_nothing_is_shown_without_the_key_or_to_another_site(client, path):
     assert client.application.test_client().get(f"{path}?key=kéy").status_code == 403
     assert client.get(path, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
 
 
 def test_only_examples_are_served(client):
-    answer = client.get("/enrol/examples/..%2Fproject.toml")
+    answer = client.get("/enrol/examples/video/..%2Fproject.toml")
     assert (answer.status_code, b"format = 1" in answer.data) == (400, False)
 
 

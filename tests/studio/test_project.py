@@ -7,8 +7,8 @@ import pytest
 from lipwire import Frame, LipwireError, read_video
 from lipwire_host.project.examples import restore_example
 from lipwire_host.project.folder import Project
+from lipwire_host.project.freshness import is_stale
 from lipwire_host.project.phrases import add_command, remove_command
-from lipwire_host.project.report import is_stale
 from lipwire_host.project.wiring import Role
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import Label

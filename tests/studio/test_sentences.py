@@ -5,9 +5,11 @@ from studio_rig import Puppet
 
 from lipwire.errors import SettingError
 from lipwire_host.cli import main
-from lipwire_host.enrolment import sitting
-from lipwire_host.enrolment.prompter import Phase, Prompt, Prompter, prompts_for, prompts_to_reach
-from lipwire_host.enrolment.watch import Watch
+from lipwire_host.enrolment import terminal
+from lipwire_host.enrolment.monitor import MouthMonitor
+from lipwire_host.enrolment.prompter import Prompter
+from lipwire_host.enrolment.prompting import Phase
+from lipwire_host.enrolment.prompts import Prompt, prompts_for, prompts_to_reach
 from lipwire_host.project.grammars import earlier_grammars, set_grammar
 from lipwire_host.project.phrases import add_command, remove_command
 from lipwire_host.recordings.labels import Label
@@ -34,7 +36,7 @@ def test_examples_count_for_each_of_their_words_and_outlive_the_grammar(project)
         "stop": 1,
     }
     assert prompts_to_reach(project, 1)[0].text == "fan off"
-    assert {prompt.text for prompt in prompts_for(project, "FAN")} == {"fan on", "fan off"}
+    assert {prompt.text for prompt in prompts_for(project, {"fan": 3})} == {"fan on", "fan off"}
     with pytest.raises(SettingError, match=r"come from commands\.jsgf"):
         remove_command(project, "stop")
     set_grammar(project, " ")
@@ -54,14 +56,14 @@ def test_a_sentence_that_a_pause_cut_short_is_not_saved(project):
     set_grammar(project, "public <a> = move (forward slowly | up);")
     for _ in range(3):
         record(project, "move up", 0.9)
-    wearer, watch = Puppet(), Watch(None, Mouth(0.5, 0.46, 0.55))
+    wearer, monitor = Puppet(), MouthMonitor(None, Mouth(0.5, 0.46, 0.55))
     prompter = Prompter(project, [Prompt("move forward slowly", "move forward slowly")])
     cues = []
     for text in (None, "move up", "move forward slowly"):
         if text:
             wearer.mouth(text)
         for _ in range(120):
-            prompter.step(watch, watch.push(wearer.frame()))
+            prompter.step(monitor, monitor.push(wearer.frame()))
         cues.append(prompter.cue)
     assert "no pause between the words" in cues[1].remark
     assert cues[2].phase is Phase.DONE
@@ -69,7 +71,7 @@ def test_a_sentence_that_a_pause_cut_short_is_not_saved(project):
 
 def test_record_copies_a_grammar_and_prompts_its_sentences(project, tmp_path, monkeypatch, capsys):
     asked = []
-    monkeypatch.setattr(sitting, "cues", lambda _, prompts: asked.extend(prompts) or [])
+    monkeypatch.setattr(terminal, "cues", lambda _, prompts: asked.extend(prompts) or [])
     (tmp_path / "mine.jsgf").write_text(GRAMMAR)
     assert (
         main(["record", str(project.folder), "--grammar", str(tmp_path / "mine.jsgf"), "--repeats", "2"]) == 0

@@ -73,13 +73,15 @@ def _label(args: argparse.Namespace) -> None:
 def _prompt(args: argparse.Namespace) -> None:
     from lipwire.text import read_text
     from lipwire_host.enrolment.cameras import choose_camera
-    from lipwire_host.enrolment.prompter import Phase, prompts_to_reach
-    from lipwire_host.enrolment.sitting import cues
+    from lipwire_host.enrolment.course import next_step
+    from lipwire_host.enrolment.prompting import Phase
+    from lipwire_host.enrolment.prompts import prompts_to_reach
+    from lipwire_host.enrolment.terminal import cues
     from lipwire_host.language.jsgf import read_grammar
     from lipwire_host.project.folder import GRAMMAR, MODEL, Project
     from lipwire_host.project.grammars import set_grammar
     from lipwire_host.project.phrases import add_command
-    from lipwire_host.project.report import ENOUGH_EXAMPLES
+    from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
     from lipwire_host.project.settings import HEADSET
     from lipwire_host.project.starters import start_from
 
@@ -100,9 +102,10 @@ def _prompt(args: argparse.Namespace) -> None:
         if not project.spelling(name):
             add_command(project, name)
     remark, verb = "", "Say: " if project.settings().microphone else "Mouth: "
-    for cue in cues(
-        project, prompts_to_reach(project, ENOUGH_EXAMPLES if args.repeats is None else args.repeats)
-    ):
+    prompts = prompts_to_reach(project, FIRST_ROUND_EXAMPLES if args.repeats is None else args.repeats)
+    if args.repeats is None:
+        prompts = prompts or next_step(project).prompts
+    for cue in cues(project, prompts):
         if cue.remark and (cue.phase is Phase.REST or cue.remark != remark):
             print(f"      {cue.remark}", flush=True)
         remark = cue.remark

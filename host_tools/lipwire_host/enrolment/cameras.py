@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from lipwire.errors import SettingError, VideoError
+from lipwire.errors import CameraError, SettingError, VideoError
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire.model.manifest import Camera as EnrolledCamera
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera
 from lipwire.service.config.values import WIDEST
@@ -15,32 +17,66 @@ from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import STUCK_SECONDS, Feed
 from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Frames, Mode, Source
+from lipwire_host.enrolment.meter import Meter
+from lipwire_host.enrolment.monitor import DEFAULT_MOUTH
+from lipwire_host.enrolment.paths import typed_path
 from lipwire_host.project.folder import Project
-from lipwire_host.project.settings import HEADSET
+from lipwire_host.project.history import Change
+from lipwire_host.project.settings import HEADSET, Settings
 from lipwire_host.remote.preview import preview
 from lipwire_host.remote.ssh import check_target
+from lipwire_host.training.data.framing import camera_of
 
 DEFAULT_MODE = Mode(640, 480, 30, WIDEST)
 MAX_PIXELS = 1920 * 1200  # several seconds of frames are held in memory
 WAIT_SECONDS = 0.2
-RELEASE_SECONDS = 15
+RELEASE_SECONDS, SILENCE_SECONDS = 15, 25
 
 
-def choose_camera(project: Project, camera: str, device: str = "") -> None:
-    """`camera` is "headset", a webcam's number, a V4L2 device, an MJPEG URL or a video file."""
-    device = device.strip() or project.settings().device
+def choose_camera(project: Project, camera: str, device: str = "", headset_source: str = "") -> Change:
+    """`camera` is "headset", a webcam's number, a V4L2 device, an MJPEG URL or a video file.
+
+    It replaces another camera only once it has given a usable picture, so that one must be closed first.
+    """
+    before = project.settings()
+    device = device.strip() or before.device
     if camera != HEADSET:
-        camera = str(_parsed(camera.strip().strip('"'), Path.cwd()))
+        camera = str(_parsed(typed_path(camera), Path.cwd()))
     elif not device:
         raise SettingError("The headset has no address yet. Give one, such as pi@headset.local.")
     else:
         check_target(device)
-    project.change(camera=camera, device=device)
+    after = before.model_copy(update={"camera": camera, "device": device})
+    new_source = headset_source.strip() not in ("", project.wiring.source())
+    if _is_file(project, camera) or (before.camera != "" and (after != before or new_source)):
+        _check_picture(project, source_for(project, after, headset_source.strip()))
+    with project.history.operation("Chose the camera.") as change:
+        project.write_settings(change, camera=camera, device=device)
+        if new_source:
+            project.wiring.write_source(change, headset_source)
+    return change
+
+
+def _check_picture(project: Project, source: Source) -> None:
+    with closing(LiveCamera(source)) as camera:
+        check_shape(project.camera(), next(camera.pictures()))
+
+
+def check_shape(camera: EnrolledCamera | None, frame: Frame) -> None:
+    """Refuses a picture that is too small, or of another shape than the examples'."""
+    Meter(camera or camera_of(frame), DEFAULT_MOUTH).push(frame)
 
 
 def is_video_file(project: Project) -> bool:
-    camera = project.settings().camera
+    return _is_file(project, project.settings().camera)
+
+
+def _is_file(project: Project, camera: str | int) -> bool:
     return camera not in ("", HEADSET) and isinstance(_parsed(camera, project.folder), Path)
+
+
+def can_prompt(project: Project) -> bool:
+    return project.settings().camera != "" and not is_video_file(project)
 
 
 def check_can_prompt(project: Project) -> None:
@@ -53,8 +89,9 @@ def _parsed(camera: str | int, folder: Path) -> str | int | Path:
     return validate(Camera, {"source": camera}, folder).source
 
 
-def source_for(project: Project) -> Source:
-    settings = project.settings()
+def source_for(project: Project, settings: Settings | None = None, headset_source: str = "") -> Source:
+    """The optional arguments stand in for what the project has stored."""
+    settings = settings or project.settings()
     if settings.camera == "":
         raise SettingError("No camera is chosen yet. Choose the headset, or a camera of this computer.")
     # The device will ask its camera for the same mode.
@@ -65,14 +102,14 @@ def source_for(project: Project) -> Source:
         return partial(
             _headset_frames,
             settings.device,
-            {"source": project.wiring.source(), **known},
+            {"source": headset_source or project.wiring.source(), **known},
             settings.microphone,
         )
     microphone = Microphone(settings.microphone) if settings.microphone else None
     source = choose_source(
         _parsed(settings.camera, project.folder), mode, Exposure(mouth_seen=True), microphone
     )
-    return partial(_looped, source) if is_video_file(project) else source
+    return partial(_looped, source) if _is_file(project, settings.camera) else source
 
 
 def _headset_frames(device: str, camera: dict[str, object], microphone: str) -> Frames:
@@ -121,6 +158,16 @@ class LiveCamera:
             yield replace(
                 shot.frame, luma=shot.frame.luma.copy(), seconds=seconds, sound=sound and sound.later(offset)
             )
+
+    def pictures(self) -> Iterator[Frame]:
+        """The frames alone. A long silence is an error."""
+        waits = 0
+        for frame in self.frames():
+            waits = 0 if frame else waits + 1
+            if frame:
+                yield frame
+            elif waits * WAIT_SECONDS > SILENCE_SECONDS:
+                raise CameraError("The camera gives no picture. Check it, and try again.")
 
     def close(self) -> None:
         """Waits for the camera to be free, which on the headset gives it back to the service."""

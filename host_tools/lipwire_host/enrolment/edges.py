@@ -24,13 +24,21 @@ class Utterance(NamedTuple):
     stop: int
 
 
+class Warp(NamedTuple):
+    """`cost` is the mean for a tick. `start` and `stop` are where the peer's edges fall."""
+
+    cost: float
+    start: int
+    stop: int
+
+
 def agreed_edges(own: Utterance, peers: Sequence[Utterance]) -> tuple[int, int]:
-    proposals = [(own.start, own.stop), *(_warped(peer, own) for peer in peers[:MOST_PEERS])]
+    proposals = [(own.start, own.stop), *(warp(peer, own)[1:] for peer in peers[:MOST_PEERS])]
     start, stop = np.rint(np.median(proposals, axis=0)).astype(int).tolist()
     return start, stop
 
 
-def _warped(peer: Utterance, own: Utterance) -> tuple[int, int]:
+def warp(peer: Utterance, own: Utterance) -> Warp:
     """Subsequence dynamic time warping, in which a tick of `peer` advances `own` by 0, 1 or 2."""
     pattern = peer.features.take(range(peer.start - CONTEXT_TICKS, peer.stop + CONTEXT_TICKS), 0, mode="clip")
     first = max(own.start - REACH_TICKS, 0)
@@ -44,4 +52,4 @@ def _warped(peer: Utterance, own: Utterance) -> tuple[int, int]:
     path = [int(costs.argmin())]
     for step in reversed(steps):
         path.insert(0, path[0] - int(step[path[0]]))
-    return first + path[CONTEXT_TICKS], first + path[-CONTEXT_TICKS]
+    return Warp(float(costs.min()) / len(pattern), first + path[CONTEXT_TICKS], first + path[-CONTEXT_TICKS])

@@ -1,6 +1,9 @@
 """Advice on light, focus and framing, before there is an enrolment to compare with."""
 
+import math
+from collections import Counter, deque
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,25 +11,84 @@ import numpy as np
 from lipwire.events import Frame
 from lipwire.frontend.check import measure
 from lipwire_host.enrolment.meter import Reading
+from lipwire_host.locating.lips import Lips
+from lipwire_host.locating.search import MouthFinder
 from lipwire_host.training.data.locate import Mouth
 
-DARKEST, GLARE_LEVEL, GLARE_SHARE = 45, 250, 0.15
+MIN_BRIGHTNESS, GLARE_LEVEL, GLARE_SHARE = 45, 250, 0.15
 # Real, sharp lips measure 0.26 to 0.43, and about 0.12 once blurred by two of the model's pixels.
-LEAST_SHARPNESS = 0.15
-LEAST_MATCH = 0.55
-LEAST_MOUTH_PIXELS, LEAST_FPS = 48, 14
-MARGINS = np.array([0.55, 0.3])  # from the lips' centre to the picture's edge, in mouth widths
+MIN_SHARPNESS = 0.15
+MIN_MATCH = 0.55
+MIN_MOUTH_PIXELS, MIN_FPS = 48, 14
+EDGE_MARGINS = np.array([0.55, 0.3])  # from the lips' centre to the picture's edge, in mouth widths
+# The advice changes once this many of the last few checks, which come three to a second, differ from it.
+OUTVOTING_CHECKS, RECENT_CHECKS = 5, 6
+FEWEST_CHECKS = 3  # before any advice is shown
+# The landmark network takes about 25 ms for a picture, so it looks seldom, and more seldom once satisfied.
+LOOK_SECONDS, SATISFIED_LOOK_SECONDS, LOOKS_IN_VAIN = 1, 3, 3
+OVAL_WIDTH_RATIO = 1.5
+NO_LIPS = "No lips in the oval. Put it on the lips, as wide as they are."
 
 
 class Check(NamedTuple):
-    """`advice` is empty if all is well. With a `fatal` fault no example is recorded."""
+    """`advice` is empty if all is well, or not `known`. With a `fatal` fault no example is recorded."""
 
     topic: str
     advice: str
     fatal: bool = False
+    known: bool = True
 
 
-def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth) -> list[Check]:
+class SteadyChecks:
+    """Hysteresis for advice, so that a value near its limit does not make it flicker."""
+
+    def __init__(self) -> None:
+        self.shown: list[Check] = []
+        self._recent: deque[list[Check]] = deque(maxlen=RECENT_CHECKS)
+
+    def push(self, checks: list[Check]) -> None:
+        self._recent.append(checks)
+        if len(self._recent) >= FEWEST_CHECKS:
+            votes = [Counter(topic) for topic in zip(*self._recent, strict=True)]
+            shown = self.shown or [count.most_common(1)[0][0] for count in votes]
+            self.shown = [
+                count.most_common(1)[0][0] if count.total() - count[check] >= OUTVOTING_CHECKS else check
+                for count, check in zip(votes, shown, strict=True)
+            ]
+
+
+class OvalCheck:
+    """Whether the oval is on the lips. The tracker cannot tell: it also matches a fold of the skin."""
+
+    def __init__(self) -> None:
+        self._next_seconds = -math.inf
+        self._findings: deque[str] = deque(maxlen=LOOKS_IN_VAIN)
+
+    @cached_property
+    def _finder(self) -> MouthFinder:
+        return MouthFinder()
+
+    def advice(self, frames: Sequence[Frame], mouth: Mouth) -> str:
+        """Open lips can be missed, so one good look among the last few is enough."""
+        if frames[-1].seconds >= self._next_seconds:
+            self._findings.append(finding := self._look(frames, mouth))
+            self._next_seconds = frames[-1].seconds + (LOOK_SECONDS if finding else SATISFIED_LOOK_SECONDS)
+        return self._findings[-1] if all(self._findings) else ""
+
+    def _look(self, frames: Sequence[Frame], mouth: Mouth) -> str:
+        height, width = frames[-1].luma.shape
+        oval = Lips(mouth.x * width, mouth.y * height, mouth.width * width)
+        lips = self._finder.near([frames[0].luma, frames[-1].luma], oval)
+        if lips is None:
+            return NO_LIPS
+        if not 1 / OVAL_WIDTH_RATIO < oval.width / lips.width < OVAL_WIDTH_RATIO:
+            return f"The oval is too {'wide' if oval.width > lips.width else 'narrow'}. Match it to the lips."
+        return ""
+
+
+def check_fit(
+    frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth, oval_advice: str
+) -> list[Check]:
     """Judges the last second or two."""
     picture = readings[-1].picture
     brightness, sharpness = measure(picture)
@@ -34,23 +96,29 @@ def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth
     centre, mouth_pixels = size * mouth[:2], mouth.width * size[0]
     fps = (len(frames) - 1) / max(frames[-1].seconds - frames[0].seconds, 1e-3)
     # Open lips match the generic mouth poorly, so only the better moments count.
-    lost = np.percentile([reading.match for reading in readings], 75) < LEAST_MATCH
+    lost = np.percentile([reading.match for reading in readings], 75) < MIN_MATCH
     faults = (
-        ("Light", brightness < DARKEST, True, "Too dark. Light the mouth from the front."),
+        ("Light", brightness < MIN_BRIGHTNESS, True, "Too dark. Light the mouth from the front."),
         ("Light", (picture > GLARE_LEVEL).mean() > GLARE_SHARE, False, "Glare. Dim the light, or angle it."),
-        ("Focus", sharpness < LEAST_SHARPNESS, False, "Blurred. Move the camera back, or wipe the lens."),
-        ("Framing", lost, True, "No lips in view. Put the guide on the lips, as wide as they are."),
-        ("Framing", mouth_pixels < LEAST_MOUTH_PIXELS, False, "The lips are small. Bring the camera closer."),
+        ("Focus", sharpness < MIN_SHARPNESS, False, "Blurred. Move the camera back, or wipe the lens."),
+        ("Framing", lost, True, NO_LIPS),
+        ("Framing", bool(oval_advice), False, oval_advice),
+        ("Framing", mouth_pixels < MIN_MOUTH_PIXELS, False, "The lips are small. Bring the camera closer."),
         (
             "Framing",
-            (np.minimum(centre, size - centre) < MARGINS * mouth_pixels).any(),
+            (np.minimum(centre, size - centre) < EDGE_MARGINS * mouth_pixels).any(),
             False,
             "The lips are near the edge. Aim the camera at them, or move it back.",
         ),
-        ("Frame rate", len(frames) > 1 and fps < LEAST_FPS, False, "Too slow. More light often helps."),
+        ("Frame rate", len(frames) > 1 and fps < MIN_FPS, False, "Too slow. More light often helps."),
     )
     checks = {topic: Check(topic, "") for topic, *_ in faults}
     for topic, found, fatal, advice in reversed(faults):
         if found:
             checks[topic] = Check(topic, advice, fatal)
+    # What cannot be seen is not called good. Blur hides lips too, so a blurred picture still says so.
+    if brightness < MIN_BRIGHTNESS:
+        checks |= {topic: Check(topic, "", known=False) for topic in ("Focus", "Framing")}
+    elif checks["Framing"].advice == NO_LIPS and not checks["Focus"].advice:
+        checks["Focus"] = Check("Focus", "", known=False)
     return list(checks.values())

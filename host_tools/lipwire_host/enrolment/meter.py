@@ -1,4 +1,4 @@
-"""Watches the lips before there is a model: the runtime's own stages, steadied on a generic mouth."""
+"""Measures the lips before there is a model: the runtime's own stages, tracking a generic mouth."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

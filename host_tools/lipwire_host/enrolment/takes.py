@@ -1,20 +1,14 @@
-"""Takes that were recorded elsewhere: labelled where they lie, or copied into a project."""
+"""Labels takes that were recorded elsewhere, where they lie."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from lipwire.errors import RecordingError
-from lipwire.video import naming, read_video
 from lipwire_host.enrolment.cutting import Cut, cut_takes
-from lipwire_host.enrolment.meter import Meter
-from lipwire_host.enrolment.watch import CENTRE
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.project.folder import Project
-from lipwire_host.project.history import changing
-from lipwire_host.recordings.find import VIDEO_SUFFIXES, find_recordings
+from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
-from lipwire_host.training.data.framing import camera_of
 
 
 def label_takes(
@@ -29,37 +23,31 @@ def label_takes(
             )
     cuts = cut_takes([recording.video for recording in recordings], words, by_sound, progress)
     for cut in cuts:
+        if cut.shifted:
+            raise RecordingError(
+                f'{cut.video}: from "{cut.doubtful[0].text}" at {cut.doubtful[0].start:.1f} s, the words '
+                "do not look as they do elsewhere. Check their order and number, or leave this take out."
+            )
+    for cut in cuts:
         write_atomically(cut.video.with_suffix(".txt"), write_labels(cut.labels).encode())
     return cuts
 
 
-def import_takes(
-    project: Project, path: Path, words: Sequence[str], by_sound: bool = False, progress: Progress = quietly
-) -> list[Cut]:
-    """Copy the videos at `path` into the project, with labels."""
-    videos, camera = [recording.video for recording in find_recordings([path])], project.camera()
-    for video in videos:
-        first = next(read_video(video))
-        camera = camera or camera_of(first)
-        with naming(video):
-            Meter(camera, CENTRE).push(first)  # refuses a picture of another shape
-        if video.suffix.lower() not in VIDEO_SUFFIXES:
-            raise RecordingError(f"{video} is of a kind that training would pass by. Convert it to MP4.")
-    cuts = cut_takes(videos, words, by_sound, progress)
-    for cut in cuts:
-        with changing(cut.video):
-            project.examples.add(cut.video.read_bytes(), cut.labels, cut.video.suffix)
-    return cuts
+def concerns(cut: Cut) -> list[str]:
+    """The reasons to look at a cut before it is trusted."""
+    lines = []
+    if cut.surplus:
+        lines.append(
+            f"It seems to hold {'more' if cut.surplus > 0 else 'fewer'} words than the {len(cut.labels)} "
+            "in the list. If so, some names are on the wrong words."
+        )
+    lines += [f'"{label.text}" at {label.start:.1f} s looks like another word.' for label in cut.doubtful]
+    if not cut.checked:
+        lines.append("There is no other example of its words, so nothing has checked their names.")
+    return lines
 
 
 def remarks(cuts: Sequence[Cut]) -> list[str]:
-    lines = []
-    for cut in cuts:
-        lines.append(f"{cut.video.name}: {len(cut.labels)} words.")
-        lines += [
-            f'{cut.video.name}: "{label.text}" at {label.start:.1f} s looks like another word. Check it.'
-            for label in cut.doubtful
-        ]
-    if not all(cut.checked for cut in cuts):
-        lines.append("No word came twice, so nothing checks these labels. Give several takes at once.")
-    return lines
+    return [
+        f"{cut.video.name}: {line}" for cut in cuts for line in (f"{len(cut.labels)} words.", *concerns(cut))
+    ]

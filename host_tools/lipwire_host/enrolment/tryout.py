@@ -1,39 +1,61 @@
 """Live recognition that drives nothing, and keeps each attempt so that it can become an example."""
 
-import itertools
+import math
+import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
 from lipwire.errors import RecordingError
-from lipwire.events import Command, Frame, Reason
-from lipwire.model import load_model
+from lipwire.events import Command, Frame, Picture, Reason, Rejection
+from lipwire.model import Model
 from lipwire.names import DECOY
 from lipwire.service.bindings import spelt
 from lipwire.service.controller import Recognizer
 from lipwire.service.plan import make_recognizer
-from lipwire_host.enrolment.prompter import longest_seconds
+from lipwire_host.enrolment.monitor import MouthMonitor
+from lipwire_host.enrolment.prompting import SHORTEST_SECONDS, longest_seconds
 from lipwire_host.enrolment.utterances import Burst
-from lipwire_host.enrolment.watch import TAIL_SECONDS, Watch
 from lipwire_host.project.folder import Project
+from lipwire_host.project.undoing import undo
 from lipwire_host.recordings.labels import Label
 
 KEPT_ATTEMPTS = 5
-NO_LIKENESS, CLEAR = 0.05, 0.8  # of confidence, which is a margin over the threshold and no probability
-VERDICT_SECONDS = 1.0  # the recogniser has had its say this long after the lips stop
+LEAST_RESEMBLANCE, CLEAR_CONFIDENCE = 0.05, 0.8
+DECISION_SECONDS = 1.0  # the recogniser has decided this long after the lips stop
+RUN_ON_SECONDS = (
+    2.5  # if the lips have not rested this long after an attempt, it is cut out of their movement
+)
+RUN_ON_MARGIN_SECONDS = 0.15
+PRIMING_SECONDS = 1.0  # of recent frames, on which a new recogniser settles
+NO_COMMAND = "It looked like none of the commands."
+BAD_PICTURE = "It cannot become an example, since the picture was bad."
+NO_EDGES = (
+    "Its start and end are unclear. To save it as a command, mouth it alone, with a rest before and after."
+)
 
 
 @dataclass
 class Attempt:
-    """`frames` come once the lips rest, and only if the movement was one utterance in a good picture."""
+    """`guess` is the command that fired or came nearest. `frames` come once the attempt is over.
 
-    number: int
+    `hindrance` says why it cannot become a command's example. `change` is the id of its correction.
+    """
+
     start: float
     end: float
     fired: bool
-    headline: str
+    guess: str
     detail: str
+    # Unique across tabs and restarts, so that a correction can only store the utterance that it was shown.
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
     frames: list[Frame] = field(default_factory=list)
+    hindrance: str = ""
     taught: str = ""
+    change: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return not self.frames and not self.hindrance
 
 
 class Tryout:
@@ -42,65 +64,135 @@ class Tryout:
     def __init__(self, project: Project) -> None:
         self._project, self._longest_seconds = project, longest_seconds(project)
         self.attempts: deque[Attempt] = deque(maxlen=KEPT_ATTEMPTS)
-        self._numbers = itertools.count(1)
         self._bursts: deque[Burst] = deque()
-        self.recognizer = recognizer_for(project)
+        self._bad_seconds: deque[float] = deque()
+        self._recognizer: Recognizer | None = None
+        self._next_recognizer: Recognizer | None = None
 
-    def step(self, watch: Watch, bursts: list[Burst]) -> None:
-        for command in self.recognizer.push(watch.frames[-1]):
-            self._note(command, True, command.command, f"Recognised{_how(command)}")
-        for rejection in self.recognizer.rejections:
-            self._note(
-                rejection.nearest, False, "Nothing fired", self._why(rejection.reason, rejection.nearest)
-            )
+    @property
+    def picture(self) -> Picture:
+        return self._recognizer.picture if self._recognizer else Picture.SETTLING
+
+    def use(self, recognizer: Recognizer) -> None:
+        """It takes over once the lips rest, so that no word is cut in two."""
+        self._next_recognizer = recognizer
+
+    def step(self, monitor: MouthMonitor, bursts: list[Burst]) -> None:
         self._bursts += [burst for burst in bursts if burst.clear]
-        if self._bursts and watch.seconds - self._bursts[0].end > VERDICT_SECONDS:
-            self._close(watch, self._bursts.popleft())
+        if self._next_recognizer and (not self._recognizer or self._can_switch(monitor)):
+            self._recognizer, self._next_recognizer = self._next_recognizer, None
+            for frame in monitor.between(monitor.seconds - PRIMING_SECONDS, monitor.seconds)[:-1]:
+                self._recognizer.push(frame)
+        if not self._recognizer:
+            self._bursts.clear()
+            return
+        for command in self._recognizer.push(monitor.frames[-1]):
+            self.attempts.append(Attempt(command.start, command.end, True, command.command, _how(command)))
+        self.attempts.extend(map(_rejected, self._recognizer.rejections))
+        self._note_picture(monitor)
+        if self._bursts and monitor.seconds - self._bursts[0].end > DECISION_SECONDS:
+            self._close_burst(monitor, self._bursts.popleft())
+        for attempt in self.attempts:
+            if attempt.is_open and monitor.seconds - attempt.end > RUN_ON_SECONDS and not self._bursts:
+                self._cut_out(monitor, attempt)
 
     def pause(self) -> None:
         self._bursts.clear()
+        self._bad_seconds.clear()
+        for attempt in self.attempts:
+            if attempt.is_open:
+                attempt.hindrance = "It cannot become an example, since the page was hidden."
 
-    def teach(self, number: int, text: str) -> None:
+    def teach(self, attempt_id: str, text: str) -> None:
         """Save an attempt as an example of the command `text`, or as a decoy."""
         name = text if text == DECOY else self._project.known_utterance(text)
-        attempt = next((attempt for attempt in self.attempts if attempt.number == number), None)
-        if attempt is None or not attempt.frames:
-            raise RecordingError("That attempt is no longer kept. Mouth it again.")
-        self._project.add_example(attempt.frames, Label(attempt.start, attempt.end, name))
-        attempt.frames = []
-        attempt.taught = "Saved as no command." if name == DECOY else f'Saved as "{name}".'
+        attempt = self._find(attempt_id)
+        if attempt.change:
+            raise RecordingError(f"That attempt is corrected already. {attempt.taught} Undo that first.")
+        if not attempt.frames or (attempt.hindrance and name != DECOY):
+            raise RecordingError(attempt.hindrance or "That attempt is not over yet. Rest your lips.")
+        take = self._project.take_of(attempt.frames, Label(attempt.start, attempt.end, name))
+        taught = "Saved as no command." if name == DECOY else f'Saved as "{name}".'
+        attempt.change = self._project.add_takes([take], f"Corrected an attempt. {taught}").change.id
+        attempt.taught = taught
 
-    def _why(self, reason: Reason, nearest: Command) -> str:
-        if reason is Reason.BAD_PICTURE:
-            return "The picture was bad, or still settling, during the word."
-        if reason is Reason.DECOY:
-            return "It looked like ordinary talking or chewing."
-        if nearest.confidence < NO_LIKENESS:
-            return f'It looked like none of the commands. The nearest was "{nearest.command}".'
-        return f'It came nearest to "{nearest.command}", but not near enough.'
+    def take_back(self, attempt_id: str) -> None:
+        attempt = self._find(attempt_id)
+        if attempt.change:
+            undo(self._project, attempt.change)
+        attempt.change = attempt.taught = ""
 
-    def _note(self, span: Command | Burst, fired: bool, headline: str, detail: str) -> Attempt:
-        self.attempts.append(Attempt(next(self._numbers), span.start, span.end, fired, headline, detail))
-        return self.attempts[-1]
+    def _find(self, attempt_id: str) -> Attempt:
+        for attempt in self.attempts:
+            if attempt.id == attempt_id:
+                return attempt
+        raise RecordingError("That attempt is no longer kept. Mouth it again, or look under Enrol.")
 
-    def _close(self, watch: Watch, burst: Burst) -> None:
+    def _can_switch(self, monitor: MouthMonitor) -> bool:
+        resting = monitor.lips.began is None and not self._bursts
+        # If the lips never rest, the moment after a command is the next best time.
+        return resting or bool(
+            self.attempts
+            and self.attempts[-1].fired
+            and monitor.seconds - self.attempts[-1].end < DECISION_SECONDS / 2
+        )
+
+    def _note_picture(self, monitor: MouthMonitor) -> None:
+        if self.picture is not Picture.OK:
+            self._bad_seconds.append(monitor.seconds)
+        while self._bad_seconds and self._bad_seconds[0] < monitor.frames[0].seconds:
+            self._bad_seconds.popleft()
+
+    def _close_burst(self, monitor: MouthMonitor, burst: Burst) -> None:
+        """A movement with a rest on both sides and at most one command gives the most exact example."""
         inside = [one for one in self.attempts if one.start < burst.end and one.end > burst.start]
-        inside = inside or [self._note(burst, False, "Nothing fired", "It looked like none of the commands.")]
-        frames = watch.around(burst.start, burst.end)
-        fired = [attempt for attempt in inside if attempt.fired]
-        brief = burst.end - burst.start <= self._longest_seconds
-        if brief and len(fired) <= 1 and watch.flawed < burst.start - TAIL_SECONDS:
-            attempt = (fired or inside)[-1]
-            attempt.start, attempt.end, attempt.frames = burst.start, burst.end, frames
+        if not inside:
+            inside = [Attempt(burst.start, burst.end, False, "", NO_COMMAND)]
+            self.attempts += inside
+        guesses = [attempt for attempt in inside if attempt.fired or attempt.guess]
+        if len(guesses) <= 1 and inside[-1].is_open and burst.end - burst.start <= self._longest_seconds:
+            attempt = (guesses or inside)[-1]
+            attempt.start, attempt.end = burst.start, burst.end
+            self._keep(attempt, monitor.around(burst.start, burst.end))
+
+    def _cut_out(self, monitor: MouthMonitor, attempt: Attempt) -> None:
+        """By the recogniser's own times, which are right only for a word that resembled a command."""
+        self._keep(
+            attempt,
+            monitor.between(attempt.start - RUN_ON_MARGIN_SECONDS, attempt.end + RUN_ON_MARGIN_SECONDS),
+        )
+        if not attempt.guess or attempt.end - attempt.start < SHORTEST_SECONDS:
+            attempt.hindrance = attempt.hindrance or NO_EDGES
+
+    def _keep(self, attempt: Attempt, frames: list[Frame]) -> None:
+        """Frames of a bad picture around the attempt are left out."""
+        since = max((bad for bad in self._bad_seconds if bad <= attempt.end), default=-math.inf)
+        until = min((bad for bad in self._bad_seconds if bad > attempt.end), default=math.inf)
+        if since < attempt.start:
+            attempt.frames = [frame for frame in frames if since < frame.seconds < until]
+        attempt.hindrance = "" if attempt.frames else BAD_PICTURE
 
 
 def _how(command: Command) -> str:
-    margin = "clearly" if command.confidence >= CLEAR else "narrowly"
-    return f" {margin}: {spelt(command.slots)}." if command.slots else f" {margin}."
+    margin = "clearly" if command.confidence >= CLEAR_CONFIDENCE else "narrowly"
+    return f"Recognised {margin}: {spelt(command.slots)}." if command.slots else f"Recognised {margin}."
 
 
-def recognizer_for(project: Project) -> Recognizer:
-    model, config = load_model(project.model_path), project.wiring.config()
+def _rejected(rejection: Rejection) -> Attempt:
+    nearest, guess = rejection.nearest, ""
+    if rejection.reason is Reason.BAD_PICTURE:
+        detail = "The picture was bad, or still settling, during the word."
+    elif rejection.reason is Reason.DECOY:
+        detail = "It looked like ordinary talking or chewing."
+    elif nearest.confidence < LEAST_RESEMBLANCE:
+        detail = NO_COMMAND
+    else:
+        detail, guess = f'It came nearest to "{nearest.command}", but not near enough.', nearest.command
+    return Attempt(nearest.start, nearest.end, False, guess, detail)
+
+
+def recognizer_for(project: Project, model: Model) -> Recognizer:
+    config = project.wiring.config()
     # The configuration may name a command that the model has yet to learn.
     rules = {
         name: rule

@@ -9,9 +9,9 @@ from lipwire_host.training.data.framing import RATE_HZ
 from lipwire_host.training.data.spans import PHRASE_PAUSE_SECONDS
 
 # In the meter's units. Real lips at rest measure 120 to 350, and the peak of a word 1000 or more.
-MOVING = 550
+MOVING_FLOW = 550
 NOISE_MARGIN = 2.2  # a noisy picture raises the level to this many times its quietest tenth
-MOST_MOVING = 1100
+MAX_MOVING_FLOW = 1100
 PEAK_MARGIN = 1.4  # a word's peak is at least this many times the level
 SMOOTHING_TICKS, MEMORY_TICKS = 3, 10 * RATE_HZ
 
@@ -24,7 +24,7 @@ class Burst(NamedTuple):
     clear: bool
 
 
-class BurstFinder:
+class BurstDetector:
     """`began` is the start of the burst under way, and `moved` the last time at which the lips moved."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class BurstFinder:
         """Returns a burst once the lips have rested after it."""
         self._movements.append(movement)
         recent = np.array(self._movements)
-        level = np.clip(NOISE_MARGIN * np.percentile(recent, 10), MOVING, MOST_MOVING)
+        level = np.clip(NOISE_MARGIN * np.percentile(recent, 10), MOVING_FLOW, MAX_MOVING_FLOW)
         strength = float(recent[-SMOOTHING_TICKS:].mean() / level)
         if strength > 1:
             self.moved = seconds - SMOOTHING_TICKS // 2 / RATE_HZ

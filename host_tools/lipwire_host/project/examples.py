@@ -1,6 +1,7 @@
 """Operations on a project's examples: whole recordings, and the single words of a take.
 
 A recording is named as `Shelf.name_of` names it, and a word is the `Label` that the user was shown.
+The operations on words take a `shelf` for a take that is still under review.
 """
 
 from math import inf, isclose
@@ -11,6 +12,7 @@ from lipwire.video import stated_seconds
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change, Move
 from lipwire_host.project.label_files import rewrite_labels
+from lipwire_host.project.shelf import Shelf
 from lipwire_host.project.undoing import undo
 from lipwire_host.recordings.find import OVERRUN_SECONDS, Recording
 from lipwire_host.recordings.labels import Label
@@ -46,9 +48,12 @@ def erase_deleted(project: Project) -> None:
         project.trash.erase(project.trash.recordings())
 
 
-def move_word(project: Project, name: str, word: Label, start: float, end: float) -> Change:
+def move_word(
+    project: Project, name: str, word: Label, start: float, end: float, shelf: Shelf | None = None
+) -> Change:
+    shelf = shelf or project.examples
     with project.history.operation(f'Moved "{word.text}" to {start:.2f}-{end:.2f} s.') as change:
-        recording, stored = _find(project, name, word)
+        recording, stored = _find(shelf, name, word)
         if recording.is_clip:
             raise RecordingError(f"{name} is labelled as a whole, so its word has no times to move.")
         if not 0 <= start < end < inf:
@@ -62,33 +67,36 @@ def move_word(project: Project, name: str, word: Label, start: float, end: float
                     f'It would overlap "{other.text}", at {other.start:.2f}-{other.end:.2f} s. '
                     "Correct the times, or move that word first."
                 )
-        rewrite_labels(change, project.examples, recording, {stored: stored._replace(start=start, end=end)})
+        rewrite_labels(change, shelf, recording, {stored: stored._replace(start=start, end=end)})
     return change
 
 
-def relabel_word(project: Project, name: str, word: Label, text: str) -> Change:
-    """`text` is a command, a sentence of the grammar, or DECOY."""
+def relabel_word(project: Project, name: str, word: Label, text: str, shelf: Shelf | None = None) -> Change:
+    """`text` is a command, a sentence of the grammar, another word of the take, or DECOY."""
+    shelf = shelf or project.examples
     with project.history.operation("") as change:
-        recording, stored = _find(project, name, word)
-        text = DECOY if name_key(text) == DECOY else project.known_utterance(text)
+        recording, stored = _find(shelf, name, word)
+        if text not in (label.text for label in recording.labels):
+            text = DECOY if name_key(text) == DECOY else project.known_utterance(text)
         change.summary = f"Relabelled {_quoted(stored.text)} as {_quoted(text)}."
-        rewrite_labels(change, project.examples, recording, {stored: stored._replace(text=text)})
+        rewrite_labels(change, shelf, recording, {stored: stored._replace(text=text)})
     return change
 
 
-def delete_word(project: Project, name: str, word: Label) -> Change:
+def delete_word(project: Project, name: str, word: Label, shelf: Shelf | None = None) -> Change:
     """Its label is removed. With its last word, the recording goes to the trash."""
+    shelf = shelf or project.examples
     with project.history.operation(f"Deleted an example of {_quoted(word.text)}.") as change:
-        recording, stored = _find(project, name, word)
+        recording, stored = _find(shelf, name, word)
         if len(recording.labels) == 1:
-            project.examples.hand_over(change, recording, project.trash)
+            shelf.hand_over(change, recording, project.trash)
         else:
-            rewrite_labels(change, project.examples, recording, {stored: None})
+            rewrite_labels(change, shelf, recording, {stored: None})
     return change
 
 
-def _find(project: Project, name: str, word: Label) -> tuple[Recording, Label]:
-    recording = project.examples.find(name)
+def _find(shelf: Shelf, name: str, word: Label) -> tuple[Recording, Label]:
+    recording = shelf.find(name)
     for label in recording.labels:
         times = zip(label[:2], word[:2], strict=True)
         if label.text == word.text and all(isclose(*pair, abs_tol=SAME_TIME_SECONDS) for pair in times):

@@ -32,7 +32,7 @@ from lipwire_host.training.data.locate import Mouth
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"
 GRAMMAR = "commands.jsgf"
 # Hidden, so that `lipwire train` on the whole project passes it by.
-TRASH = ".trash"
+TRASH, REVIEW = ".trash", ".review"
 MOST_PROMPTED_WORDS = 10
 
 
@@ -55,6 +55,7 @@ class Project:
         self.model_path, self.grammar_path = folder / MODEL, folder / GRAMMAR
         self.wiring = Wiring(folder / CONFIG)
         self.examples, self.trash = Shelf(folder / "examples"), Shelf(folder / TRASH)
+        self.under_review = Shelf(folder / REVIEW)
         self.history = History(folder)
 
     @classmethod
@@ -171,14 +172,16 @@ class Project:
         what = "talking and chewing" if is_decoy(label) else f'an example of "{label.text}"'
         return self.add_takes([self.take_of(frames, label)], f"Recorded {what}.").recordings[0]
 
-    def add_takes(self, takes: Iterable[Take], summary: str) -> Added:
+    def add_takes(self, takes: Iterable[Take], summary: str, shelf: Shelf | None = None) -> Added:
         """All or none. They are written to the trash and moved from there, so undoing puts them in it."""
         written: list[Recording] = []
         try:
             for take in takes:
                 written.append(self.trash.add(*take))
             with self.history.operation(summary) as change:
-                added = [self.trash.hand_over(change, recording, self.examples) for recording in written]
+                added = [
+                    self.trash.hand_over(change, recording, shelf or self.examples) for recording in written
+                ]
         except LipwireError:
             self.trash.erase(one for one in written if one.video.exists())
             raise

@@ -61,10 +61,28 @@ def write_rename(project: Project, change: Change, name: str, text: str) -> None
     change.renamed = [old, new]
     if new == old:
         return
-    for shelf in (project.examples, project.trash):
+    for shelf in (project.examples, project.trash, project.under_review):
         for recording in shelf.recordings():
             own = (label for label in recording.labels if same_name(label.text, old))
             rewrite_labels(change, shelf, recording, {label: label._replace(text=new) for label in own})
+    _rename_wiring(project, change, old, new)
+
+
+def replace_command(project: Project, name: str, text: str) -> Change:
+    """Another phrase takes over its wiring. Its examples go, since they show the old phrase."""
+    with project.history.operation("") as change:
+        project.check_has_no_grammar()
+        old, new = project.known_command(name), _name_without_leftovers(project, text)
+        change.summary = f'Replaced "{old}" with "{new}", which keeps its wiring and needs examples.'
+        _rename_wiring(project, change, old, new)
+        listed = project.settings().commands
+        if not any(same_name(one, old) for one in listed):  # only its examples named it
+            project.write_settings(change, commands=[*listed, new])
+        _drop_examples(project, change, old)
+    return change
+
+
+def _rename_wiring(project: Project, change: Change, old: str, new: str) -> None:
     listed = project.settings().commands
     project.write_settings(change, commands=[new if same_name(one, old) else one for one in listed])
     with project.wiring.editing(change) as stored:
@@ -86,16 +104,20 @@ def remove_command(project: Project, name: str) -> Change:
         change.summary = f'Removed "{name}"{_belongings(config, name, len(project.commands()[name]))}.'
         with in_form_terms(), project.wiring.editing(change) as stored:
             remove_table(stored, name)
-        for recording in project.examples.recordings():
-            own = [label for label in recording.labels if same_name(label.text, name)]
-            if own and len(own) == len(recording.labels):
-                project.examples.hand_over(change, recording, project.trash)
-            else:
-                decoys = {label: label._replace(text=DECOY) for label in own}
-                rewrite_labels(change, project.examples, recording, decoys)
+        _drop_examples(project, change, name)
         listed = project.settings().commands
         project.write_settings(change, commands=[one for one in listed if not same_name(one, name)])
     return change
+
+
+def _drop_examples(project: Project, change: Change, name: str) -> None:
+    for recording in project.examples.recordings():
+        own = [label for label in recording.labels if same_name(label.text, name)]
+        if own and len(own) == len(recording.labels):
+            project.examples.hand_over(change, recording, project.trash)
+        else:
+            decoys = {label: label._replace(text=DECOY) for label in own}
+            rewrite_labels(change, project.examples, recording, decoys)
 
 
 def _unused_name(project: Project, text: str) -> str:

@@ -8,89 +8,125 @@ from enum import StrEnum
 from pydantic import BaseModel, ValidationError
 
 from lipwire.errors import LipwireError, RecordingError
-from lipwire.model import load_model
+from lipwire.model import Model, load_model
 from lipwire.model.manifest import Audio
 from lipwire.names import name_key
 from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
-from lipwire_host.training.cache import Cache, default_folder, file_fingerprint, fingerprint
-from lipwire_host.training.calibration.advice import advice
+from lipwire_host.recordings.copies import copy_notes
+from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
+from lipwire_host.training.calibration.advice import mislabelling
 from lipwire_host.training.data.framing import region_around
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.train import Trained, train
-from lipwire_host.trials import tally
+from lipwire_host.training.train import Trained, train, train_provisional
+from lipwire_host.trials import Outcome, tally
 
 REPORT = ".report.json"
-ENOUGH_EXAMPLES = 5
+FIRST_ROUND_EXAMPLES = 5
+MOST_PROMPTED_EXAMPLES = 11  # two further rounds; beyond that, more examples seldom help
 FEWEST_TESTED = 3
-STRONG_SHARE = 0.8
+STRONG_SHARE, HOPELESS_SHARE = 0.8, 0.6
 
 
 class Grade(StrEnum):
     STRONG = "Strong"
     WEAK = "Often missed"
     MISTAKEN = "Mistaken"
+    MISLABELLED = "Mislabelled?"
     ALIKE = "Looks alike"
+    HOPELESS = "Not improving"
     UNTESTED = "Too few to tell"
 
 
-class Verdict(BaseModel):
+class CommandResult(BaseModel):
+    """Of the `recorded` examples, `learnt` were usable and no copies, and `tested` were held out."""
+
     command: str
     grade: Grade
-    right: int
+    recorded: int
+    learnt: int
     tested: int
+    right: int
     advice: str
+
+    @property
+    def needs_examples(self) -> bool:
+        if self.grade is Grade.UNTESTED:
+            return self.learnt < FIRST_ROUND_EXAMPLES
+        return self.grade in (Grade.WEAK, Grade.MISTAKEN) and self.learnt < MOST_PROMPTED_EXAMPLES
+
+    @property
+    def needs_replacing(self) -> bool:
+        return self.grade in (Grade.ALIKE, Grade.HOPELESS)
 
 
 class Suspect(BaseModel):
+    """The example of `text` that starts `start` seconds into the recording named `example`."""
+
     example: str
+    start: float
+    text: str
     advice: str
 
 
 class Report(BaseModel):
-    """`inputs` and `model` are fingerprints. Training makes it again, so any release may drop it."""
+    """`model` is the fingerprint of its file. Training makes a report again, so any release may drop it."""
 
-    inputs: str
     model: str
-    verdicts: list[Verdict]
+    results: list[CommandResult]
     suspects: list[Suspect]
     left_out: list[str]
-    updated: bool = False  # from an earlier training, rather than made afresh
 
 
-def train_project(project: Project, progress: Progress = quietly) -> Report:
-    commands, inputs = project.commands(), _inputs(project)
+def recipe_for(project: Project) -> Recipe:
+    """Refuses a project that cannot be trained yet."""
+    commands = project.commands()
     if not commands:
         raise RecordingError("There are no commands yet. Choose some, and record examples of them.")
     for name, labels in commands.items():
         if not labels:
             raise RecordingError(f'"{name}" has no example. Record some, or remove the command.')
     mouth, camera = project.settings().placed_mouth, project.camera()
-    recipe = Recipe(
+    return Recipe(
         roi=region_around(mouth, camera) if mouth and camera else None,
         grammar=project.grammar(),
         audio=Audio.MULTISTREAM if project.settings().microphone else None,
     )
-    trained = train(project.examples.recordings(), recipe, Cache(default_folder()), progress)
+
+
+def train_project(project: Project, progress: Progress = quietly) -> Report:
+    with project.history.locked():
+        recipe, commands, recordings = recipe_for(project), project.commands(), project.examples.recordings()
+    trained = train(recordings, recipe, Cache(default_folder()), progress)
     save_model(trained.model, project.model_path)
+    outcomes = tally(trained.trials, trained.tried.knows).known
+    left_out = [*trained.left_out, *copy_notes(trained.copies).values()]
     report = Report(
-        inputs=inputs,
         model=file_fingerprint(project.model_path),
-        verdicts=[verdict_on(name, trained) for name in commands],
+        results=[_result(name, len(labels), outcomes, trained) for name, labels in commands.items()],
         suspects=[
             Suspect(
                 example=outcome.video.relative_to(project.examples.folder).as_posix(),
-                advice=advice((), [outcome])[0].replace(outcome.where, "This example", 1),
+                start=outcome.label.start,
+                text=outcome.label.text,
+                advice=f"This example {mislabelling(outcome, trained.suspects)}",
             )
             for outcome in trained.suspects
         ],
-        left_out=[line.replace(f"{project.examples.folder}{os.sep}", "") for line in trained.left_out],
-        updated=bool((training := trained.model.manifest.training) and training.updated_labels),
+        left_out=[line.replace(f"{project.examples.folder}{os.sep}", "") for line in left_out],
     )
     write_atomically(project.folder / REPORT, report.model_dump_json().encode())
     return report
+
+
+def provisional_model(project: Project, progress: Progress = quietly) -> Model:
+    """Quick, since it keeps the saved model's threshold and is not cross-validated. It must not be saved."""
+    with project.history.locked():
+        recipe, recordings = recipe_for(project), project.examples.recordings()
+    previous = load_model(project.model_path)
+    return train_provisional(recordings, recipe, Cache(default_folder()), previous, progress)
 
 
 def last_report(project: Project) -> Report | None:
@@ -102,47 +138,39 @@ def last_report(project: Project) -> Report | None:
     return None
 
 
-def is_stale(project: Project) -> bool:
-    """Whether the commands, the examples or the ROI have changed since the model was trained here."""
-    report = last_report(project)
-    if report is not None:
-        return report.inputs != _inputs(project)
-    # Of a model made by other means, only its commands can be checked.
-    with contextlib.suppress(LipwireError):
-        model, grammar = load_model(project.model_path), project.grammar()
-        return model.grammar != grammar or not (grammar or all(map(project.spelling, model.commands)))
-    return False
-
-
-def verdict_on(name: str, trained: Trained) -> Verdict:
+def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trained) -> CommandResult:
     """Under a grammar, `name` is a word, which is right whenever its sentence fired with it."""
     key, model = name_key(name), trained.model
 
     def holds(text: str) -> bool:
         return key in name_key(text).split() if model.grammar else key == name_key(text)
 
-    outcomes = [one for one in tally(trained.trials, trained.tried.knows).known if holds(one.label.text)]
+    def differs(suspect: Outcome) -> bool:
+        return holds(suspect.label.text) and bool(suspect.nearest and not holds(suspect.nearest.command))
+
+    outcomes = [outcome for outcome in all_outcomes if holds(outcome.label.text)]
     fired = [outcome.fired.command for outcome in outcomes if outcome.fired]
     right, mistaken = sum(map(holds, fired)), Counter(text for text in fired if not holds(text))
-    if pairs := tuple(pair for pair in model.look_alikes if key in map(name_key, pair)):
-        grade, what_next = Grade.ALIKE, advice(pairs, [])[0]
+    counts = model.manifest.training.examples if model.manifest.training else ()
+    learnt = dict(zip(map(name_key, model.commands), counts, strict=False)).get(key, recorded)
+    pairs = (pair for pair in model.look_alikes if key in map(name_key, pair))
+    alike = [other for pair in pairs for other in pair if name_key(other) != key]
+    more = "Record more, mouthing it the same way each time."
+    if alike:
+        grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
+    elif any(map(differs, trained.suspects)):
+        grade, advice = Grade.MISLABELLED, "An example of it looks like another command. Check its label."
+    elif learnt >= MOST_PROMPTED_EXAMPLES and (
+        right < HOPELESS_SHARE * len(outcomes) or mistaken.total() > 1
+    ):
+        grade, advice = Grade.HOPELESS, f"{learnt} examples have not made it reliable. Replace it."
     elif mistaken:
-        grade, what_next = Grade.MISTAKEN, f'It fired "{mistaken.most_common()[0][0]}". Record more of both.'
+        grade, advice = Grade.MISTAKEN, f'It fired "{mistaken.most_common()[0][0]}". {more}'
     elif len(outcomes) < FEWEST_TESTED:
-        grade, what_next = Grade.UNTESTED, f"Record more, to have {ENOUGH_EXAMPLES} or over."
+        grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
     elif right < STRONG_SHARE * len(outcomes):
-        grade, what_next = Grade.WEAK, "Record more, mouthing it the same way each time."
+        grade, advice = Grade.WEAK, more
     else:
-        grade, what_next = Grade.STRONG, ""
-    return Verdict(command=name, grade=grade, right=right, tested=len(outcomes), advice=what_next)
-
-
-def _inputs(project: Project) -> str:
-    examples = [(project.examples.name_of(one), one.labels) for one in project.examples.recordings()]
-    return fingerprint(
-        examples,
-        sorted(project.commands()),
-        project.settings().mouth,
-        repr(project.grammar()),
-        bool(project.settings().microphone),
-    )
+        grade, advice = Grade.STRONG, ""
+    counted = {"recorded": recorded, "learnt": learnt, "tested": len(outcomes), "right": right}
+    return CommandResult(command=name, grade=grade, advice=advice, **counted)

@@ -48,6 +48,14 @@ def is_decoy(label: Label) -> bool:
 
 
 def find_recordings(paths: Iterable[Path]) -> list[Recording]:
+    videos = find_videos(paths)
+    label_files = {folder: _label_files(folder) for folder in {video.parent for video in videos}}
+    recordings = [_recording(video, label_files[video.parent]) for video in videos]
+    _check_for_lost_labels(recordings)
+    return recordings
+
+
+def find_videos(paths: Iterable[Path]) -> list[Path]:
     """Every video, in the order of `paths` and then of its name. One that is reached twice counts once."""
     paths = list(paths)
     videos: dict[Path, Path] = {}
@@ -65,10 +73,7 @@ def find_recordings(paths: Iterable[Path]) -> list[Recording]:
             f"There is no video in {', '.join(map(str, paths))}. Give videos with label files beside them, "
             "or a folder of clips for each command."
         )
-    label_files = {folder: _label_files(folder) for folder in {video.parent for video in videos.values()}}
-    recordings = [_recording(video, label_files[video.parent]) for video in videos.values()]
-    _check_for_lost_labels(recordings)
-    return recordings
+    return list(videos.values())
 
 
 def _check_for_lost_labels(recordings: list[Recording]) -> None:

@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 
 from lipwire.errors import LipwireError, SettingError
 from lipwire_host.project.folder import Project
-from lipwire_host.studio.context import STEPS, finished_steps, posting_page
+from lipwire_host.studio.context import posting_page, step_to_resume
 from lipwire_host.studio.guard import HOSTS, MAX_REQUEST_BYTES, guard
 from lipwire_host.studio.pages import changes, choose, enrol, fit, live, train, tryout, wire
 from lipwire_host.studio.refusals import Refusals, refused
@@ -39,8 +39,7 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
 
     @app.get("/")
     def resume() -> ResponseReturnValue:
-        finished = finished_steps()
-        return redirect(url_for(next(f"{step}.page" for step in STEPS if not finished.get(step))))
+        return redirect(url_for(f"{step_to_resume()}.page"))
 
     @app.errorhandler(LipwireError)
     def refuse(error: LipwireError) -> ResponseReturnValue:

@@ -1,12 +1,16 @@
 """What every page needs."""
 
+from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from flask import current_app, redirect, render_template, request, session, url_for
 from werkzeug import Response
 
+from lipwire_host.enrolment.cameras import can_prompt
+from lipwire_host.enrolment.course import NextStep, Stage, next_step
+from lipwire_host.project.freshness import is_trained
 from lipwire_host.project.history import Change
-from lipwire_host.project.report import is_stale
 from lipwire_host.studio.workbench import Workbench
 
 STEPS = {
@@ -17,6 +21,7 @@ STEPS = {
     "tryout": "Try",
     "wire": "Wire",
 }
+LAST_STEP = ".step"
 MAX_NOTICE_LENGTH = 1500  # a notice travels in a cookie
 
 
@@ -25,32 +30,56 @@ def bench() -> Workbench:
     return workbench
 
 
-def finished_steps() -> dict[str, bool]:
+def finished_steps(course: NextStep) -> dict[str, bool]:
     project = bench().project
-    commands = project.commands()
     return {
         "fit": bool(project.settings().mouth),
-        "choose": bool(commands),
-        "enrol": bool(commands) and all(commands.values()),
-        "train": project.model_path.exists() and not is_stale(project),
+        "choose": course.stage is not Stage.CHOOSE,
+        "enrol": course.stage not in (Stage.CHOOSE, Stage.FIRST_ROUND, Stage.EXTRA_ROUND),
+        "train": is_trained(project),
+        "tryout": bool(course.test and course.test.passed),
     }
+
+
+def step_to_resume() -> str:
+    """The step that was open last. Until the first round is recorded, it is the first unfinished one."""
+    project = bench().project
+    course = next_step(project)
+    if course.stage not in (Stage.CHOOSE, Stage.FIRST_ROUND):
+        with suppress(OSError, ValueError):
+            if (step := (project.folder / LAST_STEP).read_text("ascii")) in STEPS:
+                return step
+    finished = finished_steps(course)
+    finished["fit"] |= finished["enrol"]  # videos can be added with no camera
+    return next(step for step in STEPS if not finished.get(step))
 
 
 def show(template: str, **values: object) -> str:
     """A finished job's outcome is told once, on its own step."""
-    workbench, job = bench(), bench().job
-    if job and not job.running and job.step == request.blueprint:
-        tell(job.outcome, "problem" if job.failed else "done")
+    workbench, job, project = bench(), bench().job, bench().project
+    step = (request.blueprint or "").partition(".")[0]
+    if job and not job.running and job.step == step:
+        tell(
+            replace(job.change, summary=job.outcome) if job.change and job.change.steps else job.outcome,
+            "problem" if job.failed else "done",
+        )
         workbench.job = None
+    if step in STEPS:
+        with suppress(OSError):
+            (project.folder / LAST_STEP).write_text(step, "ascii")
+    workbench.follow_oval()
     return render_template(
         template,
         steps=STEPS,
+        this_step=step,
         notices=session.pop("notices", []),
-        finished=finished_steps(),
-        project=workbench.project,
-        grammar=workbench.project.grammar(),
-        settings=workbench.project.settings(),
-        job=job if job and workbench.job is job and (job.running or job.step == request.blueprint) else None,
+        course=(course := next_step(project)),
+        finished=finished_steps(course),
+        can_prompt=can_prompt(project),
+        project=project,
+        grammar=project.grammar(),
+        settings=project.settings(),
+        job=job if job and workbench.job is job and (job.running or job.step == step) else None,
         **values,
     )
 

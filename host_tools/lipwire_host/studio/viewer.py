@@ -8,20 +8,20 @@ from contextlib import closing
 from lipwire.errors import LipwireError
 from lipwire.events import GAP_SECONDS, Frame
 from lipwire_host.enrolment.cameras import LiveCamera, source_for
+from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.utterances import Burst
-from lipwire_host.enrolment.watch import Watch
 from lipwire_host.project.folder import Project
 
 IDLE_SECONDS = 30
 
 
 class Viewer:
-    """`watch` is read and changed under `lock`, which `listener` is called with. `problem` ends it."""
+    """`monitor` is read and changed under `lock`, which `listener` is called with. `problem` ends it."""
 
     def __init__(
-        self, project: Project, lock: threading.RLock, listener: Callable[[Watch, list[Burst]], None]
+        self, project: Project, lock: threading.RLock, listener: Callable[[MouthMonitor, list[Burst]], None]
     ) -> None:
-        self.watch = Watch(project.camera(), project.settings().placed_mouth)
+        self.monitor = MouthMonitor(project.camera(), project.settings().placed_mouth)
         self.problem = ""
         self.wanted_at, self._shown_at = time.monotonic(), -float("inf")
         self._camera = LiveCamera(source_for(project))
@@ -56,5 +56,5 @@ class Viewer:
 
     def _take(self, frame: Frame) -> None:
         with self._lock:
-            self._listener(self.watch, self.watch.push(frame))
+            self._listener(self.monitor, self.monitor.push(frame))
             self._shown_at = time.monotonic()

@@ -2,15 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from lipwire.errors import SettingError
-from lipwire_host.enrolment.prompter import Prompter
+from lipwire_host.enrolment.monitor import DEFAULT_MOUTH, MouthMonitor
+from lipwire_host.enrolment.prompting import Prompting
 from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.enrolment.utterances import Burst
-from lipwire_host.enrolment.watch import Watch
 from lipwire_host.project.folder import Project
+from lipwire_host.project.history import Change
 from lipwire_host.studio.jobs import Job, Work
+from lipwire_host.studio.learning import TRAINING, Learner
 from lipwire_host.studio.viewer import Viewer
 from lipwire_host.training.data.locate import Mouth
 
@@ -22,9 +25,10 @@ class Workbench:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.lock = threading.RLock()
-        self.activity: Prompter | Tryout | None = None
+        self.activity: Prompting | Tryout | None = None
         self.job: Job | None = None
         self.viewer: Viewer | None = None
+        self.learner = Learner(project)
         self._attended_at = -float("inf")
         self._camera_free = threading.Lock()
 
@@ -44,19 +48,47 @@ class Workbench:
         finally:
             self._camera_free.release()
 
-    def without_camera(self, work: Callable[[], object] = lambda: None) -> None:
-        """Let go of the camera, do `work`, and leave the next look to open it afresh."""
+    @contextmanager
+    def camera_released(self) -> Iterator[None]:
+        """The next look after the block opens it afresh."""
         with self._camera_free:
             viewer, self.viewer, self.activity = self.viewer, None, None
             if viewer:
                 viewer.close()
+            yield
+
+    def without_camera(self, work: Callable[[], object] = lambda: None) -> None:
+        with self.camera_released():
             work()
 
-    def place(self, mouth: Mouth) -> None:
+    def place(self, mouth: Mouth) -> Change:
         with self.lock:
-            self.project.place_mouth(mouth)
-            if self.viewer:
-                self.viewer.watch.move_to(mouth)
+            change = self.project.place_mouth(mouth)
+            self.follow_oval()
+            return change
+
+    def follow_oval(self) -> None:
+        """An undo or an edit of the file may have moved it."""
+        with self.lock:
+            mouth = self.project.settings().placed_mouth or DEFAULT_MOUTH
+            if self.viewer and self.viewer.monitor.mouth != mouth:
+                self.viewer.monitor.move_to(mouth)
+
+    def train(self, step: str) -> None:
+        """A training under way starts again. While Try is open, a provisional model comes first."""
+
+        def work(job: Job) -> str:
+            corrected = step == "tryout" or job.restarted
+            return self.learner.train(job, with_provisional=corrected and isinstance(self.activity, Tryout))
+
+        with self.lock:
+            if not self.restart_training():
+                self.start(step, TRAINING, work)
+
+    def restart_training(self) -> bool:
+        """Call this when the examples have changed. Returns whether a training was under way."""
+        self.learner.outdate()
+        return bool(self.job and self.job.title == TRAINING and self.job.restart())
 
     def check_idle(self) -> None:
         if self.job and self.job.running:
@@ -67,9 +99,9 @@ class Workbench:
             self.check_idle()
             self.job = Job(step, title, work)
 
-    def _step(self, watch: Watch, bursts: list[Burst]) -> None:
+    def _step(self, monitor: MouthMonitor, bursts: list[Burst]) -> None:
         if activity := self.activity:
             if time.monotonic() - self._attended_at < ATTENTION_SECONDS:
-                activity.step(watch, bursts)
+                activity.step(monitor, bursts)
             else:
                 activity.pause()

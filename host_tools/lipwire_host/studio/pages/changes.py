@@ -22,6 +22,7 @@ def take_back() -> Response | dict[str, str]:
     workbench = bench()
     before = _camera_settings(workbench.project)
     change = undo(workbench.project, request.form["change"])
+    workbench.restart_training()
     if _camera_settings(workbench.project) != before:
         workbench.without_camera()
     if request.accept_mimetypes.best == "application/json":

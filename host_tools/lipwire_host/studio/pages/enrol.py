@@ -1,20 +1,34 @@
-from pathlib import Path
+from typing import NamedTuple
 
-from flask import Blueprint, request, send_file
+from flask import Blueprint, request
 from werkzeug import Response
 
-from lipwire.errors import RecordingError, SettingError
-from lipwire.names import DECOY
+from lipwire.errors import SettingError
+from lipwire.names import DECOY, name_key
 from lipwire_host.enrolment.cameras import check_can_prompt, is_video_file
-from lipwire_host.enrolment.cutting import words_in_order
-from lipwire_host.enrolment.prompter import Prompter, decoy_prompts, prompts_for, prompts_to_reach
-from lipwire_host.enrolment.takes import import_takes, remarks
-from lipwire_host.project.examples import delete_example, erase_deleted, restore_example
-from lipwire_host.project.report import ENOUGH_EXAMPLES
+from lipwire_host.enrolment.course import next_step
+from lipwire_host.enrolment.importing import Order, check_order, end_review, import_takes, review_of
+from lipwire_host.enrolment.prompter import Prompter
+from lipwire_host.enrolment.prompting import Prompting
+from lipwire_host.enrolment.prompts import EXTRA_ROUND_EXAMPLES, decoy_prompts, prompts_for, prompts_to_reach
+from lipwire_host.project.examples import erase_deleted, restore_example
+from lipwire_host.project.folder import Project
+from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
+from lipwire_host.recordings.copies import Example
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
+from lipwire_host.studio.pages import takes
 
 pages = Blueprint("enrol", __name__, url_prefix="/enrol")
+pages.register_blueprint(takes.pages)
+
+
+class Group(NamedTuple):
+    """`command` is what to record more of, if anything."""
+
+    title: str
+    command: str
+    examples: list[Example]
 
 
 @pages.get("")
@@ -24,36 +38,51 @@ def page() -> str:
     return show(
         "enrol.html",
         commands=commands,
-        groups=project.groups(),
+        groups=_groups(project),
+        whole_takes=[recording for recording in project.examples.recordings() if len(recording.labels) > 1],
+        reviews=[(recording, review_of(recording)) for recording in project.under_review.recordings()],
         deleted=project.trash.recordings(),
-        lacking=prompts_to_reach(project, ENOUGH_EXAMPLES) if commands else [],
-        enough=ENOUGH_EXAMPLES,
+        lacking=prompts_to_reach(project, FIRST_ROUND_EXAMPLES) if commands else [],
+        enough=FIRST_ROUND_EXAMPLES,
         from_file=is_video_file(project),
     )
 
 
+def _groups(project: Project) -> list[Group]:
+    groups = {
+        name_key(name): Group(name, name, []) for name in ([] if project.grammar() else project.commands())
+    }
+    sentences = Group("Sentences", "", [])
+    groups[DECOY] = Group("Talking and chewing", DECOY, [])
+    for recording in project.examples.recordings():
+        for label in recording.labels:
+            groups.get(name_key(label.text), sentences).examples.append(Example(recording, label))
+    return [sentences] * bool(sentences.examples) + list(groups.values())
+
+
 @pages.post("/start")
 def start() -> Response:
-    project, more = bench().project, request.form.get("more")
+    project, more = bench().project, request.form.getlist("more")
     check_can_prompt(project)
-    if more is None:
-        prompts = prompts_to_reach(project, ENOUGH_EXAMPLES)
+    if more:
+        wanted = {project.known_command(name): EXTRA_ROUND_EXAMPLES for name in more if name != DECOY}
+        prompts = prompts_for(project, wanted) + decoy_prompts() * (DECOY in more)
     else:
-        prompts = decoy_prompts() if more == DECOY else prompts_for(project, more)
+        prompts = next_step(project).prompts or prompts_to_reach(project, FIRST_ROUND_EXAMPLES)
     bench().activity = Prompter(project, prompts)
     return back(view=".prompts")
 
 
 @pages.get("/prompts")
 def prompts() -> str | Response:
-    return show("prompts.html") if isinstance(bench().activity, Prompter) else back()
+    return show("prompts.html", is_test=False) if isinstance(bench().activity, Prompter) else back()
 
 
 @pages.post("/prompts/<any(skip, again):action>")
 def steer(action: str) -> dict[str, str]:
     with bench().lock:
-        if isinstance(prompter := bench().activity, Prompter):
-            (prompter.skip if action == "skip" else prompter.take_back)()
+        if isinstance(prompting := bench().activity, Prompting):
+            (prompting.skip if action == "skip" else prompting.take_back)()
     return {}
 
 
@@ -63,21 +92,11 @@ def stop() -> Response:
     return back("Every example so far is saved.")
 
 
-@pages.get("/examples/<path:name>")
-def video(name: str) -> Response:
-    return send_file(bench().project.examples.find(name).video)
-
-
-@pages.post("/delete")
-def delete() -> Response:
-    project, name = bench().project, request.form["example"]
-    bench().check_idle()
-    return back(delete_example(project, name))
-
-
 @pages.post("/restore")
 def restore() -> Response:
-    return back(restore_example(bench().project, request.form["example"]))
+    change = restore_example(bench().project, request.form["example"])
+    bench().restart_training()
+    return back(change)
 
 
 @pages.post("/erase")
@@ -89,16 +108,19 @@ def erase() -> Response:
 
 
 @pages.post("/import")
-def bring_in() -> Response:
+def add_videos() -> Response:
+    """With `instead`, the take of that name is under review, and is discarded to be cut again."""
     project, form = bench().project, request.form
-    names = [line for line in form["words"].splitlines() if line.strip()]
-    words = words_in_order(names, form.get("repeats", 0, type=int))
-    path, by_sound = form["path"].strip().strip('"'), "by_sound" in form
-    if not path:
-        raise RecordingError("No video is named. Give the path of one, or of a folder of them.")
+    repeats, by_sound = form.get("repeats", 0, type=int), "by_sound" in form
+    order = Order(path=form["path"], words=form["words"], repeats=repeats, by_sound=by_sound)
+    bench().check_idle()
+    check_order(project, order)
+    if "instead" in form:
+        end_review(project, form["instead"], accepted=False)
 
     def cut(job: Job) -> str:
-        return " ".join(remarks(import_takes(project, Path(path), words, by_sound, job.progress)))
+        summary, job.change = import_takes(project, order, job.progress)
+        return summary
 
     bench().start("enrol", "Cutting", cut)
     return back()

@@ -7,9 +7,11 @@ from lipwire.errors import VideoError
 from lipwire.service.config.values import DEFAULT_MICROPHONE
 from lipwire_host.enrolment.cameras import choose_camera, is_video_file
 from lipwire_host.enrolment.meter import mouth_in
-from lipwire_host.enrolment.watch import CENTRE
+from lipwire_host.enrolment.monitor import DEFAULT_MOUTH
+from lipwire_host.project.fields import about
 from lipwire_host.project.settings import HEADSET
 from lipwire_host.remote.setup import set_up
+from lipwire_host.remote.ssh import check_target
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
 from lipwire_host.training.data.locate import Mouth
@@ -24,28 +26,41 @@ def page() -> str:
     settings = project.settings()
     return show(
         "fit.html",
-        mouth=settings.placed_mouth or CENTRE,
+        mouth=settings.placed_mouth or DEFAULT_MOUTH,
         source=project.wiring.source(),
         kind="file" if is_video_file(project) else "headset" if settings.camera in ("", HEADSET) else "local",
     )
 
 
-@pages.post("/camera")
-def camera() -> Response:
-    workbench, form = bench(), request.form
+@pages.post("/<any(camera, file):field>")
+def local(field: str) -> Response:
+    bench().check_idle()
+    with about(field), bench().camera_released():
+        choose_camera(bench().project, request.form[field])
+    return back()
+
+
+@pages.post("/headset")
+def headset() -> Response:
+    workbench, project, form = bench(), bench().project, request.form
+    device, source, password = form["device"].strip(), form["source"], form["password"] or None
+
+    def install(job: Job) -> str:
+        with workbench.camera_released():
+            set_up(device, job.report, password)
+            choose_camera(project, HEADSET, device, source)
+        return f"{device} is set up."
+
     workbench.check_idle()
-    if form["camera"] == HEADSET:
-        with workbench.project.history.operation("Chose the headset's camera.") as change:
-            workbench.project.wiring.write_source(change, form["source"])
-    workbench.without_camera(lambda: choose_camera(workbench.project, form["camera"], form.get("device", "")))
-    if "set_up" in form:
-        device, password = workbench.project.settings().device, form["password"] or None
-
-        def install(job: Job) -> str:
-            workbench.without_camera(lambda: set_up(device, job.report, password))
-            return f"{device} is set up."
-
-        workbench.start("fit", "Setting up", install)
+    with about("device"):
+        if "set_up" in form:
+            check_target(device)
+            if not project.settings().device:  # kept in the form, should the installation fail
+                project.change("Named the headset.", device=device)
+            workbench.start("fit", "Setting up", install)
+        else:
+            with workbench.camera_released():
+                choose_camera(project, HEADSET, device, source)
     return back()
 
 
@@ -54,8 +69,10 @@ def microphone() -> Response:
     workbench = bench()
     workbench.check_idle()
     name = (request.form["microphone"].strip() or DEFAULT_MICROPHONE) if "record" in request.form else ""
-    workbench.without_camera(lambda: workbench.project.change(microphone=name))
-    return back("Your voice is recorded from now on." if name else "No sound is recorded from now on.")
+    summary = "Your voice is recorded from now on." if name else "No sound is recorded from now on."
+    with workbench.camera_released():
+        workbench.project.change(summary, microphone=name)
+    return back(summary)
 
 
 @pages.post("/reopen")
@@ -86,9 +103,12 @@ def find() -> Response:
         with workbench.lock:
             if not (viewer := workbench.viewer) or not viewer.live:
                 raise VideoError("There is no picture to find the mouth in. Connect the camera first.")
-            frames = viewer.watch.between(viewer.watch.seconds - TALK_TENTHS / 10, viewer.watch.seconds)
-        workbench.place(mouth_in(frames))
-        return "The guide has moved. Check that it sits on the lips."
+            frames = viewer.monitor.between(viewer.monitor.seconds - TALK_TENTHS / 10, viewer.monitor.seconds)
+        try:
+            job.change = workbench.place(mouth_in(frames))
+        except VideoError as error:
+            raise VideoError(f"{error} The oval has not moved.") from error
+        return "The oval has moved. Check that it sits on the lips."
 
     workbench.start("fit", "Finding the mouth", search)
     return back()

@@ -1,9 +1,15 @@
-from flask import Blueprint
+from flask import Blueprint, request
 from werkzeug import Response
 
-from lipwire_host.project.report import Grade, is_stale, last_report, train_project
+from lipwire_host.language.lexicon import Lexicon
+from lipwire_host.language.replacements import replacements_for
+from lipwire_host.project.fields import about
+from lipwire_host.project.folder import Project
+from lipwire_host.project.freshness import freshness
+from lipwire_host.project.phrases import replace_command
+from lipwire_host.project.report import Report, last_report, recipe_for
+from lipwire_host.recordings.copies import Example
 from lipwire_host.studio.context import back, bench, show
-from lipwire_host.studio.jobs import Job
 
 pages = Blueprint("train", __name__, url_prefix="/train")
 
@@ -11,18 +17,47 @@ pages = Blueprint("train", __name__, url_prefix="/train")
 @pages.get("")
 def page() -> str:
     project = bench().project
-    return show("train.html", report=last_report(project), stale=is_stale(project), decoys=project.decoys())
+    report, commands = last_report(project), project.commands()
+    hopeless = [one.command for one in report.results if one.needs_replacing] if report else []
+    return show(
+        "train.html",
+        report=report,
+        commands=commands,
+        freshness=freshness(project).name,
+        suspects=_suspects(project, report) if report else [],
+        replacements={
+            name: replacements_for(name, commands, Lexicon())
+            for name in hopeless
+            if name in commands and not project.grammar()
+        },
+        decoys=project.decoys(),
+    )
+
+
+def _suspects(project: Project, report: Report) -> list[tuple[Example, str]]:
+    """With the advice on each. Those that have been corrected since are left out."""
+    advice = {(one.example, one.start, one.text): one.advice for one in report.suspects}
+    return [
+        (Example(recording, label), advice[key])
+        for recording in project.examples.recordings()
+        for label in recording.labels
+        if (key := (project.examples.name_of(recording), label.start, label.text)) in advice
+    ]
 
 
 @pages.post("/start")
 def start() -> Response:
-    project = bench().project
-
-    def work(job: Job) -> str:
-        report, units = train_project(project, job.progress), "words" if project.grammar() else "commands"
-        strong = sum(verdict.grade is Grade.STRONG for verdict in report.verdicts)
-        how = " by updating the last full training" if report.updated else ""
-        return f"Trained{how}. Strong {units}: {strong} of {len(report.verdicts)}."
-
-    bench().start("train", "Training", work)
+    recipe_for(bench().project)
+    bench().train("train")
     return back()
+
+
+@pages.post("/replace")
+def replace() -> Response:
+    """Each command has a form of its own, whose field is named by its place in the list."""
+    bench().check_idle()
+    field = request.form["field"]
+    with about(field):
+        change = replace_command(bench().project, request.form["command"], request.form[field])
+    bench().activity = None
+    return back(change, "enrol.page")

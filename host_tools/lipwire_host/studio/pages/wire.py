@@ -5,7 +5,7 @@ from flask import Blueprint, abort, request
 from werkzeug import Response
 
 from lipwire_host.project.fields import Edited
-from lipwire_host.project.report import is_stale
+from lipwire_host.project.freshness import is_stale
 from lipwire_host.project.sending import send_project
 from lipwire_host.project.wire_form import NEW_ROWS, form_texts, rows, save_wiring, wiring_problem
 from lipwire_host.project.wire_terms import field_name

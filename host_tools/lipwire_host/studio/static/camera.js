@@ -26,11 +26,13 @@ export function showCamera({ camera, problem }) {
   place(byId("region"), { x, y, width: across, height: down });
   const radius = (mouth.width * width) / 2;
   place(byId("guide"), { cx: mouth.x * width, cy: mouth.y * height, rx: radius, ry: radius * LIP_HEIGHT });
-  camera.checks.forEach(({ topic, advice }, index) => {
+  camera.checks.forEach(({ topic, advice, known }, index) => {
     const item = byId("checks").children[index] ?? byId("checks").appendChild(document.createElement("li"));
     item.classList.toggle("fault", Boolean(advice));
-    say(item, `${topic}: ${advice || "good"}`);
+    item.classList.toggle("unknown", !known);
+    say(item, `${topic}: ${advice || (known ? "good" : "cannot tell")}`);
   });
+  if (!camera.checks.length) byId("checks").replaceChildren();
 }
 
 export function startCamera() {

@@ -1,20 +1,22 @@
 // Pages are plain forms. This adds what is live, by polling while the page can be seen.
 import { showAttempts } from "./attempts.js";
 import { showCamera, startCamera } from "./camera.js";
+import { startClips } from "./clips.js";
 import { startForms } from "./forms.js";
 import { startGrammar } from "./grammar.js";
 import { ask, byId, post, say } from "./page.js";
 import { showCue } from "./prompts.js";
+import { startTimeline } from "./timeline.js";
 
 const POLL_MS = 80;
 const JOB_POLL_MS = 300;
 const wants = byId("camera")?.dataset.wants ?? "";
+const prompts = Boolean(byId("cue"));
 const awaitsJob = !byId("job").hidden;
 
 function showJob({ job }) {
-  if (wants !== "attempts" && wants !== "cue" && awaitsJob && !job?.running) {
-    // A fresh GET, since this page may be the answer to a form.
-    location.assign(document.querySelector("[aria-current]").href);
+  if (!prompts && awaitsJob && !job?.running) {
+    location.assign(location.pathname);
     return false;
   }
   const shown = job && (job.running || !byId("job").hidden);
@@ -39,10 +41,10 @@ async function poll() {
       if (state.lost || lost) say(byId("trouble"), state.lost ?? "");
       lost = Boolean(state.lost);
       if (wants) showCamera(state);
-      if (lost && wants === "cue") say(byId("cue-text"), "Paused");
+      if (lost && prompts) say(byId("cue-text"), "Paused");
       if (!lost) {
-        if (!showJob(state)) return;
-        if (wants === "cue") showCue(state);
+        if (wants !== "attempts" && !showJob(state)) return;
+        if (prompts && !showCue(state)) return;
         if (wants === "attempts") showAttempts(state);
       }
     }
@@ -50,21 +52,11 @@ async function poll() {
   }
 }
 
-// A group of examples stays open across a deletion, and its videos load only once it is open.
-for (const group of document.querySelectorAll("details[data-group]")) {
-  const key = `open ${group.dataset.group}`;
-  const toggled = () => {
-    sessionStorage.setItem(key, group.open || "");
-    for (const video of group.open ? group.querySelectorAll("video") : []) video.preload = "metadata";
-  };
-  group.addEventListener("toggle", toggled);
-  // It may have been opened before this script ran.
-  group.open ||= Boolean(sessionStorage.getItem(key));
-  toggled();
-}
 for (const button of document.querySelectorAll("[data-post]")) {
   button.addEventListener("click", () => post(button.dataset.post));
 }
+startClips();
+if (byId("timeline")) startTimeline();
 startForms();
 if (byId("grammar")) startGrammar();
 if (wants) startCamera();

@@ -7,30 +7,36 @@ import numpy as np
 from lipwire.events import Frame
 from lipwire.frontend.check import FAULT_GAP_SECONDS
 from lipwire.model.manifest import Camera
-from lipwire_host.enrolment.fit import Check, check_fit
+from lipwire_host.enrolment.fit import Check, OvalCheck, SteadyChecks, check_fit
 from lipwire_host.enrolment.meter import Meter, Reading
-from lipwire_host.enrolment.utterances import Burst, BurstFinder
+from lipwire_host.enrolment.utterances import Burst, BurstDetector
 from lipwire_host.training.data.framing import RATE_HZ, camera_of
 from lipwire_host.training.data.locate import Mouth
 
-CENTRE = Mouth(0.5, 0.5, 0.4)
+DEFAULT_MOUTH = Mouth(0.5, 0.5, 0.4)
 KEPT_SECONDS = 10
 LEAD_SECONDS, TAIL_SECONDS = 1.0, 0.5  # of rest around an example
 CHECK_EVERY_TICKS = RATE_HZ // 3
 
 
-class Watch:
-    """`camera` is the enrolment's, if there is one. `flaw` is what last spoilt the picture, at `flawed`."""
+class MouthMonitor:
+    """`camera` is the enrolment's, if any. `fault` is what last spoilt the picture, at `fault_seconds`."""
 
     def __init__(self, camera: Camera | None, mouth: Mouth | None) -> None:
-        self.camera, self.mouth = camera, mouth or CENTRE
+        self.camera, self.mouth = camera, mouth or DEFAULT_MOUTH
         self.frames: deque[Frame] = deque()
         self.readings: deque[Reading] = deque(maxlen=2 * RATE_HZ)
-        self.checks: list[Check] = []
-        self.lips = BurstFinder()
-        self.flaw, self.flawed = "", -np.inf
+        self.lips = BurstDetector()
+        self.fault, self.fault_seconds = "", -np.inf
         self._meter: Meter | None = None
         self._ticks = 0
+        self._fatal: list[str] = []
+        self._oval, self._steady = OvalCheck(), SteadyChecks()
+
+    @property
+    def checks(self) -> list[Check]:
+        """The advice to show. A brief fault spoils an example without changing it."""
+        return self._steady.shown
 
     @property
     def seconds(self) -> float:
@@ -38,6 +44,8 @@ class Watch:
 
     def move_to(self, mouth: Mouth) -> None:
         self.mouth, self._meter = mouth, None
+        self.readings.clear()
+        self._oval, self._steady = OvalCheck(), SteadyChecks()
 
     def push(self, frame: Frame) -> list[Burst]:
         self.camera = self.camera or camera_of(frame)
@@ -47,7 +55,7 @@ class Watch:
         while frame.seconds - self.frames[0].seconds > KEPT_SECONDS:
             self.frames.popleft()
         if self.readings and frame.seconds - self.readings[-1].seconds > FAULT_GAP_SECONDS + 1 / RATE_HZ:
-            self.flaw, self.flawed = "The picture stalled.", frame.seconds
+            self.fault, self.fault_seconds = "The picture stalled.", frame.seconds
         return [burst for reading in readings if (burst := self._read(reading))]
 
     def between(self, start: float, end: float) -> list[Frame]:
@@ -59,9 +67,11 @@ class Watch:
     def _read(self, reading: Reading) -> Burst | None:
         self.readings.append(reading)
         if self._ticks % CHECK_EVERY_TICKS == 0:
-            self.checks = check_fit(self.between(self.seconds - 1, self.seconds), self.readings, self.mouth)
+            frames = self.between(self.seconds - 1, self.seconds)
+            checks = check_fit(frames, self.readings, self.mouth, self._oval.advice(frames, self.mouth))
+            self._steady.push(checks)
+            self._fatal = [check.advice for check in checks if check.fatal]
         self._ticks += 1
-        for check in self.checks:
-            if check.fatal:
-                self.flaw, self.flawed = check.advice, reading.seconds
+        if self._fatal:
+            self.fault, self.fault_seconds = self._fatal[0], reading.seconds
         return self.lips.push(reading.seconds, reading.movement)

@@ -1,0 +1,66 @@
+"""A recording as a page shows it."""
+
+import io
+from fractions import Fraction
+from functools import lru_cache
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from lipwire.arrays import Bytes
+from lipwire.video import read_video, stated_seconds
+
+PLAYED_WIDTH, MOVEMENT_WIDTH = 480, 64
+POINTS_A_SECOND = 30
+TIME_BASE = Fraction(1, 1000)
+
+
+def shrunk(luma: Bytes, width: int) -> Bytes:
+    """With even sides, as H.264 needs."""
+    size = np.maximum(np.rint(np.multiply(luma.shape[::-1], min(width / luma.shape[1], 1) / 2)), 1) * 2
+    return np.asarray(cv2.resize(luma, size.astype(int).tolist(), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def length_seconds(video: Path) -> float:
+    return stated_seconds(video) or max(frame.seconds for frame in read_video(video))
+
+
+@lru_cache(maxsize=4)  # a player asks for several ranges
+def playable(video: Path, modified_ns: int) -> bytes:
+    """A small grey MP4, for a kind of video that the browser cannot play."""
+    content = io.BytesIO()
+    with av.open(content, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", options={"preset": "ultrafast"})
+        assert isinstance(stream, av.VideoStream)
+        codec, tick = stream.codec_context, -1
+        codec.height, codec.width = shrunk(next(read_video(video)).luma, PLAYED_WIDTH).shape
+        codec.time_base = TIME_BASE
+        for frame in read_video(video):
+            picture = av.VideoFrame.from_ndarray(shrunk(frame.luma, PLAYED_WIDTH), "gray")
+            picture.pts = tick = max(round(frame.seconds / TIME_BASE), tick + 1)
+            picture.time_base = TIME_BASE
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode(None))
+    return content.getvalue()
+
+
+def movement_curve(video: Path) -> str:
+    """An SVG picture of how much changes from frame to frame, as wide as the video is long."""
+    seconds, changes, before = [], [], None
+    for frame in read_video(video):
+        small = cv2.resize(frame.luma, (MOVEMENT_WIDTH, MOVEMENT_WIDTH), interpolation=cv2.INTER_AREA)
+        seconds.append(frame.seconds)
+        changes.append(0.0 if before is None else cv2.norm(small, before))
+        before = small
+    times = np.arange(0, length := length_seconds(video), 1 / POINTS_A_SECOND)
+    levels = gaussian_filter1d(np.interp(times, seconds, changes), 1.5)
+    low, high = np.percentile(levels, [2, 99])
+    heights = np.clip((levels - low) / (high - low + 1e-9), 0, 1)
+    points = " ".join(f"{time:.2f},{1 - height:.2f}" for time, height in zip(times, heights, strict=True))
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {length} 1" preserveAspectRatio="none">'
+        f'<polygon fill="#758583" points="0,1 {points} {length},1"/></svg>'
+    )
