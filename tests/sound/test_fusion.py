@@ -10,8 +10,9 @@ from voice_rig import WORDS, dubbed, fired, names, speak, voice
 from lipwire import ClipRecognizer, Recognizer, load_model
 from lipwire.errors import ModelError
 from lipwire.model.manifest import Audio
+from lipwire.model.settings import FusionSettings
 from lipwire.model.tables import WHOLE_WEIGHT
-from lipwire.scoring.fusion import MOST_COST, new_scorer
+from lipwire.scoring.fusion import new_scorer
 from lipwire.self_test import check_self_test
 from lipwire.service.plan import plan_headset
 from lipwire_host import synthetic
@@ -82,7 +83,7 @@ def test_a_fixed_weight_mixes_the_costs_whatever_they_are(model_file):
         features[:, -1] = weight
         costs.append(scorer.score(features).costs)
     assert (costs[1].min(1) == 0).all()
-    assert costs[1].max() > MOST_COST
+    assert costs[1].max() > FusionSettings().most_cost
     np.testing.assert_allclose(costs[2], 0.25 * costs[0] + 0.75 * costs[1], atol=1)
 
 
