@@ -1,28 +1,27 @@
-"""What one correction costs against training afresh, and whether an updated model is as accurate."""
+"""The wall time of training on one and two cores, and of one correction."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterable
-from itertools import product
+from functools import partial
 from pathlib import Path
 
-from bench import SITTINGS, Bench, heading, pooled, row, tried
-from costs import cost
+from bench import Bench, heading, row
+from costs import REPEATS, cost
 
-from lipwire import load_model, read_video
+from lipwire import read_video
 from lipwire_host.project.examples import delete_example
 from lipwire_host.project.folder import Project
-from lipwire_host.project.report import train_project
-from lipwire_host.recordings.find import Recording, find_recordings
+from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label, write_labels
-from lipwire_host.training.cache import Cache
+from lipwire_host.training.cache import Cache, file_fingerprint
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.train import train
-from lipwire_host.trials import Tally
+from lipwire_host.training.train import train, train_provisional
 
 MARGIN_SECONDS = 0.35  # of rest, on each side of a word in a file of its own
 SLIP_SECONDS = 0.3
-SEEDS = range(3)
+MODEL = "timed.lipwire"
 WORDS_PROJECT = "words"
 
 
@@ -59,84 +58,52 @@ def _corrections(bench: Bench, project: Project) -> dict[str, Callable[[Recordin
         "a label moved": edit(
             lambda label: [label._replace(start=label.start - SLIP_SECONDS, end=label.end - SLIP_SECONDS)]
         ),
-        "a label deleted": edit(lambda label: []),
         "a clip added": add,
         "a clip removed": remove,
         "a clip recorded again": lambda first: (remove(first), add(first)),
     }
 
 
+def _wall_seconds(work: Callable[[], object]) -> float:
+    before = time.perf_counter()
+    work()
+    return time.perf_counter() - before
+
+
 def costs(bench: Bench) -> float:
     """Returns the CPU seconds of training afresh on the five takes."""
-    takes, words = (Project.open(bench.scratch / name) for name in ("takes", WORDS_PROJECT))
+    words = Project.open(bench.scratch / WORDS_PROJECT)
     for take in bench.names("enrol-a"):
-        write_take(takes.examples.folder, take.video.stem, take.video, take.labels)
         _add_words(words, take, take.labels)
-    model = bench.scratch / "retrained.lipwire"
-
-    def by_command(project: Project) -> float:
-        return cost("lipwire", "train", project.examples.folder, "-o", model).seconds
-
-    def in_studio(project: Project) -> float:
-        before = time.process_time()
-        train_project(project)
-        shutil.copyfile(project.model_path, model)
-        return time.process_time() - before
-
-    afresh = cost("lipwire", "train", takes.examples.folder, "-o", model, "--no-cache").seconds
-    by_command(takes)  # leaves the memo
-    cells: dict[str, list[str]] = {}
-    columns = (
-        (takes, by_command, afresh, slice(4)),
-        (
-            words,
-            by_command,
-            cost("lipwire", "train", words.examples.folder, "-o", model, "--no-cache")[0],
-            None,
-        ),
-        (words, in_studio, in_studio(words), None),
-    )
-    for number, (project, training, whole, chosen) in enumerate(columns):
-        folder = project.examples.folder
-        kept = shutil.copytree(folder, bench.scratch / f"kept{number}")
-        for name, correct in list(_corrections(bench, project).items())[chosen or slice(None)]:
-            if project is words and name == "a label deleted":
-                continue
-            correct(project.examples.recordings()[0])
-            seconds = training(project)
-            assert (updated := load_model(model).manifest.training) and updated.updated_labels == 1
-            cells.setdefault(name, [""] * len(columns))[number] = f"{seconds / whole:.2f}"
-            shutil.rmtree(folder)
-            shutil.rmtree(project.trash.folder, ignore_errors=True)
-            shutil.copytree(kept, folder)
-    heading("retraining against afresh", "`train`, five takes", "`train`, a file a word", "the studio")
-    row("afresh", *(f"{column[2]:.1f} s" for column in columns))
-    for name, ratios in cells.items():
-        row(name, *ratios)
-    return afresh
+    examples, recipe, cache = words.examples, Recipe(), Cache(bench.scratch / "features")
+    previous = train(examples.recordings(), recipe, cache).model
+    afresh = _wall_seconds(lambda: train(examples.recordings(), recipe))
+    heading(f"wall time, as a share of training afresh ({afresh:.1f} s)", "provisional model", "saved model")
+    kept = shutil.copytree(examples.folder, bench.scratch / "kept")
+    for name, correct in _corrections(bench, words).items():
+        correct(examples.recordings()[0])
+        quick = _wall_seconds(lambda: train_provisional(examples.recordings(), recipe, cache, previous))
+        full = _wall_seconds(lambda: train(examples.recordings(), recipe, cache))
+        row(name, f"{quick / afresh:.2f}", f"{full / afresh:.2f}")
+        shutil.rmtree(examples.folder)
+        shutil.copytree(kept, examples.folder)
+    return cost(*_train_command(bench, "lipwire")).seconds
 
 
-def run_accuracy(bench: Bench) -> None:
-    """A tenth of the labels are wrong at first, the most that an update takes, and are then put right."""
-    tallies: dict[str, list[Tally]] = {"with the wrong labels": [], "updated": [], "afresh": []}
-    for sitting, seed in product(SITTINGS, SEEDS):
-        *takes, held_out = bench.names(f"enrol-{sitting}")
-        others = [
-            take for other in SITTINGS if other != sitting for take in bench.names(f"enrol-{other}")[:2]
-        ]
-        folder, cache = bench.scratch / f"spoilt-{sitting}", Cache(bench.scratch / "updates")
-        for number, take in enumerate(takes):
-            labels, place = list(take.labels), 5 * number
-            labels[place] = labels[place]._replace(text=labels[place + 2].text)
-            slipped = labels[place + 1]
-            labels[place + 1] = slipped._replace(start=slipped.end, end=slipped.end + SLIP_SECONDS)
-            write_take(folder, take.video.stem, take.video, labels)
-        recipe, spoilt = Recipe(seed=seed), find_recordings([folder])
-        models = [train(spoilt, recipe, cache), train(takes, recipe, cache), train(takes, recipe)]
-        assert (updated := models[1].model.manifest.training) and updated.updated_labels == 2 * len(takes)
-        for found, trained in zip(tallies.values(), models, strict=True):
-            found.append(tried(trained.model, [held_out, *others]))
-    heading("four takes, tried on other enrolment takes", "words", "right", "wrong", "best guess right")
-    for name, found in tallies.items():
-        counts = pooled(found)
-        row(name, len(counts.known), counts.right, counts.wrong, counts.nearest_right)
+def run_cores(bench: Bench) -> None:
+    """Needs Linux and two idle cores. LIPWIRE_BASELINE may name the `lipwire` of another release."""
+    cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
+    runs = {"one core": (cores[0], "lipwire"), "two cores": (",".join(cores), "lipwire")}
+    if baseline := os.environ.get("LIPWIRE_BASELINE"):
+        runs = {"the baseline, two cores": (",".join(cores), baseline)} | runs
+    heading("`train --no-cache`, 20 commands, five takes", "wall time", "ratio", "the model's SHA-256")
+    first = None
+    for name, (allowed, program) in runs.items():
+        run = partial(cost, "taskset", "-c", allowed, *_train_command(bench, program))
+        seconds = min(_wall_seconds(run) for _ in range(REPEATS))
+        first = first or seconds
+        row(name, f"{seconds:.1f} s", f"{seconds / first:.2f}", file_fingerprint(bench.scratch / MODEL)[:8])
+
+
+def _train_command(bench: Bench, program: str) -> list[object]:
+    return [program, "train", bench.corpora / "names" / "enrol-a", "-o", bench.scratch / MODEL, "--no-cache"]

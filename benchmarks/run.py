@@ -34,7 +34,7 @@ PARTS = {
     "visemes": sentences.run_visemes,
     "methods": methods.run,
     "speed": speed.run,
-    "updates": retraining.run_accuracy,
+    "cores": retraining.run_cores,
     "rounding": rounding.run,
     "trust": trust.run,
     "false-wakes": false_wakes.run,

@@ -14,7 +14,7 @@ LONGEST_STEP_SECONDS = 0.105  # between two frames; a slower camera is for the p
 MOST_HELD = 64
 
 
-class Held(NamedTuple):
+class BufferedFrame(NamedTuple):
     picture: Callable[[], Bytes]
     seconds: float
 
@@ -35,7 +35,7 @@ class ActivityGate:
 
     def reset(self) -> None:
         self.dozing = False
-        self._held: list[Held] = []
+        self._held: list[BufferedFrame] = []
         self._busy_seconds = self._taken_seconds = -1.0
         self._taken = b""
 
@@ -49,7 +49,7 @@ class ActivityGate:
         self._taken, self._taken_seconds = content, seconds
         self.dozing = seconds - self._busy_seconds >= IDLE_SECONDS
 
-    def hold(self, frame: Held) -> Release:
+    def hold(self, frame: BufferedFrame) -> Release:
         step = frame.seconds - (self._held[-1].seconds if self._held else self._taken_seconds)
         regular = 0 < step <= LONGEST_STEP_SECONDS
         if regular and frame.seconds - self._taken_seconds < CHECK_SECONDS and len(self._held) < MOST_HELD:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.activity import ActivityGate, Held
+from lipwire.activity import ActivityGate, BufferedFrame
 from lipwire.arrays import Bytes
 from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
@@ -52,9 +52,9 @@ class Recognizer:
     """Spots a model's commands in one live stream. Use it from one thread at a time.
 
     `sensitivity` runs from 0 to 1, and higher fires more readily. `sensitivities` sets it for single
-    commands or sentences, and `stop_commands` lean toward firing. With `adapt` off, the recogniser compares
-    with the enrolment's light and pose rather than with the last second's. With `doze` off, it works as
-    hard on a resting mouth as on a talking one. With `guess`, `guesses` gathers the best guess at each
+    commands or sentences, and `stop_commands` need less evidence. With `adapt` off, the recogniser compares
+    with the enrolment's light and pose rather than with the last second's. With `doze` off, it skips no
+    frames while the mouth rests. With `guess`, `guesses` gathers the best guess at each
     utterance of the stream, at its highest confidence, whether it fired or not.
     """
 
@@ -106,7 +106,7 @@ class Recognizer:
     def push(self, frame: Frame) -> list[Command]:
         """Take the next frame, and return the commands that it completes.
 
-        Afterwards `rejections` holds the utterances that this frame gave up on, and
+        Afterwards `rejections` holds the utterances that this frame rejected, and
         `may_have_missed_stop` says whether a flaw in the picture could have hidden a stop command.
         """
         if not math.isfinite(frame.seconds):
@@ -115,7 +115,9 @@ class Recognizer:
         self.may_have_missed_stop = False
         if not (self._activity and self._activity.dozing and self._check):
             return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
-        skipped, frames = self._activity.hold(Held(self._view.later(frame.luma), self._newest_seconds))
+        skipped, frames = self._activity.hold(
+            BufferedFrame(self._view.later(frame.luma), self._newest_seconds)
+        )
         if skipped:
             for seconds in skipped:
                 self._check.skipped(seconds)

@@ -13,7 +13,7 @@ from lipwire.arrays import Int8s
 from lipwire.errors import ModelError, SettingError
 from lipwire.model import Model
 from lipwire.model.file import MANIFEST, MANIFEST_CHECKSUM, MAX_MODEL_BYTES
-from lipwire.model.manifest import TableEntry
+from lipwire.model.manifest import FORMAT_VERSION, TableEntry
 from lipwire.model.tables import named_tables
 from lipwire.scoring.litert import to_tflite
 from lipwire.self_test import take_self_test
@@ -66,7 +66,11 @@ def write_model(model: Model, path: Path) -> None:
             "sha256": hashlib.sha256(content).hexdigest(),
         }
         entries[name] = TableEntry.model_validate(entry)
-    text = model.manifest.model_copy(update={"tables": entries}).model_dump_json(indent=1).encode()
+    text = (
+        model.manifest.model_copy(update={"format": FORMAT_VERSION, "tables": entries})
+        .model_dump_json(indent=1)
+        .encode()
+    )
     members = {MANIFEST: text, MANIFEST_CHECKSUM: hashlib.sha256(text).hexdigest().encode(), **members}
     if sum(map(len, members.values())) > MAX_MODEL_BYTES:
         raise ModelError(f"{path} would unpack to over {MAX_MODEL_BYTES >> 20} MB. Train on fewer commands.")

@@ -76,7 +76,7 @@ def test_kinds_mix_in_one_training_folder(kinds, tmp_path):
         (tmp_path / "faster" / name).write_bytes(video.read_bytes())
     write_video(tmp_path / "stop/1.mp4", talk(["stop"], seed=1)[0])
     model = train(find_recordings([tmp_path]), Recipe(augmented_frames=0, folds=2)).model
-    assert model.manifest.training.examples == (len(KINDS), 1)
+    assert model.manifest.training.recordings == len(KINDS) + 1
     for word in model.commands:
         assert ClipRecognizer(model).recognize(talk([word], seed=2)[0]).command == word
 

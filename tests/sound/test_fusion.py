@@ -144,7 +144,7 @@ def test_the_device_refuses_the_other_modes(mode, model_file, tmp_path):
         plan_headset({"model": str(model_file(mode)), "gate": {"mode": "always"}}, tmp_path)
 
 
-def with_hearing(model, **changes):
+def with_audio(model, **changes):
     return replace(model, tables=replace(model.tables, hearing=replace(model.tables.hearing, **changes)))
 
 
@@ -153,16 +153,16 @@ def test_the_self_test_covers_the_sound(fused):
     assert check_self_test(fused) == 0
     gaussians = replace(hearing.fusion.gaussians, means=np.roll(hearing.fusion.gaussians.means, 1, axis=0))
     with pytest.raises(ModelError, match="scores differ"):
-        check_self_test(with_hearing(fused, fusion=replace(hearing.fusion, gaussians=gaussians)))
+        check_self_test(with_audio(fused, fusion=replace(hearing.fusion, gaussians=gaussians)))
     with pytest.raises(ModelError, match="features are off"):
         check_self_test(
-            with_hearing(fused, projection=replace(hearing.projection, bias=-hearing.projection.bias))
+            with_audio(fused, projection=replace(hearing.projection, bias=-hearing.projection.bias))
         )
 
 
 def test_sound_tables_that_do_not_fit_are_refused(fused, tmp_path):
     fusion = fused.tables.hearing.fusion
     for spoilt in (None, replace(fusion, pairs=fusion.pairs + 1), replace(fusion, pairs=fusion.pairs[1:])):
-        write_model(with_hearing(fused, fusion=spoilt), tmp_path / "bad")
+        write_model(with_audio(fused, fusion=spoilt), tmp_path / "bad")
         with pytest.raises(ModelError, match="does not fit"):
             load_model(tmp_path / "bad")

@@ -12,7 +12,7 @@ from lipwire.audio.mfcc import MfccExtractor
 from lipwire.audio.weighting import StreamWeighting
 from lipwire.errors import ModelError
 from lipwire.events import Frame
-from lipwire.frontend.pipeline import Observed
+from lipwire.frontend.pipeline import FrameFeatures
 from lipwire.frontend.projection import Projector
 from lipwire.model import Model
 from lipwire.model.manifest import Audio
@@ -65,21 +65,21 @@ class AudioFrontEnd:
         self._mfcc = MfccExtractor(self._hearing.mfcc, self._rate_hz)
         self._projector = Projector(self._hearing.features, model.tables.hearing.projection, None)
         self._weighting = StreamWeighting(self._hearing, self._rate_hz)
-        self._waiting: deque[Observed] = deque()
+        self._waiting: deque[FrameFeatures] = deque()
 
     def push(self, sound: Sound) -> None:
         self._buffer.push(sound)
 
-    def tick(self, seen: Observed, seconds: float) -> Observed | None:
+    def tick(self, seen: FrameFeatures, seconds: float) -> FrameFeatures | None:
         """Take the lips at `seconds`, and give those of `lag_frames` ago, joined by the sound up to now."""
         self._waiting.append(seen)
-        heard = self._features(band_powers(self._buffer.windows(seconds))[None])
+        sound = self._features(band_powers(self._buffer.windows(seconds))[None])
         if len(self._waiting) <= self._hearing.lag_frames:
             return None
         seen = self._waiting.popleft()
-        return seen._replace(features=side_by_side(self._hearing.mode, seen.features, *heard))
+        return seen._replace(features=side_by_side(self._hearing.mode, seen.features, *sound))
 
-    def whole_clip(self, seen: Observed, sounds: Iterable[Sound], first_seconds: float) -> Observed:
+    def whole_clip(self, seen: FrameFeatures, sounds: Iterable[Sound], first_seconds: float) -> FrameFeatures:
         lips, lag = seen.features, self._hearing.lag_frames
         sound, weights = self._features(all_powers(sounds, first_seconds, len(lips) + lag, self._rate_hz))
         return seen._replace(features=side_by_side(self._hearing.mode, lips, sound[lag:], weights[lag:]))

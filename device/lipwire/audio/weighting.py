@@ -5,14 +5,14 @@ from collections import deque
 import numpy as np
 
 from lipwire.arrays import Doubles, Int8s
-from lipwire.model.manifest import Hearing
+from lipwire.model.manifest import AudioSettings
 from lipwire.model.tables import WHOLE_WEIGHT
 
 
 class StreamWeighting:
     """With a `fixed_weight`, as published, only a lack of any sound changes the weight."""
 
-    def __init__(self, hearing: Hearing, rate_hz: int) -> None:
+    def __init__(self, hearing: AudioSettings, rate_hz: int) -> None:
         self._recent_db: deque[float] = deque(maxlen=round(hearing.fusion.hold_seconds * rate_hz))
         self._fixed_weight = hearing.fixed_weight
         self._curve = hearing.fusion.audible_db, hearing.fusion.weights

@@ -11,8 +11,8 @@ from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model import Model
 
 
-class Observed(NamedTuple):
-    """A block of frames as the later stages see it. `matches` is how much each looks like a mouth."""
+class FrameFeatures(NamedTuple):
+    """The features of a block of frames. `matches` is how much each looks like a mouth."""
 
     features: Int8s
     novelty: Int32s
@@ -37,11 +37,11 @@ class FrontEnd:
             spread = manifest.enrolment.appearance_spread
             self._novelty = Novelty(manifest.front_end, tables.mean, spread, rate_hz)
 
-    def push(self, pictures: Bytes) -> Observed:
+    def push(self, pictures: Bytes) -> FrameFeatures:
         """The next pictures of a stream, shape (frames, height, width)."""
         return self._observe(*self._extractor.extract(pictures))
 
-    def whole_clip(self, pictures: Bytes) -> Observed:
+    def whole_clip(self, pictures: Bytes) -> FrameFeatures:
         """One utterance. A first pass lets the extractor and the mean settle on it."""
         self.reset()
         raw, matches = self._extractor.extract_clip(pictures)
@@ -49,9 +49,9 @@ class FrontEnd:
             self._mean.settle(raw.mean(0).astype(np.int16))
         return self._observe(raw, matches)
 
-    def _observe(self, raw: Int16s, matches: Doubles) -> Observed:
+    def _observe(self, raw: Int16s, matches: Doubles) -> FrameFeatures:
         if self._adaptation:
             centred, novelty = self._mean.centre(raw), self._novelty.push(raw)
         else:
             centred, novelty = raw - self._tables.mean, np.zeros(len(raw), np.int32)
-        return Observed(self._projector.stack(self._projector.project(centred)), novelty, matches)
+        return FrameFeatures(self._projector.stack(self._projector.project(centred)), novelty, matches)

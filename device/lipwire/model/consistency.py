@@ -41,7 +41,7 @@ def check_consistency(manifest: Manifest, tables: Tables) -> None:
     states = len(tables.gaussians.means)
     word_states = states - manifest.states.rest - manifest.states.decoy
     _expect(word_states > 0, "states")
-    inputs, columns = _check_hearing(manifest, tables, inputs, word_states)
+    inputs, columns = _check_audio(manifest, tables, inputs, word_states)
     _check_scorer(tables.gaussians, tables.network, inputs, states)
     _check_graph(tables.graph, columns, len(manifest.commands))
     _expect(
@@ -69,7 +69,7 @@ def _check_scorer(gaussians: Gaussians, network: Network | None, inputs: int, st
             _expect(layer.gains.size > 0 and layer.gains.min() > 0, "network")
 
 
-def _check_hearing(manifest: Manifest, tables: Tables, seen: int, word_states: int) -> tuple[int, int]:
+def _check_audio(manifest: Manifest, tables: Tables, seen: int, word_states: int) -> tuple[int, int]:
     """Returns how many inputs the first scorer has, and how many columns the words have."""
     if not (manifest.hearing and tables.hearing):
         _expect(not (manifest.hearing or tables.hearing), "hearing")

@@ -6,10 +6,10 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +20,7 @@ from lipwire.model.consistency import check_consistency, check_self_test_shapes
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
 from lipwire.model.migration import from_format_1
-from lipwire.model.tables import (
-    Fusion,
-    Gaussians,
-    Graph,
-    HearingTables,
-    Linear,
-    Network,
-    SelfTest,
-    Tables,
-    named_tables,
-)
+from lipwire.model.tables import SelfTest, Tables, named_tables
 from lipwire.names import name_key
 
 MANIFEST = "manifest.json"
@@ -140,13 +130,13 @@ def _unpack(archive: zipfile.ZipFile, path: Path | str) -> Model:
         stored = from_format_1(stored)
     manifest = Manifest.model_validate(stored)
     arrays = {name: _table(archive, name, entry) for name, entry in manifest.tables.items()}
-    tables, self_test = _assemble(arrays), None
+    tables, self_test = _assemble(Tables, arrays), None
     if manifest.front_end.on_host:
         known = named_tables(tables)
         tables = replace(tables, host={name: table for name, table in arrays.items() if name not in known})
     check_consistency(manifest, tables)
     if "self_test.frames" in arrays:
-        self_test = SelfTest(*(arrays[f"self_test.{field.name}"] for field in fields(SelfTest)))
+        self_test = _assemble(SelfTest, arrays, "self_test.")
         check_self_test_shapes(self_test)
     return Model(manifest, tables, self_test)
 
@@ -170,33 +160,12 @@ def _table(archive: zipfile.ZipFile, name: str, entry: TableEntry) -> NDArray[An
     return np.frombuffer(content, stored).reshape(entry.shape).astype(entry.dtype)
 
 
-def _assemble(arrays: Mapping[str, NDArray[Any]]) -> Tables:
-    def parts(kind: type[Linear | Graph], prefix: str) -> list[NDArray[Any]]:
-        return [arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
-
-    def linear(prefix: str) -> Linear:
-        return Linear(*parts(Linear, prefix))
-
-    def gaussians(prefix: str) -> Gaussians:
-        return Gaussians(linear(f"{prefix}.axes"), arrays[f"{prefix}.means"], linear(f"{prefix}.precisions"))
-
-    def network(prefix: str) -> Network:
-        hidden, output = linear(f"{prefix}.hidden"), linear(f"{prefix}.output")
-        middle = linear(f"{prefix}.middle") if f"{prefix}.middle.gains" in arrays else None
-        return Network(hidden, output, arrays[f"{prefix}.log_priors"], middle)
-
-    fusion = hearing = None
-    if (pairs := arrays.get("hearing.fusion.pairs")) is not None:
-        fusion = Fusion(gaussians("hearing.fusion.gaussians"), network("hearing.fusion.network"), pairs)
-    if "hearing.projection.gains" in arrays:
-        hearing = HearingTables(linear("hearing.projection"), fusion)
-    return Tables(
-        zernike=arrays.get("zernike"),
-        mean=arrays["mean"],
-        projection=linear("projection"),
-        gaussians=gaussians("gaussians"),
-        graph=Graph(*parts(Graph, "graph")),
-        mouths=arrays.get("mouths"),
-        network=network("network") if "network.log_priors" in arrays else None,
-        hearing=hearing,
-    )
+def _assemble(kind: Any, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Any:
+    """The inverse of `named_tables`. Raises `KeyError` for a missing table, unless its field is optional."""
+    values = {}
+    for part in fields(kind):
+        name, group = prefix + part.name, next(filter(is_dataclass, (part.type, *get_args(part.type))), None)
+        optional = part.default is None
+        if part.name != "host" and (not optional or any(f"{key}.".startswith(f"{name}.") for key in arrays)):
+            values[part.name] = _assemble(group, arrays, f"{name}.") if group else arrays[name]
+    return kind(**values)

@@ -79,7 +79,7 @@ class Features(Section):
     context_frames: tuple[Annotated[int, Field(ge=0, le=64)], ...] = Field(min_length=1, max_length=16)
 
 
-class Hearing(Section):
+class AudioSettings(Section):
     """The lips are delayed by `lag_frames`. Without a `fixed_weight`, the sound's follows the noise."""
 
     mode: Audio
@@ -160,7 +160,7 @@ class Manifest(Section):
     front_end: FrontEndSettings
     motion: Motion
     features: Features
-    hearing: Hearing | None = None
+    hearing: AudioSettings | None = None
     scoring: ScoringSettings
     states: States
     horizon_frames: int = Field(ge=8, le=2400)

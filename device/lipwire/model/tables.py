@@ -98,7 +98,7 @@ class Fusion:
 
 
 @dataclass(frozen=True)
-class HearingTables:
+class AudioTables:
     """Without `fusion`, the model's one scorer takes the sound's features."""
 
     projection: Linear
@@ -109,14 +109,14 @@ class HearingTables:
 class Tables:
     """`host` holds, by name, whatever the extractor of a host's method has learnt."""
 
-    zernike: Int8s | None
     mean: Int16s
     projection: Linear
     gaussians: Gaussians
     graph: Graph
+    zernike: Int8s | None = None
     mouths: Int16s | None = None
     network: Network | None = None
-    hearing: HearingTables | None = None
+    hearing: AudioTables | None = None
     host: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 

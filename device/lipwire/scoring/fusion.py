@@ -61,23 +61,23 @@ def _mix(
     agreeing, most_cost, disagreement, neutral, most_help, most_harm = bounds
     costs, evidence = np.empty((len(weights), columns), np.int32), np.empty((len(weights), columns), np.int32)
     first_rest = lip_costs.shape[1] - (columns - len(pairs))
-    heard, seen = np.empty(columns, np.int32), np.empty(columns, np.int32)
-    heard[: len(pairs)], seen[: len(pairs)] = pairs[:, 0], pairs[:, 1]
-    seen[len(pairs) :] = np.arange(first_rest, lip_costs.shape[1])
+    sound_state, lip_state = np.empty(columns, np.int32), np.empty(columns, np.int32)
+    sound_state[: len(pairs)], lip_state[: len(pairs)] = pairs[:, 0], pairs[:, 1]
+    lip_state[len(pairs) :] = np.arange(first_rest, lip_costs.shape[1])
     for t in range(len(weights)):
         # Every rest state of the lips is paired with the sound's cheapest one.
-        heard[len(pairs) :] = first_rest + sound_costs[t, first_rest:].argmin()
+        sound_state[len(pairs) :] = first_rest + sound_costs[t, first_rest:].argmin()
         agreement, least = agreeing - disagreement, sound_costs[t].min()
         for column in range(columns):
-            both = sound_evidence[t, heard[column]] + lip_evidence[t, seen[column]]
+            both = sound_evidence[t, sound_state[column]] + lip_evidence[t, lip_state[column]]
             agreement = max(agreement, min(both, agreeing))
         weight = weights[t] * (agreement - agreeing + disagreement) // disagreement
         for column in range(columns):
-            sound_cost = min(sound_costs[t, heard[column]] - least, most_cost)
-            mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, seen[column]]
-            support = weight * (sound_evidence[t, heard[column]] - neutral) // WHOLE_WEIGHT
+            sound_cost = min(sound_costs[t, sound_state[column]] - least, most_cost)
+            mixed = weight * sound_cost + (WHOLE_WEIGHT - weight) * lip_costs[t, lip_state[column]]
+            support = weight * (sound_evidence[t, sound_state[column]] - neutral) // WHOLE_WEIGHT
             costs[t, column] = mixed // WHOLE_WEIGHT
             # Sound adds at most half of the lips' own evidence, so a voice alone fires nothing.
-            own = lip_evidence[t, seen[column]]
+            own = lip_evidence[t, lip_state[column]]
             evidence[t, column] = own + max(min(support, most_help, max(own, 0) // 2), -most_harm)
     return costs, evidence

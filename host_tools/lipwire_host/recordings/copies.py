@@ -18,6 +18,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from lipwire.arrays import Doubles, Floats
+from lipwire.events import Frame
 from lipwire.video import read_video
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
@@ -44,6 +45,11 @@ class Sketch(NamedTuple):
     seconds: Doubles
     frames: Floats
 
+    @classmethod
+    def of(cls, rows: list[tuple[float, Floats]]) -> Self:
+        seconds, frames = zip(*rows, strict=True)
+        return cls(np.maximum.accumulate(seconds), np.array(frames, np.float32))
+
     def between(self, start: float, end: float) -> Self:
         kept = slice(self.seconds.searchsorted(start), self.seconds.searchsorted(end, "right"))
         return self._replace(seconds=self.seconds[kept], frames=self.frames[kept])
@@ -55,14 +61,15 @@ class Example(NamedTuple):
 
 
 def sketch_of(video: Path) -> Sketch:
+    frames = takewhile(lambda frame: frame.seconds <= MAX_SECONDS, read_video(video))
+    return Sketch.of([sketch_row(frame) for frame in frames])
+
+
+def sketch_row(frame: Frame) -> tuple[float, Floats]:
     """It does not depend on the picture's size, brightness or contrast."""
-    seconds, frames = [], []
-    for frame in takewhile(lambda frame: frame.seconds <= MAX_SECONDS, read_video(video)):
-        thumbnail = cv2.resize(frame.luma, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
-        mean, spread = (value.item() for value in cv2.meanStdDev(thumbnail))
-        seconds.append(frame.seconds)
-        frames.append((thumbnail.ravel() - mean) / (spread + 1) @ _projection())
-    return Sketch(np.maximum.accumulate(seconds), np.array(frames, np.float32))
+    thumbnail = cv2.resize(frame.luma, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+    mean, spread = (value.item() for value in cv2.meanStdDev(thumbnail))
+    return frame.seconds, (thumbnail.ravel() - mean) / (spread + 1) @ _projection()
 
 
 @cache

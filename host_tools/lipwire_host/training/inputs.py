@@ -23,9 +23,10 @@ def in_content_order(recordings: list[Recording], recipe: Recipe) -> list[Record
     return ordered
 
 
-def _content(recording: Recording) -> tuple[bool, str, list[tuple[float, float, str]]]:
+def _content(recording: Recording) -> tuple[bool, int, str, list[tuple[float, float, str]]]:
+    """Long takes sort first. The ROI comes from those, so a short new one leaves cached features valid."""
     labels = [(float(label.start), float(label.end), label.text) for label in recording.labels]
-    return recording.is_clip, file_fingerprint(recording.video), labels
+    return recording.is_clip, -len(labels), file_fingerprint(recording.video), labels
 
 
 def _frame_size(recording: Recording) -> tuple[int, ...]:

@@ -1,8 +1,8 @@
 """The choices that training makes. One set serves every wearer; durations are in seconds."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import JsonValue
+from pydantic import AllowInfNan, JsonValue
 
 from lipwire.errors import SettingError
 from lipwire.model.grammar import Grammar
@@ -26,7 +26,7 @@ class Recipe(Section):
     lexicon: Lexicon | None = None  # with one, words are chains of visemes
     spelled: tuple[str, ...] = ()  # commands that have no recording
     audio: Audio | None = None
-    audio_weight: float | None = None  # in place of one that follows the noise
+    audio_weight: Annotated[float, AllowInfNan()] | None = None  # fixed; `check_audio` checks its range
 
     # Features. `streams` gives the principal components kept of each.
     front_end: FrontEndSettings = FrontEndSettings()

@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 from lipwire.model import Model
 from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.recordings.copies import Sketch, find_copies, sketch_of
+from lipwire_host.recordings.copies import find_copies
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.acoustic.fit import Fitter
 from lipwire_host.training.alignment.forced import align
-from lipwire_host.training.cache import Cache, file_fingerprint, fingerprint
+from lipwire_host.training.cache import Cache
 from lipwire_host.training.calibration.calibrate import Trained, fit_and_calibrate
 from lipwire_host.training.calibration.folds import k_folds, recording_folds
 from lipwire_host.training.data.framing import RATE_HZ, find_framing
@@ -23,7 +23,7 @@ from lipwire_host.training.features.corpus import build_corpus
 from lipwire_host.training.features.setup import Setup, candidate_setups
 from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.inputs import digest_inputs, in_content_order
-from lipwire_host.training.parallel import parallel_map, run_all
+from lipwire_host.training.parallel import run_all
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.sizing import size_augmentation, size_model
 from lipwire_host.training.strategies import reading_numbers, task_of, vocabulary_of
@@ -43,13 +43,12 @@ def train(
     recipe, cache = recipe or Recipe(), cache or Cache()
     inputs = digest_inputs(recordings, recipe)
     recordings, recipe = _checked(recordings, recipe)
-    find_mouth, sketch = partial(find_framing, recordings, recipe, cache), partial(_sketch, cache)
-    jobs = find_mouth, partial(parallel_map, sketch, recordings)
-    framing, sketches = run_all(jobs, progress, "Finding the mouth")
-    copies = find_copies(recordings, sketches)
+    (framing,) = run_all([partial(find_framing, recordings, recipe, cache)], progress, "Finding the mouth")
     results = []
     for setup in candidate_setups(recordings, framing, recipe, cache):
         fitter, left_out = _aligned(recordings, setup, recipe, cache, progress)
+        sketches = {take.recording: take.sketch for take in fitter.corpus.takes}
+        copies = find_copies([*sketches], [*sketches.values()])
         if leave_one_out:
             folds = recording_folds(fitter.corpus, copies)
         else:
@@ -68,7 +67,7 @@ def train_provisional(
     """
     recordings, recipe = _checked(recordings, recipe.changed(front_end=previous.manifest.front_end))
     fitter, _ = _aligned(recordings, Setup.of(previous), recipe, cache, progress)
-    ((model, _, _),) = parallel_map(fitter.fit, [None], progress, "Training")
+    model: Model = run_all([fitter.fit], progress, "Training")[0].model
     kept = {name: getattr(previous.manifest, name) for name in ("threshold", "sure_lead", "acceptance")}
     alike = tuple(pair for pair in previous.look_alikes if set(pair) <= set(model.commands))
     return model.amended(**kept, look_alikes=alike)
@@ -87,9 +86,9 @@ def _aligned(
     fitter = Fitter(recipe, setup, corpus, alignment)
     fitter.check_size()
     if recipe.audio:
-        from lipwire_host.training.audio.fit import with_hearing  # loads scipy.signal, which takes long
+        from lipwire_host.training.audio.fit import with_audio  # loads scipy.signal, which takes long
 
-        fitter = with_hearing(fitter, recipe.audio, progress)
+        fitter = with_audio(fitter, recipe.audio, progress)
     return fitter, left_out
 
 
@@ -101,13 +100,8 @@ def _checked(recordings: list[Recording], recipe: Recipe) -> tuple[list[Recordin
     recipe = reading_numbers(recipe, recordings)
     vocabulary_of(recordings, recipe)
     if recipe.audio or recipe.audio_weight is not None:
-        from lipwire_host.training.audio.fit import check_hearing
+        from lipwire_host.training.audio.fit import check_audio
 
-        check_hearing(recordings, recipe)
+        check_audio(recordings, recipe)
     seconds = math.fsum(stated_seconds(recording.video) for recording in recordings)
     return in_content_order(recordings, recipe), size_augmentation(recipe, RATE_HZ * seconds)
-
-
-def _sketch(cache: Cache, recording: Recording) -> Sketch:
-    key = fingerprint("sketch", file_fingerprint(recording.video))
-    return Sketch(**cache.fetch(key, lambda: sketch_of(recording.video)._asdict()))

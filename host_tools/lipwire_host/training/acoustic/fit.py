@@ -56,7 +56,7 @@ class Fitter:
         return replace(self, recipe=recipe)
 
     def muted(self) -> "Fitter":
-        """As for a wearer who mouths in silence, whom the threshold must suit."""
+        """With the sound at weight zero. The threshold must suit a wearer who mouths in silence."""
         return self
 
     def fit(self, allowed: Flags | None = None) -> Fitted:
@@ -150,11 +150,13 @@ class Fitter:
         firsts, varied = np.cumsum(counts) - counts, classes < self.alignment.first_rest
 
         def features_of(drawn: Int64s) -> Floats:
-            """Each moved toward or away from another frame of its state, as in a new utterance."""
+            """Each is moved toward or away from another frame of its state, to imitate a new utterance."""
             others = by_class[firsts[classes[drawn]] + random.integers(counts[classes[drawn]])]
             share = random.uniform(-VARIATION, VARIATION, len(drawn)) * varied[drawn]
-            own = corpus.features(frames[drawn])
-            return own + share[:, None].astype(np.float32) * (corpus.features(frames[others]) - own)
+            own, moved = corpus.features(frames[drawn]), corpus.features(frames[others])
+            moved -= own
+            moved *= share[:, None].astype(np.float32)
+            return np.add(own, moved, out=own)
 
         return train_network(features_of, classes, self._chances(classes, states), states + 1, recipe, random)
 

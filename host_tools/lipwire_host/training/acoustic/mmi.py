@@ -1,6 +1,6 @@
 """Sequence training (MMI): the network learns to tell each whole utterance from its rivals in the graph.
 
-Frame by frame it spends as much on a word's easy states as on the one that sets it apart from another.
+Frame-level training weighs all states alike, even those that do not tell two words apart.
 """
 
 import numpy as np

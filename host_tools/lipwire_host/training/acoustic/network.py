@@ -42,13 +42,14 @@ class FloatNetwork:
         error -= error.max(1, keepdims=True)
         np.exp(np.maximum(error, -30, out=error), out=error)  # denormal numbers are slow
         error /= error.sum(1, keepdims=True)
-        return self.backward(inputs, error - targets)
+        return self.backward(inputs, np.subtract(error, targets, out=error))
 
     def backward(self, inputs: list[Floats], error: Floats) -> list[Floats]:
         """The gradients, from each layer's input and the gradient for the logits."""
         errors = [error]
         for hidden, weights in zip(inputs[:0:-1], self.weights[:0:-1], strict=True):
-            errors.insert(0, (errors[0] @ weights.T) * (hidden > 0))
+            errors.insert(0, errors[0] @ weights.T)
+            errors[0] *= hidden > 0
         return [*(a.T @ b for a, b in zip(inputs, errors, strict=True)), *(error.sum(0) for error in errors)]
 
 
@@ -93,7 +94,9 @@ def train_network(
     rows, optimiser = np.arange(BATCH), Optimiser(network, recipe.learning_rate, steps)
     for drawn in cancellable(random.choice(len(classes), (steps, BATCH), p=chances)):
         share, batch = np.float32(random.beta(MIXUP, MIXUP)), features_of(drawn)
-        batch = batch * share + batch[::-1] * (1 - share)
+        partners = batch[::-1] * (1 - share)
+        batch *= share
+        batch += partners
         batch *= np.exp(random.standard_normal((BATCH, 1), np.float32) * np.float32(LOG_AMPLITUDE))
         batch += noise[random.integers(7 * BATCH) :][:BATCH]
         targets = np.zeros((BATCH, outputs), np.float32)

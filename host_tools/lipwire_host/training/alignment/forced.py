@@ -141,7 +141,7 @@ def _background(
 def _alignment(
     corpus: Corpus, units: Units, background: States, kinds: Int64s, posteriors: list[Doubles]
 ) -> Alignment:
-    """Whatever share of a frame no word claims goes to its kind of rest."""
+    """The share of a frame that no word occupies goes to its nearest rest state."""
     unclaimed, states = np.ones(len(kinds)), units.states + background.rest + background.decoy
     rows, columns, shares = [], [], []
     for example, posterior in zip(corpus.examples, posteriors, strict=True):

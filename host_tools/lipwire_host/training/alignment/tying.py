@@ -1,7 +1,6 @@
 """Phrases that share a word, such as "light on" and "light off", share that word's states.
 
-Kept apart, the network would learn to tell the two "light"s from each other by chance details, and then
-distrust half of all new ones.
+Otherwise the network would overfit, to tell the two "light"s apart, and then score new ones too low.
 """
 
 import re

@@ -41,7 +41,7 @@ PROJECTION_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
-class Voices:
+class AudioCorpus:
     """`corpus` repeats the lips' frames once or more. `audible_db` is of the originals, as recorded."""
 
     corpus: Corpus
@@ -70,9 +70,9 @@ class JoinedCorpus(Corpus):
         return [*seen, *(columns + sum(map(len, seen)) for columns in super().stream_columns())]
 
 
-def hear_corpus(
+def build_audio_corpus(
     lips: Corpus, recipe: Recipe, rate_hz: int, random: np.random.Generator, progress: Progress
-) -> Voices:
+) -> AudioCorpus:
     takes = {offset: take for take, offset, _ in lips.stretches}
     lag = max(round((LAG_SECONDS - recipe.label_lag_seconds) * rate_hz), 0)
     # The originals are heard as recorded, so a corpus without copies meets noise only in a second round.
@@ -104,7 +104,7 @@ def hear_corpus(
         source=source,
         role=role,
     )
-    return Voices(corpus, audible_db, lag)
+    return AudioCorpus(corpus, audible_db, lag)
 
 
 def _powers_of(take: Take, lag_frames: int, rate_hz: int) -> Floats:

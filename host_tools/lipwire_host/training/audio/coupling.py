@@ -19,7 +19,7 @@ ROUNDS = 2
 FIRST_MOVES = (0.35, 0.6, 0.05)
 PRIOR_MOVES = 10  # a state's own moves count against so many of the usual ones
 # Neighbouring frames share most of their context, so each one's likelihood counts for less.
-TEMPER, MOST_COST = 0.25, 15.0
+LIKELIHOOD_SCALE, MOST_COST = 0.25, 15.0
 
 
 class Coupling(NamedTuple):
@@ -89,5 +89,5 @@ class Coupler:
 
 
 def _likelihoods(corpus: Corpus, gaussians: FloatGaussians, states: Int64s, frames: slice) -> Doubles:
-    costs = TEMPER * gaussians.costs(corpus.features(frames), states)
+    costs = LIKELIHOOD_SCALE * gaussians.costs(corpus.features(frames), states)
     return np.asarray(np.exp(-np.minimum(costs - costs.min(1, keepdims=True), MOST_COST)), np.float64)

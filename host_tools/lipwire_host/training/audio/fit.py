@@ -1,4 +1,4 @@
-"""Fits the scorer of a model that hears: to sound alone, to joined features, or to each stream apart."""
+"""Fits the scorer of a model with sound: to sound alone, to joined features, or to each stream apart."""
 
 from dataclasses import dataclass, replace
 
@@ -8,15 +8,15 @@ from lipwire.arrays import Doubles, Flags, Int8s
 from lipwire.audio.pipeline import side_by_side
 from lipwire.audio.weighting import StreamWeighting
 from lipwire.errors import RecordingError, SettingError
-from lipwire.model.manifest import Audio, Hearing
+from lipwire.model.manifest import Audio, AudioSettings
 from lipwire.model.settings import FusionSettings
-from lipwire.model.tables import Fusion, HearingTables, Tables
+from lipwire.model.tables import AudioTables, Fusion, Tables
 from lipwire.soundtrack import read_sound
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.acoustic.fit import Fitted, Fitter
 from lipwire_host.training.alignment.forced import align
-from lipwire_host.training.audio.corpus import MFCC, JoinedCorpus, hear_corpus
+from lipwire_host.training.audio.corpus import MFCC, JoinedCorpus, build_audio_corpus
 from lipwire_host.training.audio.coupling import Coupler
 from lipwire_host.training.audio.product import coupled_graph, late_graph
 from lipwire_host.training.recipe import Recipe
@@ -27,9 +27,9 @@ KEPT_FOR_LIPS = ("method", "front_end", "discriminant_axes", "acceptance")
 
 @dataclass(frozen=True, kw_only=True)
 class AudioVisualFitter(Fitter):
-    """`corpus` is the lips'. `sound` fits the scorer that hears, with the help of the lips if `early`."""
+    """`corpus` is the lips'. `sound` fits the sound's scorer, on both streams if `early`."""
 
-    hearing: Hearing
+    hearing: AudioSettings
     sound: Fitter
     weights: Int8s  # of the sound in each original frame
     transitions: Doubles | None
@@ -47,30 +47,32 @@ class AudioVisualFitter(Fitter):
         recipe = self.sound.recipe.changed(grammar=self.recipe.grammar)
         fitted = self.sound.following(recipe).fit(allowed)
         if self.hearing.mode.has_two_scorers:
-            heard, fitted = fitted.model.tables, super().fit(allowed)
-            tables = self._fused(fitted.model.tables, heard)
+            sound_tables, fitted = fitted.model.tables, super().fit(allowed)
+            tables = self._fused(fitted.model.tables, sound_tables)
         else:
-            hearing = HearingTables(self.sound.corpus.projection)
+            hearing = AudioTables(self.sound.corpus.projection)
             tables = replace(fitted.model.tables, projection=self.corpus.projection, hearing=hearing)
         model = fitted.model.amended(
             method=self.recipe.method, features=self.corpus.layout, hearing=self.hearing
         )
         return fitted._replace(model=replace(model, tables=tables))
 
-    def _fused(self, seen: Tables, heard: Tables) -> Tables:
-        graph, rest = seen.graph, self.alignment.first_rest
+    def _fused(self, lip_tables: Tables, sound_tables: Tables) -> Tables:
+        graph, rest = lip_tables.graph, self.alignment.first_rest
         pairs = np.arange(rest, dtype=np.int32)[:, None].repeat(2, axis=1)
         if self.hearing.mode is Audio.COUPLED:
             assert self.transitions is not None
             graph, pairs = coupled_graph(graph, rest, self.transitions)
         elif self.hearing.mode is Audio.LATE:
             graph, pairs = late_graph(graph, rest)
-        assert heard.network
-        hearing = HearingTables(heard.projection, Fusion(heard.gaussians, heard.network, pairs))
-        return replace(seen, graph=graph, hearing=hearing)
+        assert sound_tables.network
+        hearing = AudioTables(
+            sound_tables.projection, Fusion(sound_tables.gaussians, sound_tables.network, pairs)
+        )
+        return replace(lip_tables, graph=graph, hearing=hearing)
 
 
-def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
+def check_audio(recordings: list[Recording], recipe: Recipe) -> None:
     """Refuse what cannot work, before the pictures are read."""
     if recipe.audio_weight is not None:
         if not (recipe.audio and recipe.audio.has_two_scorers):
@@ -88,26 +90,26 @@ def check_hearing(recordings: list[Recording], recipe: Recipe) -> None:
         )
 
 
-def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFitter:
+def with_audio(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFitter:
     fixed_weight, rate_hz = lips.recipe.audio_weight, lips.setup.rate_hz
     lip_recipe, recipe = _recipes(lips.recipe)
     lips = lips.following(lip_recipe)
     random = np.random.default_rng(recipe.seed)
-    voices = hear_corpus(lips.corpus, recipe, rate_hz, random, progress)
+    audio = build_audio_corpus(lips.corpus, recipe, rate_hz, random, progress)
     progress("Aligning sound", 0, 1)
-    # A voice marks the course of a word far more sharply than the lips do, so it aligns them too.
-    alignment = align(voices.corpus, recipe, rate_hz, random, lips.corpus)
-    corpus = JoinedCorpus.of(lips.corpus, voices.corpus) if mode is Audio.EARLY else voices.corpus
+    # Sound gives a far more exact forced alignment than the lips do, so both streams use it.
+    alignment = align(audio.corpus, recipe, rate_hz, random, lips.corpus)
+    corpus = JoinedCorpus.of(lips.corpus, audio.corpus) if mode is Audio.EARLY else audio.corpus
     sound, transitions = Fitter(recipe, lips.setup, corpus, alignment), None
     if mode in (Audio.LATE, Audio.COUPLED):
         coupler = Coupler(sound, lips)
         coupling = coupler.separate() if mode is Audio.LATE else coupler.coupled()
         sound, alignment = replace(sound, alignment=coupling.sound), coupling.lips
         transitions = coupling.transitions
-    hearing = Hearing(
+    hearing = AudioSettings(
         mode=mode,
         features=corpus.layout,
-        lag_frames=voices.lag_frames,
+        lag_frames=audio.lag_frames,
         fixed_weight=fixed_weight,
         mfcc=MFCC,
         fusion=FusionSettings(),
@@ -119,7 +121,7 @@ def with_hearing(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFi
         alignment=alignment,
         hearing=hearing,
         sound=sound,
-        weights=StreamWeighting(hearing, rate_hz).push(voices.audible_db),
+        weights=StreamWeighting(hearing, rate_hz).push(audio.audible_db),
         transitions=transitions,
     )
 

@@ -71,9 +71,7 @@ def _record(fitter: Fitter, copies: Copies, inputs: Inputs, validation: Validati
     corpus, rate_hz = fitter.corpus, fitter.setup.rate_hz
     said = Counter(word for example in without_copies(corpus, copies) for word in example.words)
     seconds = {take.recording: len(take.raw) / rate_hz for take in corpus.takes}
-    repeated = sum(
-        min(label.end, seconds.get(of, label.start)) - label.start for of, label in copies if is_decoy(label)
-    )
+    repeated = sum(min(label.end, seconds[of]) - label.start for of, label in copies if is_decoy(label))
     return Training(
         lipwire_version=version("lipwire"),
         seed=fitter.recipe.seed,

@@ -48,8 +48,7 @@ def recording_folds(corpus: Corpus, copied: Copies) -> list[Fold]:
     """Leave one recording out, with all that share footage with it."""
     related = DisjointSet(take.recording for take in corpus.takes)
     for copy, original in copied.items():
-        if copy.recording in related and original.recording in related:
-            related.merge(copy.recording, original.recording)
+        related.merge(copy.recording, original.recording)
     numbers: dict[object, int] = {}
     owners = [numbers.setdefault(related[take.recording], len(numbers)) for take, _, _ in corpus.stretches]
     return _folds(corpus, copied, _same_footage(corpus, copied), dict(enumerate(owners)))

@@ -4,7 +4,7 @@ All come from the first few recordings, which are enough and take a bounded time
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -42,11 +42,11 @@ class Framing:
     mouths: Int16s | None
     colour: bool = False
 
-    def pictures(self, recording: Recording) -> Bytes:
+    def pictures(self, recording: Recording, frames: Iterable[Frame] | None = None) -> Bytes:
         view, rate_hz = View(self.camera, self.geometry, self.colour), self.geometry.rate_hz
         with naming(recording.video):
             pictures = all_pictures(
-                cancellable(read_video(recording.video)), view, rate_hz, MAX_RECORDING_SECONDS
+                cancellable(frames or read_video(recording.video)), view, rate_hz, MAX_RECORDING_SECONDS
             )
         recording.check_length(len(pictures) / rate_hz)
         return pictures

@@ -1,6 +1,6 @@
 """Data augmentation: copies of a recording in another pace, pose, light, camera and word order.
 
-A broken copy plays each word backwards or abandons it, to teach what is no command at all.
+A broken copy plays each word backwards or abandons it, as a negative example.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from lipwire.model.settings import Adaptation, CropSettings
 from lipwire_host.training.cache import Arrays
 from lipwire_host.training.data.spans import Layout
 
-WHOLE, BROKEN, UNUSED = range(3)  # what a frame of a copy teaches
+WHOLE, BROKEN, UNUSED = range(3)  # a frame trains its own state, the class of broken words, or nothing
 STRETCHES_A_SCENE = 4  # these share one light
 LOG_SPEED, LOG_SPEED_WOBBLE = 0.22, 0.12
 POSE_ERROR = np.array([1.6, 1.1, 0.08, 0.05, 0.15])  # the most by which each part of a pose is off

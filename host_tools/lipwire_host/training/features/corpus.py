@@ -68,7 +68,7 @@ class Corpus:
 
     def stacked(self, frames: Int64s | slice) -> Int8s:
         history = self.history[frames]
-        return self.frames[history].reshape(len(history), -1)
+        return self.frames.take(history, axis=0).reshape(len(history), -1)
 
     def features(self, frames: Int64s | slice) -> Floats:
         return self.stacked(frames) * np.float32(1 / FEATURE_UNIT)

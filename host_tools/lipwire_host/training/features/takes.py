@@ -1,7 +1,8 @@
 """Each recording is decoded and tracked once, and becomes raw features with its distorted copies."""
 
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,15 +10,17 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import UnseenWordsError
+from lipwire.events import Frame
 from lipwire.frontend.check import LOST_MATCH, measure
 from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.resample import held_at_ends
 from lipwire.frontend.tracker import crop_mouths
 from lipwire.frontend.view import grey_of
 from lipwire.model.settings import FlowStream, FrontEndSettings
-from lipwire.video import naming
+from lipwire.video import naming, read_video
 from lipwire_host.methods.extractor import extractor_class
 from lipwire_host.progress import Progress
+from lipwire_host.recordings.copies import Sketch, sketch_row
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.spans import Layout, Span, layout_of
@@ -42,6 +45,7 @@ class Take:
     layout: Layout
     brightness: float
     sharpness: float
+    sketch: Sketch  # of the whole recording, for finding footage that is used twice
     copies: list[Arrays] = field(default_factory=list)
 
 
@@ -50,6 +54,7 @@ class Tracked(NamedTuple):
     grey: Bytes
     poses: Doubles
     matches: Doubles
+    sketch: Sketch
 
 
 def extract_takes(
@@ -96,7 +101,8 @@ class TakeMaker:
         layout = layout_of(self._recording, stored["activity"], rate_hz, task_of(self._recipe).sentences)
         if self._settings.tracker:
             self._check_seen(layout.spans, stored["activity"], stored["matches"])
-        take = Take(self._recording, stored["raw"], layout, *stored["picture"].tolist())
+        (brightness, sharpness), sketch = stored["picture"], Sketch(stored["seconds"], stored["frames"])
+        take = Take(self._recording, stored["raw"], layout, brightness, sharpness, sketch)
         if self._settings.whole_utterance:
             return [self._one_template(take, span) for span in layout.spans]
         key = fingerprint(
@@ -109,7 +115,7 @@ class TakeMaker:
         return [take]
 
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
-        """By the recording's typical word: cross-validation names a single odd one."""
+        """It judges by the median word. Cross-validation finds single bad words."""
         words = [slice(span.reach.start, span.reach.stop + 1) for span in spans if span.reach]
         if words and np.median([np.median(matches[word]) for word in words]) < LOST_MATCH:
             problem = "the mouth is not in the ROI. Give a larger --roi"
@@ -127,18 +133,25 @@ class TakeMaker:
             return self._decoded
 
     def _decode(self) -> Tracked:
-        footage = self._framing.pictures(self._recording)
+        rows = []
+
+        def sketched() -> Iterator[Frame]:
+            for frame in read_video(self._recording.video):
+                rows.append(sketch_row(frame))
+                yield frame
+
+        footage = self._framing.pictures(self._recording, sketched())
         footage = held_at_ends(footage, self._setup.rate_hz) if self._recording.is_clip else footage
         grey = grey_of(footage) if self._settings.colour else footage
         if not self._settings.tracker:
-            return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)))
+            return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)), Sketch.of(rows))
         tracker = self._setup.tracker()
         if self._recording.is_clip:
             tracker.settle(grey)
-        return Tracked(footage, grey, *tracker.track(grey))
+        return Tracked(footage, grey, *tracker.track(grey), Sketch.of(rows))
 
     def _extract(self) -> Arrays:
-        footage, grey, poses, matches = self._tracked()
+        footage, grey, poses, matches, sketch = self._tracked()
         own, flow = self._setup.streams(), self._setup._replace(settings=FLOW_ONLY, zernike=None).streams()
         raws, moving = [], []
         for block in cancellable(slice(at, at + BLOCK_FRAMES) for at in range(0, len(grey), BLOCK_FRAMES)):
@@ -158,6 +171,7 @@ class TakeMaker:
             "raw": np.vstack(raws or moving),
             "activity": np.linalg.norm(np.vstack(moving).astype(float), axis=1),
             "matches": matches,
+            **sketch._asdict(),
             "picture": np.median([measure(picture) for picture in footage[::5]], axis=0),
         }
 
@@ -189,4 +203,4 @@ class TakeMaker:
             for _ in range(self._recipe.copies)
             if self._host
         ]
-        return Take(self._recording, raw, layout, take.brightness, take.sharpness, varied)
+        return replace(take, raw=raw, layout=layout, copies=varied)

@@ -10,7 +10,7 @@ from lipwire.arrays import Int64s
 from lipwire.model.tables import JUNCTION, NAT, NO_WORD, START, Graph
 from lipwire_host.training.recipe import Recipe
 
-# Closed lips at either end of a word look like rest. Staying there costs more, or they would hold a pause.
+# Closed lips at either end of a word look like rest. Staying there costs more, or they would absorb pauses.
 EDGE_STATES, EDGE_STAY = 2, 3
 FULL_WEIGHT = 12
 RAMP_STATES = 7  # a word's first states mostly see what came before it, so their evidence counts less

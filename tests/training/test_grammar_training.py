@@ -27,8 +27,9 @@ from lipwire_host.training.alignment.units import spell
 from lipwire_host.training.calibration.threshold import choose_lead
 from lipwire_host.training.calibration.validation import FoldResult
 from lipwire_host.training.data.sentences import in_words_of
+from lipwire_host.training.data.vocabulary import recorded_words
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.strategies import reading_numbers, vocabulary_of
+from lipwire_host.training.strategies import reading_numbers, task_of
 from lipwire_host.training.train import train
 
 QUICK = Recipe(augmented_frames=8000, network_steps=200, hidden_units=96, folds=3)
@@ -195,7 +196,7 @@ def test_a_grammar_too_large_to_load_is_refused_before_training(transcribed, mon
 def test_a_digit_among_words_is_a_word(labels, added, commands, visemes_of_7):
     recordings = [Recording(Path("a.mp4"), tuple(Label(0, 1, text) for text in labels))]
     recipe = reading_numbers(Recipe(lexicon=Lexicon(), spelled=added), recordings)
-    assert vocabulary_of(recordings, recipe).commands == commands
+    assert tuple(task_of(recipe).commands(recorded_words(recordings, False)).values()) == commands
     assert [number for number, _ in spell("7", recipe.lexicon)] == visemes_of_7
 
 

@@ -58,7 +58,7 @@ def test_band_powers_agree_with_scipy():
 def test_far_above_the_noise_the_cepstra_are_plain_mfccs():
     powers = np.full((31, 3, 24), 200, np.float32)
     powers[-1] = loud = 1e9 * np.random.default_rng(0).uniform(0.1, 1, 24)
-    shares = (loud / loud.sum() + mfcc.ADDED_NOISE) / mfcc.ADDED_NOISE**0.5
+    shares = (loud / loud.sum() + MfccSettings().added_noise) / MfccSettings().added_noise ** 0.5
     found = MfccExtractor(MfccSettings(), 30).push(powers).cepstra[-1] / mfcc.RAW_UNIT
     np.testing.assert_allclose(found, np.tile(dct(np.log(shares), norm="ortho")[:13], 3), atol=0.01)
 
