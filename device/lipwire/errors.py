@@ -33,6 +33,10 @@ class RestartError(Exception):
     """A fault that only a new process can clear. Not bad input: the command lines exit 1."""
 
 
+class NoMouthError(RecordingError):
+    """The recordings show no mouth, or a hidden one."""
+
+
 class UnseenWordsError(RecordingError):
     """A recording does not show the words of its labels. Training can do without a few such."""
 

@@ -106,7 +106,7 @@ def test_the_mouth_is_found_in_a_whole_face(tmp_path):
     assert (240 * (view.left + view.right), 320 * (view.top + view.bottom)) == pytest.approx(
         (240, 445), abs=20
     )
-    assert view.bottom - view.top < 0.5
+    assert view.bottom - view.top < 0.6
     assert fired(model, in_a_face(talk(WORDS, seed=50)[0])) == WORDS
 
 

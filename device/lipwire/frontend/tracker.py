@@ -3,6 +3,9 @@
 A pose is (x, y, log scale, angle, log stretch), in pixels of the picture and radians. Tracking
 maximises the normalised correlation of a band-passed, half-size picture with the nearest of a few
 mouth templates, by Gauss-Newton steps. A full search runs only at the start and while the match is poor.
+
+Lips alone are much like nostrils or a beard's edge. So the search uses a coarser template of the whole
+lower face, which is also compared now and then with the place that is being followed.
 """
 
 from collections import namedtuple
@@ -16,6 +19,8 @@ from lipwire.model.settings import CropSettings, TrackerSettings
 
 X, Y, SCALE, ANGLE, STRETCH = range(5)
 MATCH, AGE, SMOOTH_X, SMOOTH_Y = range(5, 9)  # the rest of the tracker's state
+REFINING_STEPS = 5
+LIPS_PIXEL = 2  # picture pixels to a pixel of the lips' templates
 
 # In the logarithm, a change of light is an offset. Indexed by four times the grey level.
 LOG_LEVEL = np.log(np.arange(1024) / 4 + 8).astype(np.float32)
@@ -31,7 +36,10 @@ def _gaussian_taps(sigma: float) -> Floats:
 
 
 class MouthTracker:
-    """`mouths` holds the templates, of shape (count, rows, columns); the first is the one searched for."""
+    """`mouths` holds the templates, of shape (count, rows, columns).
+
+    The first is the mean of the lips. With `face_pixel`, the last of several is of the face around them.
+    """
 
     def __init__(self, mouths: Int16s, settings: TrackerSettings = DEFAULT_TRACKER) -> None:
         templates = mouths.astype(np.float64)
@@ -97,6 +105,36 @@ def _crop(pictures: Bytes, poses: Doubles, height: int, width: int, pixel: float
 def band_pass(picture: Bytes, settings: TrackerSettings = DEFAULT_TRACKER) -> Floats:
     """A difference of Gaussians at half the size, which removes shading and fine texture."""
     return _band_pass(picture, _gaussian_taps(settings.fine_sigma), _gaussian_taps(settings.coarse_sigma))
+
+
+def face_band(picture: Bytes, settings: TrackerSettings) -> Floats:
+    """The picture as the face's template sees it."""
+    taps = _gaussian_taps(settings.fine_sigma), _gaussian_taps(settings.coarse_sigma)
+    return _face_band(picture, settings.face_pixel // LIPS_PIXEL, *taps)
+
+
+@image_kernel
+def _face_band(picture: Bytes, step: int, fine_taps: Floats, coarse_taps: Floats) -> Floats:
+    small = np.empty((picture.shape[0] // step, picture.shape[1] // step), np.uint8)
+    columns = np.empty(picture.shape[1], np.float32)
+    for y in range(small.shape[0]):
+        columns[:] = 0
+        for k in range(step):
+            row = picture[y * step + k]
+            for x in range(len(columns)):
+                columns[x] += np.float32(row[x])
+        for x in range(small.shape[1]):
+            total = np.float32(0)
+            for k in range(step):
+                total += columns[x * step + k]
+            small[y, x] = np.int32(total * np.float32(1 / step**2) + np.float32(0.5))
+    band = _band_pass(small, fine_taps, coarse_taps)
+    # Strong edges are compressed, or a shadow or the face's outline would outweigh its features.
+    flat = band.ravel()
+    knee = np.float32(_dot(flat, flat) / len(flat) + 1e-5)
+    for i in range(len(flat)):
+        flat[i] /= np.sqrt(flat[i] * flat[i] + knee)
+    return band
 
 
 @image_kernel
@@ -175,45 +213,58 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @image_kernel
-def patch_at(band: Floats, pose: Doubles, shape: tuple[int, ...]) -> Floats:
-    """What a template is compared with: the band-passed picture at `pose`."""
+def patch_at(band: Floats, pose: Doubles, pixel: int, shape: tuple[int, ...]) -> Floats:
+    """What a template is compared with: `band`, whose pixels are `pixel` large, at `pose`."""
     patch = np.empty(shape, np.float32)
-    _warp(band, pose[X] / 2, pose[Y] / 2, np.exp(pose[SCALE]), pose[ANGLE], 1.0, False, patch)
+    _warp(band, pose[X] / pixel, pose[Y] / pixel, np.exp(pose[SCALE]), pose[ANGLE], 1.0, False, patch)
     return patch
 
 
 @image_kernel
-def _search(band: Floats, template: Floats, log_step: float) -> Doubles:
-    """The upright pose at which `template` correlates best, with that correlation in place MATCH."""
+def _search(band: Floats, pixel: int, template: Floats, log_scale: float) -> Doubles:
+    """The upright pose of that size at which `template` correlates best, with that in place MATCH."""
     best = np.zeros(MATCH + 1)
-    best[X], best[Y] = band.shape[1], band.shape[0]
     height, width = template.shape
-    centre_x, centre_y = band.shape[1] / 2, band.shape[0] / 2
-    for log_scale in (-log_step, 0.0, log_step):
-        scale = np.exp(log_scale)
-        # The mouth's centre stays a little inside the picture.
-        rows = max(int(band.shape[0] / scale) - height // 4, 1)
-        columns = max(int(band.shape[1] / scale) - width // 2, 1)
-        scaled = np.empty((rows + height - 1, columns + width - 1), np.float32)
-        _warp(band, centre_x, centre_y, scale, 0.0, 1.0, False, scaled)
-        for top in range(rows):
-            for left in range(0, columns, 2):
-                product, energy = np.float32(0), np.float32(1e-3)
-                for row in range(height):
-                    seen, wanted = scaled[top + row, left : left + width], template[row]
-                    for column in range(width):
-                        product += seen[column] * wanted[column]
-                        energy += seen[column] * seen[column]
-                if product / np.sqrt(energy) > best[MATCH]:
-                    best[X] = 2 * (centre_x + (left - (columns - 1) / 2) * scale)
-                    best[Y] = 2 * (centre_y + (top - (rows - 1) / 2) * scale)
-                    best[SCALE], best[MATCH] = log_scale, product / np.sqrt(energy)
+    centre_x, centre_y, scale = band.shape[1] / 2, band.shape[0] / 2, np.exp(log_scale)
+    best[X], best[Y] = pixel * centre_x, pixel * centre_y
+    # The mouth's centre stays a little inside the picture.
+    rows = max(int(band.shape[0] / scale) - height // (2 * pixel), 1)
+    columns = max(int(band.shape[1] / scale) - width // pixel, 1)
+    scaled = np.empty((rows + height - 1, columns + width - 1), np.float32)
+    _warp(band, centre_x, centre_y, scale, 0.0, 1.0, False, scaled)
+    for top in range(rows):
+        for left in range(0, columns, 2):
+            product, energy = np.float32(0), np.float32(1e-3)
+            for row in range(height):
+                seen, wanted = scaled[top + row, left : left + width], template[row]
+                for column in range(width):
+                    product += seen[column] * wanted[column]
+                    energy += seen[column] * seen[column]
+            if product / np.sqrt(energy) > best[MATCH]:
+                best[X] = pixel * (centre_x + (left - (columns - 1) / 2) * scale)
+                best[Y] = pixel * (centre_y + (top - (rows - 1) / 2) * scale)
+                best[SCALE], best[MATCH] = log_scale, product / np.sqrt(energy)
+    return best
+
+
+@image_kernel
+def _acquire(
+    band: Floats, pixel: int, templates: Floats, steering: Floats, settings: TrackerSettings
+) -> Doubles:
+    """The best pose anywhere, by a search for the first template at three sizes, and then refined."""
+    best = _search(band, pixel, templates[0], -settings.search_log_scale)
+    for log_scale in (0.0, settings.search_log_scale):
+        found = _search(band, pixel, templates[0], log_scale)
+        best = found if found[MATCH] > best[MATCH] else best
+    for _ in range(REFINING_STEPS):
+        _step(band, pixel, templates, steering, settings, best, (1.0, 1.0))
     return best
 
 
 @image_kernel
 def _step(
     band: Floats,
+    pixel: int,
     templates: Floats,
     steering: Floats,
     settings: TrackerSettings,
@@ -222,7 +273,7 @@ def _step(
 ) -> None:
     """One Gauss-Newton step of the pose in `state`, toward the template that matches best."""
     scale_gain, angle_gain = gains
-    patch = patch_at(band, state, templates.shape[1:]).ravel()
+    patch = patch_at(band, state, pixel, templates.shape[1:]).ravel()
     norm = np.sqrt(_dot(patch, patch) + 1e-3)
     nearest, match = 0, -1.0
     for k in range(len(templates)):
@@ -234,12 +285,18 @@ def _step(
     down = min(max(_dot(steer[Y], patch) * gain, -1.5), 1.5)
     grow = min(max(_dot(steer[SCALE], patch) * gain, -0.1), 0.1)
     turn = min(max(_dot(steer[ANGLE], patch) * gain, -0.1), 0.1)
-    size, cos, sin = 2 * np.exp(state[SCALE]), np.cos(state[ANGLE]), np.sin(state[ANGLE])
-    state[X] = min(max(state[X] + size * (cos * across - sin * down), 0.0), 2.0 * band.shape[1])
-    state[Y] = min(max(state[Y] + size * (sin * across + cos * down), 0.0), 2.0 * band.shape[0])
+    size, cos, sin = pixel * np.exp(state[SCALE]), np.cos(state[ANGLE]), np.sin(state[ANGLE])
+    state[X] = min(max(state[X] + size * (cos * across - sin * down), 0.0), pixel * band.shape[1])
+    state[Y] = min(max(state[Y] + size * (sin * across + cos * down), 0.0), pixel * band.shape[0])
     state[SCALE] = min(max(state[SCALE] + scale_gain * grow, -settings.max_log_scale), settings.max_log_scale)
     state[ANGLE] = min(max(state[ANGLE] + angle_gain * turn, -settings.max_angle), settings.max_angle)
     state[MATCH] = match
+
+
+@image_kernel
+def _correlation(band: Floats, pixel: int, template: Floats, pose: Doubles) -> float:
+    patch = patch_at(band, pose, pixel, template.shape).ravel()
+    return float(_dot(patch, template.ravel()) / np.sqrt(_dot(patch, patch) + 1e-3))
 
 
 @image_kernel
@@ -253,21 +310,33 @@ def _track(
     state: Doubles,
 ) -> tuple[Doubles, Doubles]:
     poses, matches = np.empty((len(pictures), STRETCH + 1)), np.empty(len(pictures))
+    face_pixel = settings.face_pixel if len(templates) > 1 else 0
+    lips = templates[: len(templates) - (face_pixel > 0)]
     for t in range(len(pictures)):
         band = _band_pass(pictures[t], fine, coarse)
-        if state[AGE] % settings.search_every_frames == 0 and state[MATCH] < settings.search_below_match:
-            found = _search(band, templates[0], settings.search_log_scale)
-            for _ in range(5):
-                _step(band, templates, steering, settings, found, (1.0, 1.0))
-            if state[AGE] == 0 or found[MATCH] > state[MATCH] + settings.search_must_gain:
+        if state[AGE] % settings.search_every_frames == 0:
+            found, gain = state[: MATCH + 1], 0.0
+            if face_pixel:
+                face = _face_band(pictures[t], face_pixel // LIPS_PIXEL, fine, coarse)
+                here = _correlation(face, face_pixel, templates[-1], state)
+                if state[MATCH] < settings.search_below_match or here < settings.search_below_face_match:
+                    found = _acquire(face, face_pixel, templates[-1:], steering[-1:], settings)
+                    gain = found[MATCH] - here
+                    for _ in range(REFINING_STEPS):
+                        _step(band, LIPS_PIXEL, lips, steering, settings, found, (0.0, 0.0))
+                    gain += (found[MATCH] - state[MATCH]) / 2
+            elif state[MATCH] < settings.search_below_match:
+                found = _acquire(band, LIPS_PIXEL, lips, steering, settings)
+                gain = found[MATCH] - state[MATCH]
+            if state[AGE] == 0 or gain > settings.search_must_gain:
                 for i in range(len(found)):
                     state[i] = found[i]
                 state[AGE] = 0
         state[AGE] += 1
         settle = 1 / state[AGE]  # a plain mean at first, so that a new track settles at once
-        _step(band, templates, steering, settings, state, (0.0, 0.0))
+        _step(band, LIPS_PIXEL, lips, steering, settings, state, (0.0, 0.0))
         gains = max(settings.scale_gain, settle), max(settings.angle_gain, settle)
-        _step(band, templates, steering, settings, state, gains)
+        _step(band, LIPS_PIXEL, lips, steering, settings, state, gains)
         pose = poses[t]
         for raw, smooth in ((X, SMOOTH_X), (Y, SMOOTH_Y)):
             state[smooth] += (state[raw] - state[smooth]) * max(settings.position_gain, settle)

@@ -41,6 +41,12 @@ def add_training_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--roi", type=_roi, metavar="X,Y,W,H", help="the mouth's region in pixels; found if not given"
     )
+    parser.add_argument(
+        "--mouth",
+        type=_mouth,
+        metavar="X,Y,W",
+        help="the lips' middle and width in pixels; found if not given",
+    )
     parser.add_argument("--seed", type=_seed, default=0, help="the same seed gives the same model")
     parser.add_argument("--no-cache", action="store_true", help="compute the features again, and store none")
 
@@ -55,7 +61,9 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
     from lipwire.model.manifest import Audio
     from lipwire_host.language.jsgf import compile_file
     from lipwire_host.language.lexicon import read_lexicon
+    from lipwire_host.recordings.find import find_recordings
     from lipwire_host.training.cache import Cache, default_folder
+    from lipwire_host.training.data.locate import marked_mouth
     from lipwire_host.training.recipe import recipe_for
 
     if args.units != "visemes" and (args.lexicon or args.add):
@@ -68,6 +76,7 @@ def training_options(args: argparse.Namespace) -> tuple["Recipe", "Cache"]:
         args.method,
         seed=args.seed,
         roi=args.roi,
+        mouth=marked_mouth(find_recordings(args.paths), *args.mouth) if args.mouth else None,
         only=None if args.features == FEATURES[0] else args.features,
         grammar=compiled.grammar if compiled else None,
         word_places={word: f"{args.grammar}, line {line}" for word, line in lines.items()},
@@ -106,6 +115,13 @@ def _roi(text: str) -> tuple[int, ...]:
     if len(parts) != 4 or not all(part.isdecimal() for part in parts):
         raise argparse.ArgumentTypeError(f"{text!r} is not four whole numbers, such as 200,300,240,160")
     return tuple(map(int, parts))
+
+
+def _mouth(text: str) -> tuple[float, ...]:
+    parts = text.replace(",", " ").split()
+    if len(parts) != 3 or not all(part.replace(".", "", 1).isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not three numbers, such as 320,380,120")
+    return tuple(map(float, parts))
 
 
 def _seed(text: str) -> int:

@@ -9,16 +9,21 @@ HELP = "Train a model on labelled takes, or on folders of clips."
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a video, or a folder to search")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument(
+        "--no-crops", action="store_true", help="write no picture of the crops beside the model"
+    )
     add_training_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from lipwire_host.export import check_model_path, save_model
+    from lipwire_host.files import write_atomically
     from lipwire_host.progress import on_terminal
     from lipwire_host.recordings.copies import copy_notes
     from lipwire_host.recordings.find import find_recordings
     from lipwire_host.summary import command_counts, summary
     from lipwire_host.training.calibration.advice import advice
+    from lipwire_host.training.data.crops import crop_sheet
     from lipwire_host.training.train import train
 
     check_model_path(args.output)
@@ -26,10 +31,18 @@ def run(args: argparse.Namespace) -> None:
     with on_terminal() as progress:
         trained = train(recordings, *training_options(args), progress)
     save_model(trained.model, args.output)
+    crops = args.output.with_suffix(".crops.png")
+    if not args.no_crops:
+        write_atomically(crops, crop_sheet(trained.model, recordings), durable=False)
     decoys = trained.decoy_words
     print(
         *summary(trained.model, args.output),
         command_counts(trained.model),
+        *(
+            []
+            if args.no_crops
+            else [f"It learnt from crops like those in {crops}. Each should show the lips."]
+        ),
         *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
         *(f"Left out: {why}" for why in trained.left_out),
         *copy_notes(trained.copies).values(),

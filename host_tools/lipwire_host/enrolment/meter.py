@@ -1,6 +1,6 @@
 """Measures the lips before there is a model: the runtime's own stages, tracking a generic mouth."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,11 @@ from lipwire.frontend.tracker import MouthTracker, crop_mouths
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.model.settings import FrontEndSettings
+from lipwire_host.locating.search import MouthFinder
+from lipwire_host.locating.stills import stills_of
+from lipwire_host.locating.videos import why_no_mouth
 from lipwire_host.training.data.framing import RATE_HZ, region_around
-from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
+from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, as_templates, generic_mouth
 from lipwire_host.training.features.zernike import zernike_table
 from lipwire_host.training.recipe import Recipe
@@ -37,19 +40,13 @@ class Reading(NamedTuple):
 
 
 def mouth_in(frames: Iterable[Frame]) -> Mouth:
-    """Where the mouth is in footage of talking."""
-    return find_mouth(_pairs(frames))
-
-
-def _pairs(frames: Iterable[Frame]) -> Iterator[tuple[Bytes, Bytes]]:
-    before, found = None, False
-    for frame in frames:
-        before = before or frame
-        if frame.seconds - before.seconds >= PAIR_SECONDS:
-            yield before.luma, frame.luma
-            before, found = frame, True
-    if not found:
+    """Where the mouth is in some footage. Raises `VideoError` if it shows none."""
+    pictures, finder = stills_of(frames).pictures, MouthFinder()
+    if not pictures:
         raise VideoError("There is too little video to find the mouth in. Give a few seconds of talking.")
+    if lips := finder.find(pictures):
+        return Mouth.of(lips, pictures[0].shape)
+    raise VideoError(f"No mouth is seen. {why_no_mouth(pictures, finder)}")
 
 
 class Meter:

@@ -31,6 +31,14 @@ class Lips(NamedTuple):
     def scaled(self, factor: float) -> "Lips":
         return Lips(self.x * factor, self.y * factor, self.width * factor, self.angle)
 
+    def moved(self, across: float, down: float) -> "Lips":
+        return self._replace(x=self.x + across, y=self.y + down)
+
+
+class Sighting(NamedTuple):
+    picture: Bytes
+    lips: Lips
+
 
 def lips_of(points: Doubles) -> Lips:
     """From all of a face's landmarks."""
@@ -93,6 +101,11 @@ class LipFitter:
         blended = face + (_evenly_lit(seen, weights) - face) * weights
         points = self._landmarker.find(np.clip(blended, 0, 1)).points
         return np.asarray(points @ placing[:, :2].T + placing[:, 2], np.float64)
+
+
+def upright_view(picture: Bytes, lips: Lips) -> Floats:
+    """Shape (SIDE, SIDE), with `lips` level and at the place and size of the drawn mouth."""
+    return _resampled(picture, _placing(lips))[0]
 
 
 def _placing(lips: Lips) -> Doubles:

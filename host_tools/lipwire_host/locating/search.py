@@ -1,8 +1,9 @@
 """Searches a few pictures of one scene for a mouth: in whole faces first, and then everywhere."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -10,7 +11,12 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles
 from lipwire.faces.detector import LEFT_EYE, MOUTH, RIGHT_EYE, FaceDetector
 from lipwire.faces.network import SIDE
-from lipwire_host.locating.lips import LipFitter, Lips, median_of
+from lipwire_host.locating.lips import LipFitter, Lips, Sighting, median_of
+from lipwire_host.locating.movement import movement
+
+Item = TypeVar("Item")
+Region = tuple[slice, slice]  # rows and columns
+WHOLE = slice(0, None), slice(0, None)
 
 SAMPLES = 12  # pictures that a search can use
 JUDGED = 6  # of those, how many a candidate is judged on
@@ -24,6 +30,7 @@ LEAST_WIDTH_PIXELS, EDGE_MARGIN = 12, 0.18  # the margin is in mouth widths, and
 EYE_OPENING = 0.2  # lips come closer than this share of their width now and then, and an eye's lids do not
 HIDDEN_DRIFT = 0.25  # with the mouth covered, the fit leaves its place for the nose or the chin
 EXPECTED_BONUS = 0.5  # less doubt where a whole face has its mouth, or where all starts lead
+MOVING_BONUS, TALKING_MOVEMENT = 0.6, 0.1  # less doubt for a place that moves as talking lips do
 LEAST_FACE_LOGIT = -1.0  # low, since the landmark network then confirms the face
 MOUTH_TO_EYES = 0.8  # a mouth's width, as a share of the distance between the eyes
 FACE_ZOOMS = (1.0, 0.55)  # the detector misses a face that fills the picture
@@ -31,83 +38,111 @@ BAR_SPREAD = 3  # grey levels within a letterbox's bar
 
 
 class Found(NamedTuple):
-    lips: Lips
+    """A place that may be a mouth, in each of the pictures that it was judged on."""
+
+    sightings: list[Sighting]
     doubt: float
+
+    @property
+    def lips(self) -> Lips:
+        return median_of([lips for _, lips in self.sightings])
 
 
 class MouthFinder:
-    """Takes grey pictures of one size, in which the mouth is at about one place. One thread at a time."""
+    """Takes a few grey pictures of one scene, all of one size. Use it from one thread at a time."""
 
     def __init__(self) -> None:
         self._fitter, self._detector = LipFitter(), FaceDetector()
 
-    def find(self, pictures: Sequence[Bytes], max_doubt: float = MAX_DOUBT) -> Lips | None:
-        """The mouth, or None if there is none or it is hidden."""
+    def find(self, pictures: Sequence[Bytes]) -> Lips | None:
+        """The mouth's median place, or None if there is no mouth or it is hidden."""
         best = self._search(pictures)
-        return best.lips if best and best.doubt <= max_doubt else None
+        return best.lips if best and best.doubt <= MAX_DOUBT else None
+
+    def sightings(self, pictures: Sequence[Bytes], region: Region = WHOLE) -> list[Sighting]:
+        """The mouth in some of the pictures, or nothing."""
+        best = self._search(pictures, region)
+        return best.sightings if best and best.doubt <= MAX_DOUBT else []
 
     def near(self, pictures: Sequence[Bytes], guess: Lips) -> Lips | None:
         """The mouth whose middle is within half its width of `guess`, if there is one."""
-        found = self._judge([(picture, guess) for picture in evenly(pictures, JUDGED)], steps=5)
-        close = found and np.hypot(found.lips.x - guess.x, found.lips.y - guess.y) < guess.width / 2
-        return found.lips if found and close and found.doubt <= MAX_POINTED_DOUBT else None
+        found = self._near(pictures, guess)
+        return found.lips if found else None
+
+    def at_oval(self, pictures: Sequence[Bytes], oval: Lips) -> list[Sighting]:
+        """The oval wins. The networks only refine it, or follow a mouth that has clearly moved a little."""
+        found = self._near(pictures, oval)
+        if found and (found.doubt <= CLEAR_DOUBT or abs(found.lips.y - oval.y) < SAME_PLACE * oval.width):
+            return found.sightings
+        return [Sighting(picture, oval) for picture in evenly(pictures, JUDGED)]
 
     def is_upside_down(self, pictures: Sequence[Bytes]) -> bool:
         """Whether the pictures show a mouth more clearly after half a turn."""
         upright, turned = self._search(pictures), self._search([picture[::-1, ::-1] for picture in pictures])
         return bool(turned and turned.doubt <= MAX_DOUBT and not (upright and upright.doubt <= turned.doubt))
 
-    def _search(self, pictures: Sequence[Bytes]) -> Found | None:
+    def _near(self, pictures: Sequence[Bytes], guess: Lips) -> Found | None:
+        found = self._judge([Sighting(picture, guess) for picture in evenly(pictures, JUDGED)], steps=5)
+        if not found or found.doubt > MAX_POINTED_DOUBT:
+            return None
+        return found if math.dist(found.lips[:2], guess[:2]) < guess.width / 2 else None
+
+    def _search(self, pictures: Sequence[Bytes], region: Region = WHOLE) -> Found | None:
         pictures = evenly(pictures, SAMPLES)
-        rows, columns = _inside_bars(pictures)
-        pictures = [np.ascontiguousarray(picture[rows, columns]) for picture in pictures]
+        rows, columns = _inside_bars(pictures, region)
+        parts = [np.array(picture[rows, columns]) for picture in pictures]
         best = None
-        for found in self._candidates(pictures):
+        for found in self._candidates(parts):
             best = found if best is None or found.doubt < best.doubt else best
             if best.doubt <= CLEAR_DOUBT:
                 break
         if best is None:
             return None
-        return Found(
-            best.lips._replace(x=best.lips.x + columns.start, y=best.lips.y + rows.start), best.doubt
-        )
+        wholes = {id(part): picture for part, picture in zip(parts, pictures, strict=True)}
+        moved = [
+            Sighting(wholes[id(part)], lips.moved(columns.start, rows.start)) for part, lips in best.sightings
+        ]
+        return Found(moved, best.doubt)
 
     def _candidates(self, pictures: list[Bytes]) -> Iterator[Found]:
         if faces := self._whole_faces(evenly(pictures, JUDGED)):
             # Only the face's own mouth is tried, since an eye or a pair of nostrils is much like one.
             found, expected = self._judge(faces, steps=2), median_of([lips for _, lips in faces])
             if found and abs(found.lips.y - expected.y) < HIDDEN_DRIFT * expected.width:
-                yield Found(expected, found.doubt - EXPECTED_BONUS)
+                yield Found(faces, found.doubt - EXPECTED_BONUS)
             return
         for share in START_WIDTHS:
             starts = zip(cycle(pictures), _starts(pictures[0].shape, share))
             for guess, agreement in _agreed(np.array([self._fitter.fit(*start) for start in starts])):
-                if found := self._judge([(picture, guess) for picture in evenly(pictures, JUDGED)]):
-                    yield Found(found.lips, found.doubt - EXPECTED_BONUS * (2 * agreement - 1))
+                if found := self._judge([Sighting(picture, guess) for picture in evenly(pictures, JUDGED)]):
+                    yield found._replace(doubt=found.doubt - EXPECTED_BONUS * (2 * agreement - 1))
 
-    def _judge(self, guesses: list[tuple[Bytes, Lips]], steps: int = 3) -> Found | None:
-        fits = [(picture, self._fitter.fit(picture, guess, steps)) for picture, guess in guesses]
-        lips = median_of([fit for _, fit in fits])
-        (height, width), margin = fits[0][0].shape, lips.width * EDGE_MARGIN
+    def _judge(self, guesses: list[Sighting], steps: int = 3) -> Found | None:
+        fits = [Sighting(picture, self._fitter.fit(picture, guess, steps)) for picture, guess in guesses]
+        lips = median_of([fit.lips for fit in fits])
+        (height, width), margin = fits[0].picture.shape, lips.width * EDGE_MARGIN
         whole = 2 * margin < lips.x < width - 2 * margin and margin < lips.y < height - margin
         if not whole or lips.width < LEAST_WIDTH_PIXELS:
             return None
-        if min(self._fitter.opening(*fit) for fit in fits) > EYE_OPENING:
+        talking = min(max(movement(fits) / TALKING_MOVEMENT, 0), 1)
+        if talking < 1 and all(self._fitter.opening(*fit) > EYE_OPENING for fit in fits):
             return None
-        return Found(lips, float(np.median([self._fitter.doubt(*fit) for fit in fits])))
+        doubt = float(np.median([self._fitter.doubt(*fit) for fit in fits]))
+        return Found(fits, doubt - MOVING_BONUS * talking)
 
-    def _whole_faces(self, pictures: list[Bytes]) -> list[tuple[Bytes, Lips]]:
-        """The pictures that show a face, each with the place of its largest face's mouth, seen or not."""
-        faces = []
-        for picture in pictures:
-            for zoom in FACE_ZOOMS:
-                fits = (
-                    self._fitter.fit_whole_face(picture, guess) for guess in self._detected(picture, zoom)
-                )
-                if largest := max(filter(None, fits), key=lambda lips: lips.width, default=None):
-                    faces.append((picture, largest))
-                    break
+    def _whole_faces(self, pictures: list[Bytes]) -> list[Sighting]:
+        """The place of the largest face's mouth, seen or not. Nothing, unless half the pictures have one."""
+        faces: list[Sighting] = []
+        for number, picture in enumerate(pictures):
+            if lips := next(filter(None, (self._largest_face(picture, zoom) for zoom in FACE_ZOOMS)), None):
+                faces.append(Sighting(picture, lips))
+            elif number + 1 - len(faces) > len(pictures) / 2:
+                return []
         return faces
+
+    def _largest_face(self, picture: Bytes, zoom: float) -> Lips | None:
+        fits = (self._fitter.fit_whole_face(picture, guess) for guess in self._detected(picture, zoom))
+        return max(filter(None, fits), key=lambda lips: lips.width, default=None)
 
     def _detected(self, picture: Bytes, zoom: float) -> Iterator[Lips]:
         scale = zoom * SIDE / max(picture.shape)
@@ -125,18 +160,18 @@ class MouthFinder:
                 yield Lips(x, y, MOUTH_TO_EYES * np.hypot(across, down), np.arctan2(down, across))
 
 
-def evenly(pictures: Sequence[Bytes], count: int) -> list[Bytes]:
-    count = min(count, len(pictures))
-    return [pictures[int((i + 0.5) * len(pictures) / count)] for i in range(count)]
+def evenly(items: Sequence[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[int((i + 0.5) * len(items) / count)] for i in range(count)]
 
 
-def _inside_bars(pictures: list[Bytes]) -> tuple[slice, slice]:
-    """The rows and columns that remain without a letterbox's plain bars."""
-    mean = np.mean(pictures, axis=0, dtype=np.float32)
-    used = (np.flatnonzero(mean.std(axis) > BAR_SPREAD / 2) for axis in (1, 0))
+def _inside_bars(pictures: list[Bytes], region: Region) -> Region:
+    """What remains of `region` without a letterbox's plain bars."""
+    mean = np.mean([picture[region] for picture in pictures], axis=0, dtype=np.float32)
+    used = (np.flatnonzero(mean.std(axis) > BAR_SPREAD / 2) + region[1 - axis].start for axis in (1, 0))
     rows, columns = (
-        slice(int(lines[0]), int(lines[-1]) + 1) if len(lines) > LEAST_WIDTH_PIXELS else slice(0, None)
-        for lines in used
+        slice(int(lines[0]), int(lines[-1]) + 1) if len(lines) > LEAST_WIDTH_PIXELS else given
+        for lines, given in zip(used, region, strict=True)
     )
     return rows, columns
 

@@ -18,7 +18,6 @@ from lipwire_host.project.folder import Project
 from lipwire_host.recordings.copies import copy_notes
 from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
 from lipwire_host.training.calibration.advice import mislabelling
-from lipwire_host.training.data.framing import region_around
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
 from lipwire_host.trials import Outcome, tally
@@ -88,9 +87,8 @@ def recipe_for(project: Project) -> Recipe:
     for name, labels in commands.items():
         if not labels:
             raise RecordingError(f'"{name}" has no example. Record some, or remove the command.')
-    mouth, camera = project.settings().placed_mouth, project.camera()
     return Recipe(
-        roi=region_around(mouth, camera) if mouth and camera else None,
+        mouth=project.settings().placed_mouth,
         grammar=project.grammar(),
         audio=Audio.MULTISTREAM if project.settings().microphone else None,
     )

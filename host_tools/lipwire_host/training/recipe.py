@@ -10,6 +10,7 @@ from lipwire.model.manifest import Audio, Motion
 from lipwire.model.settings import AcceptanceSettings, FrontEndSettings, Section
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.methods.registry import METHODS
+from lipwire_host.training.data.locate import Mouth
 
 Roi = tuple[int, int, int, int]  # x, y, width and height, in pixels of the first recording
 PAUSE_SECONDS, WAIT_SECONDS = 1.2, 0.8
@@ -21,6 +22,7 @@ class Recipe(Section):
     method: str = "default"
     seed: int = 0
     roi: Roi | None = None
+    mouth: Mouth | None = None  # the wearer's oval, which wins over the face networks
     grammar: Grammar | None = None
     word_places: dict[str, str] = {}  # noqa: RUF012 (where each word is in its file, for messages)
     lexicon: Lexicon | None = None  # with one, words are chains of visemes

@@ -3,25 +3,25 @@
 All come from the first few recordings, which are enough and take a bounded time.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s
-from lipwire.errors import RecordingError, SettingError, VideoError
+from lipwire.errors import SettingError, VideoError
 from lipwire.events import Frame
 from lipwire.frontend.resample import all_pictures
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.service.sources.source import standard_fps
 from lipwire.video import naming, read_video
+from lipwire_host.locating.lips import Lips, Sighting
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import usual_sensor_mode
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
-from lipwire_host.training.data.locate import PAIR_SECONDS, Mouth, find_mouth
+from lipwire_host.training.data.locate import Mouth, sight_mouth, usual_mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, learn_templates
 from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe, Roi
@@ -61,19 +61,26 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
 
     def make() -> Arrays:
         camera = _recorded_camera(lead[0])
-        geometry = _geometry(lead, camera, recipe)
+        low, high = _searched_part(lead[0], camera, recipe.roi)
+        sightings = sight_mouth(lead, low, high, recipe.mouth)
+        geometry = _geometry(lead[0], camera, recipe, recipe.mouth or usual_mouth(sightings))
         arrays: Arrays = {
             "camera": np.array(camera.model_dump_json()),
             "geometry": np.array(geometry.model_dump_json()),
         }
         if recipe.front_end.tracker:
             footage = parallel_map(Framing(camera, geometry, None).spoken_part, lead)
-            arrays["mouths"] = learn_templates(footage, np.random.default_rng(recipe.seed))
+            arrays["mouths"] = learn_templates(
+                footage,
+                _viewed(sightings, camera, geometry),
+                recipe.front_end.tracker,
+                np.random.default_rng(recipe.seed),
+            )
         return arrays
 
     sources = [(file_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
     found = cache.fetch(
-        fingerprint("framing", sources, recipe.front_end.tracker, recipe.roi, recipe.seed), make
+        fingerprint("framing", sources, recipe.front_end.tracker, recipe.roi, recipe.mouth, recipe.seed), make
     )
     camera, geometry = str(found["camera"]), str(found["geometry"])
     sensor_mode = usual_sensor_mode(recording.video for recording in recordings)
@@ -117,8 +124,9 @@ def _recorded_camera(recording: Recording) -> Camera:
     return camera.model_copy(update={"fps": float(standard_fps(1 / whole.mean()))})
 
 
-def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry:
-    x, y, width, height = recipe.roi or (0, 0, camera.width, camera.height)
+def _searched_part(first: Recording, camera: Camera, roi: Roi | None) -> tuple[Doubles, Doubles]:
+    """Its two corners, as shares of the frame."""
+    x, y, width, height = roi or (0, 0, camera.width, camera.height)
     if (
         min(x, y) < 0
         or min(width, height) < MIN_SIDE
@@ -127,14 +135,30 @@ def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry
     ):
         raise SettingError(
             f"The ROI {x},{y},{width},{height} does not fit the {camera.width}x{camera.height} picture of "
-            f"{lead[0].video}. Give x, y, width and height in pixels, at least {MIN_SIDE} each way."
+            f"{first.video}. Give x, y, width and height in pixels, at least {MIN_SIDE} each way."
         )
-    low, size = np.array([x, y], float), np.array([width, height], float)
     frame = np.array([camera.width, camera.height])
-    mouth = find_mouth(_speaking_pairs(lead, low / frame, (low + size) / frame))
-    mouth_pixels, high = mouth.width * width, low + size
-    if not recipe.roi:
-        centre = size * (mouth.x, mouth.y)
+    return (x, y) / frame, (x + width, y + height) / frame
+
+
+def _viewed(sightings: list[Sighting], camera: Camera, geometry: Geometry) -> list[Sighting]:
+    """In the model's pictures."""
+    view, viewed = View(camera, geometry), []
+    across = geometry.width / (geometry.right - geometry.left)
+    down = geometry.height / (geometry.bottom - geometry.top)
+    for picture, lips in sightings:
+        x, y, width = Mouth.of(lips, picture.shape)
+        moved = Lips((x - geometry.left) * across, (y - geometry.top) * down, width * across, lips.angle)
+        viewed.append(Sighting(view.picture(picture), moved))
+    return viewed
+
+
+def _geometry(first: Recording, camera: Camera, recipe: Recipe, mouth: Mouth) -> Geometry:
+    frame, mouth_pixels = np.array([camera.width, camera.height]), mouth.width * camera.width
+    if recipe.roi:
+        low, high = np.array(recipe.roi[:2]), np.add(recipe.roi[:2], recipe.roi[2:])
+    else:
+        centre = frame * (mouth.x, mouth.y)
         reach = mouth_pixels * np.array(ROOM if recipe.front_end.tracker else UNTRACKED_ROOM) / 2
         low, high = np.maximum(np.floor(centre - reach), 0), np.minimum(np.ceil(centre + reach), frame)
     shape = 2 * np.rint((high - low) * MOUTH_PIXELS / mouth_pixels / 2).astype(int)
@@ -142,7 +166,7 @@ def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry
         shape[:] = UNTRACKED_SIDE
     if shape.max() > MAX_PICTURE_SIDE:
         raise SettingError(
-            f"The mouth in {lead[0].video} is only about {mouth_pixels:.0f} pixels wide, too small a part of "
+            f"The mouth in {first.video} is only about {mouth_pixels:.0f} pixels wide, too small a part of "
             "the ROI. Give one about twice as wide as the mouth, or leave --roi out."
         )
     (left, top), (right, bottom) = (low / frame).tolist(), (high / frame).tolist()
@@ -150,30 +174,3 @@ def _geometry(lead: list[Recording], camera: Camera, recipe: Recipe) -> Geometry
     return Geometry(
         left=left, top=top, right=right, bottom=bottom, width=columns, height=rows, rate_hz=RATE_HZ
     )
-
-
-def _speaking_pairs(lead: list[Recording], low: Doubles, high: Doubles) -> Iterator[tuple[Bytes, Bytes]]:
-    found = False
-    for recording in lead:
-        recent: deque[tuple[float, Bytes]] = deque()
-        labels, seconds = deque(recording.labels[:LEAD_WORDS]), 0.0
-        for frame in read_video(recording.video):
-            seconds = frame.seconds
-            while labels and labels[0].end < seconds:
-                labels.popleft()
-            if not labels:
-                break
-            size = frame.luma.shape[::-1]
-            (left, top), (right, bottom) = (low * size).astype(int), np.ceil(high * size).astype(int)
-            recent.append((seconds, frame.luma[top:bottom, left:right]))
-            if seconds - recent[0][0] >= PAIR_SECONDS:
-                before = recent.popleft()[1]
-                if labels[0].start <= seconds and before.shape == recent[-1][1].shape:
-                    found = True
-                    yield before, recent[-1][1]
-        else:
-            recording.check_length(seconds)
-    if not found:
-        raise RecordingError(
-            f"{lead[0].video} shows no word of a tenth of a second or more. Check its labels."
-        )

@@ -118,7 +118,7 @@ class TakeMaker:
         """It judges by the median word. Cross-validation finds single bad words."""
         words = [slice(span.reach.start, span.reach.stop + 1) for span in spans if span.reach]
         if words and np.median([np.median(matches[word]) for word in words]) < LOST_MATCH:
-            problem = "the mouth is not in the ROI. Give a larger --roi"
+            problem = "the mouth is hidden, or not in the ROI. Give a larger --roi"
         elif words and np.median([activity[word].max() for word in words]) < LEAST_FLOW:
             problem = "the lips do not move. Check it"
         else:

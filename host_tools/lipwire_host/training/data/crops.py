@@ -1,0 +1,59 @@
+"""The crops that a model learns from, for people to look at."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from lipwire.arrays import Bytes, Floats
+from lipwire.frontend.extractor import FeatureSetup
+from lipwire.frontend.tracker import crop_mouths
+from lipwire.model import Model
+from lipwire_host.locating.search import evenly
+from lipwire_host.locating.sheets import sheet
+from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.labels import Label
+from lipwire_host.training.data.framing import Framing
+from lipwire_host.training.parallel import parallel_map
+
+SHEET_EXAMPLES, SHEET_TAKES, SHEET_COLUMNS, ZOOM = 12, 2, 2, 2
+
+
+def example_crops(model: Model, recording: Recording, labels: Sequence[Label], count: int = 6) -> list[Bytes]:
+    """For each label, `count` crops from its start to its end: shape (count, height, width)."""
+    setup = FeatureSetup.of(model)
+    pictures = Framing(model.camera, model.manifest.geometry, None).pictures(recording)
+    spans = np.minimum([np.multiply(label[:2], setup.rate_hz) for label in labels], len(pictures) - 1)
+    shown = np.rint(np.linspace(spans[:, 0], spans[:, 1], count, axis=1)).astype(int)
+    if not setup.settings.tracker:
+        return list(pictures[shown])
+    tracker = setup.tracker()
+    if recording.is_clip:
+        tracker.settle(pictures)
+    poses = tracker.track(pictures)[0]
+    return [_stretched(np.exp(crop_mouths(pictures[own], poses[own], setup.settings.crop))) for own in shown]
+
+
+def crop_sheet(model: Model, recordings: Sequence[Recording]) -> bytes:
+    """A PNG file with a row of crops for each of a few examples."""
+    spoken = [one for one in recordings if one.has_words]
+    takes = [one for one in spoken if not one.is_clip]
+    chosen = evenly(takes, SHEET_TAKES) + evenly([one for one in spoken if one.is_clip], SHEET_EXAMPLES)
+    rows = parallel_map(partial(_rows, model, max(SHEET_EXAMPLES // len(chosen), 1)), chosen)
+    return sheet([row for own in rows for row in own], SHEET_COLUMNS)
+
+
+def _rows(model: Model, count: int, recording: Recording) -> list[tuple[str, Image.Image]]:
+    labels = evenly([label for label in recording.labels if not is_decoy(label)], count)
+    strips = (np.hstack(list(crops)) for crops in example_crops(model, recording, labels))
+    return [
+        (f"{label.text} ({recording.video.name})", Image.fromarray(strip.repeat(ZOOM, 0).repeat(ZOOM, 1)))
+        for label, strip in zip(labels, strips, strict=True)
+    ]
+
+
+def _stretched(levels: Floats) -> Bytes:
+    """The model does not see the strength of the light, so neither should the picture show it."""
+    low, high = np.percentile(levels, (0.5, 99.5))
+    return np.asarray(np.clip((levels - low) / (high - low + 1) * 255, 0, 255), np.uint8)
