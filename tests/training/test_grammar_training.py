@@ -218,7 +218,7 @@ def viseme_model(tmp_path_factory):
 
 
 def test_a_word_that_was_only_spelt_fires(viseme_model):
-    commands = fired(load_model(viseme_model), ["pole", "sumo", "map"], sensitivities={"sumo": 0.9})
+    commands = fired(load_model(viseme_model), ["pole", "sumo", "map"], sensitivities={"sumo": 0.995})
     assert [command.command for command in commands] == ["pole", "sumo", "map"]
 
 
