@@ -88,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         problem = (
             f"This command needs {error.name}. Install lipwire with its host extra: pip install '.[host]'"
         )
-    except (KeyboardInterrupt, SystemError) as error:
+    except (KeyboardInterrupt, SystemError, ImportError) as error:
         if not is_interrupt(error):
             raise
         return 130
