@@ -79,6 +79,12 @@ def test_copies_of_a_test_recording_count_once(evaluate, demo_model, demo_take, 
     figures, page = evaluate(demo_model, tmp_path)
     assert sum(row["examples"] for row in figures["confusion"]) == len(labels)
     assert "b.mp4 is a copy of" in page and "7 of its 8 labels are not counted" in page
+    assert "was trained on" not in page
+
+
+def test_a_recording_that_the_model_was_trained_on_is_named(evaluate, demo_model, demo_folder):
+    _, page = evaluate(demo_model, min((demo_folder / "enrolment").glob("*.mp4")))
+    assert "was trained on 1 of these recordings" in page
 
 
 def trial(video, said, fired, guessed=None):

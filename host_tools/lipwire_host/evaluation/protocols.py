@@ -29,12 +29,24 @@ def held_out(model_path: Path, paths: Sequence[Path], progress: Progress, **sett
     progress("Looking for copies", 0, 1)
     copies = find_copies(recordings, [sketch_of(recording.video) for recording in recordings])
     recordings, notes = without_copies(recordings, copies), [*copy_notes(copies).values()]
+    notes = _training_notes(model, recordings) + notes
     tried = held_out_trials(model, recordings, progress, **settings)
     trials = [_counted_once(*pair, copies) for pair in zip(tried, recordings, strict=True)]
     subject = Subject(
         [*map(str, paths)], len(recordings), notes, str(model_path), file_fingerprint(model_path), **settings
     )
     return Evaluation(model, trials, subject)
+
+
+def _training_notes(model: Model, recordings: list[Recording]) -> list[str]:
+    digests = model.manifest.training.videos if model.manifest.training else ()
+    learnt = [one.video for one in recordings if file_fingerprint(one.video).startswith(digests)]
+    if not learnt:
+        return []
+    return [
+        f"The model was trained on {len(learnt)} of these recordings, such as {learnt[0]}, "
+        "so these figures are too good. Test it on others, or use --leave-one-out."
+    ]
 
 
 def _counted_once(trial: Trial, recording: Recording, copies: Container[Example]) -> Trial:
@@ -48,6 +60,7 @@ def leave_one_out(paths: Sequence[Path], recipe: Recipe, cache: Cache, progress:
     recordings = find_recordings(paths)
     trained = train(recordings, recipe, cache, progress, leave_one_out=True)
     if not any(trial.labels for trial in trained.trials):
-        raise RecordingError(f"No command in {paths[0]} is in two recordings. Add another of each.")
+        copies = " Copies do not count." if trained.copies else ""
+        raise RecordingError(f"No command in {paths[0]} is in two recordings.{copies} Add another of each.")
     notes = [f"Left out: {why}" for why in trained.left_out] + [*copy_notes(trained.copies).values()]
     return Evaluation(trained.tried, trained.trials, Subject([*map(str, paths)], len(recordings), notes))
