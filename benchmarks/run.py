@@ -21,6 +21,7 @@ import likeness
 import methods
 import protocols
 import retraining
+import review
 import rounding
 import sentences
 import speed
@@ -42,6 +43,7 @@ PARTS = {
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
+    "review": review.run,
     "fusion": fusion.run,
     "fusion-commands": fusion.run_commands,
     "likeness": likeness.run,

@@ -3,11 +3,12 @@ import subprocess
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 from studio_rig import KEY, Puppet, audit_narrow_too, press, serving
 
-from lipwire import Command
+from lipwire import Command, Frame, LipwireError, load_model
 from lipwire_host.enrolment.course import Stage, next_step
 from lipwire_host.project import report
 from lipwire_host.project.examples import delete_word, move_word, relabel_word
@@ -153,6 +154,9 @@ def test_up_to_date_comes_from_the_models_own_record(page, enrolled):
     moved = move_word(enrolled, "take0.mp4", word, word.start, word.end + 0.05)
     assert freshness(enrolled) is Freshness.STALE
     undo(enrolled, moved.id)
+    placed = enrolled.place_mouth(enrolled.settings().placed_mouth._replace(y=0.5))
+    assert freshness(enrolled) is Freshness.STALE
+    undo(enrolled, placed.id)
     assert freshness(enrolled) is Freshness.CURRENT
     delete_word(enrolled, "take0.mp4", word)
     with serving(enrolled) as address:
@@ -160,3 +164,15 @@ def test_up_to_date_comes_from_the_models_own_record(page, enrolled):
         page.goto(f"{address}/train")
         expect(page.get_by_role("heading", name="There are changes to learn")).to_be_visible()
         expect(page.get_by_role("link", name="Train", exact=True)).to_be_visible()
+        strip = page.get_by_role("link", name="move up").get_by_role("img")
+        strip.scroll_into_view_if_needed()
+        crop = load_model(enrolled.model_path).manifest.front_end.crop
+        expect(strip).to_have_js_property("naturalWidth", 6 * crop.width)
+        audit_narrow_too(page, "train-crops")
+
+
+def test_training_says_when_there_is_no_mouth(project):
+    noise = np.random.default_rng(0).integers(100, 110, (30, 100, 200), np.uint8)
+    project.add_example([Frame(luma, tick / 30) for tick, luma in enumerate(noise)], Label(0.2, 0.8, "stop"))
+    with pytest.raises(LipwireError, match=r"[Nn]o mouth"):
+        train_project(project)

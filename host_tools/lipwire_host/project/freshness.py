@@ -54,6 +54,8 @@ def _has_same_commands(model: Model, project: Project) -> bool:
 
 
 def _sees_oval(model: Model, project: Project) -> bool:
-    """A model that found the mouth itself has another ROI than the oval gives, and is as good."""
-    mouth, roi = project.settings().placed_mouth, model.manifest.geometry
+    """A model that was given no oval found the mouth itself, and is as good if it found the same one."""
+    mouth, roi, training = project.settings().placed_mouth, model.manifest.geometry, model.manifest.training
+    if mouth and training and (recorded := training.recipe.get("mouth")):
+        return recorded == list(mouth)
     return mouth is None or (roi.left < mouth.x < roi.right and roi.top < mouth.y < roi.bottom)

@@ -11,7 +11,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from lipwire.arrays import Bytes
+from lipwire.model import load_model
 from lipwire.video import read_video, stated_seconds
+from lipwire_host.recordings.find import Recording
+from lipwire_host.training.data.crops import example_crops
 
 PLAYED_WIDTH, MOVEMENT_WIDTH = 480, 64
 POINTS_A_SECOND = 30
@@ -45,6 +48,14 @@ def playable(video: Path, modified_ns: int) -> bytes:
             container.mux(stream.encode(picture))
         container.mux(stream.encode(None))
     return content.getvalue()
+
+
+# The words of one take are asked for one by one. `fingerprints` only tells versions of the two files apart.
+@lru_cache(maxsize=32)
+def crop_strips(model_path: Path, recording: Recording, fingerprints: tuple[str, str]) -> list[bytes]:
+    """For each label, a PNG file of the crops that the model learns from."""
+    crops = example_crops(load_model(model_path), recording, recording.labels)
+    return [cv2.imencode(".png", np.hstack(list(own)))[1].tobytes() for own in crops]
 
 
 def movement_curve(video: Path) -> str:

@@ -3,7 +3,7 @@
 import io
 import math
 
-from flask import Blueprint, Response, request, send_file, url_for
+from flask import Blueprint, Response, abort, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from lipwire.errors import RecordingError
@@ -16,7 +16,8 @@ from lipwire_host.project.report import last_report
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.context import back, bench, posting_page, show
-from lipwire_host.studio.media import length_seconds, movement_curve, playable
+from lipwire_host.studio.media import crop_strips, length_seconds, movement_curve, playable
+from lipwire_host.training.cache import file_fingerprint
 
 pages = Blueprint("takes", __name__, url_prefix="/<any(examples, review):place>")
 
@@ -54,6 +55,16 @@ def video(place: str, name: str) -> Response:
 @pages.get("/movement/<path:name>")
 def movement(place: str, name: str) -> Response:
     return Response(movement_curve(_shelf(place).find(name).video), mimetype="image/svg+xml")
+
+
+@pages.get("/crops/<path:name>")
+def crops(place: str, name: str) -> Response:
+    model, recording = bench().project.model_path, _shelf(place).find(name)
+    word = request.args.get("word", 0, type=int)
+    if not 0 <= word < len(recording.labels):
+        abort(404)
+    strips = crop_strips(model, recording, (file_fingerprint(model), file_fingerprint(recording.video)))
+    return Response(strips[word], mimetype="image/png")
 
 
 @pages.post("/relabel/<path:name>")

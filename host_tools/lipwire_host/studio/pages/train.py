@@ -1,6 +1,7 @@
 from flask import Blueprint, request
 from werkzeug import Response
 
+from lipwire.names import name_key
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.replacements import replacements_for
 from lipwire_host.project.fields import about
@@ -9,9 +10,11 @@ from lipwire_host.project.freshness import freshness
 from lipwire_host.project.phrases import replace_command
 from lipwire_host.project.report import Report, last_report, recipe_for
 from lipwire_host.recordings.copies import Example
+from lipwire_host.recordings.find import is_decoy
 from lipwire_host.studio.context import back, bench, show
 
 pages = Blueprint("train", __name__, url_prefix="/train")
+MOST_PICTURED = 12
 
 
 @pages.get("")
@@ -31,7 +34,19 @@ def page() -> str:
             if name in commands and not project.grammar()
         },
         decoys=project.decoys(),
+        pictured=_latest_examples(project),
     )
+
+
+def _latest_examples(project: Project) -> list[Example]:
+    """Of a few commands or sentences."""
+    latest = {
+        name_key(label.text): Example(recording, label)
+        for recording in project.examples.recordings()
+        for label in recording.labels
+        if not is_decoy(label)
+    }
+    return list(latest.values())[:MOST_PICTURED]
 
 
 def _suspects(project: Project, report: Report) -> list[tuple[Example, str]]:

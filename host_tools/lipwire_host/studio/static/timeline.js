@@ -41,6 +41,7 @@ export function startTimeline() {
     if (!keepTyped || !byId("text").ariaInvalid) byId("text").value = word.dataset.text;
     if (move && (!keepTyped || !byId("start").ariaInvalid)) type(spanOf(word));
     say(byId("word-title"), `Word ${words.indexOf(word) + 1} of ${words.length}: ${word.querySelector("bdi").textContent}`);
+    if (byId("crops")) byId("crops").src = `${byId("crops").dataset.src}?word=${words.indexOf(word)}`;
     const track = timeline.parentElement;
     if (word.offsetLeft < track.scrollLeft || word.offsetLeft + word.offsetWidth > track.scrollLeft + track.clientWidth) {
       track.scrollLeft = word.offsetLeft - (track.clientWidth - word.offsetWidth) / 2;
