@@ -129,5 +129,7 @@ def test_record_prompts_in_the_terminal_and_goes_on_where_it_left_off(tmp_path, 
     assert main(["record", str(tmp_path), "--repeats", "2"]) == 0
     labels = Counter(recording.labels[0].text for recording in find_recordings([tmp_path]))
     assert labels == {"go on": 2, "stop": 2, "_ignore": 1}
-    assert Project(tmp_path).settings().placed_mouth == pytest.approx(MOUTH, abs=0.1)
+    x, y, width = Project(tmp_path).settings().placed_mouth
+    assert (x, y) == pytest.approx(MOUTH[:2], abs=0.1)
+    assert width == pytest.approx(MOUTH.width, rel=0.3)  # talk widens the drawn lips by up to 22%
     assert lines[-1].startswith("Next: lipwire train")
