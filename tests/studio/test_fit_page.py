@@ -48,6 +48,11 @@ def test_advice_names_the_fault(spoil, mouth, period, advice):
     assert advice in given and bool(given) == bool(advice)
 
 
+def test_lips_that_match_the_generic_mouth_poorly_are_still_lips(monkeypatch):
+    monkeypatch.setattr("lipwire_host.enrolment.fit.MIN_MATCH", 0.99)
+    assert [check.advice for check in advice_over_time(lambda luma: luma)[-1]] == [""] * 4
+
+
 def test_what_the_dark_hides_is_not_called_good():
     checks = advice_over_time(lambda luma: luma // 9)[-1]
     assert [check.topic for check in checks if not check.known] == ["Focus", "Framing"]

@@ -18,7 +18,7 @@ from lipwire_host.training.data.locate import Mouth
 MIN_BRIGHTNESS, GLARE_LEVEL, GLARE_SHARE = 45, 250, 0.15
 # Real, sharp lips measure 0.26 to 0.43, and about 0.12 once blurred by two of the model's pixels.
 MIN_SHARPNESS = 0.15
-MIN_MATCH = 0.55
+MIN_MATCH, CONFIRMED_MATCH_SHARE = 0.55, 0.7
 MIN_MOUTH_PIXELS, MIN_FPS = 48, 14
 EDGE_MARGINS = np.array([0.55, 0.3])  # from the lips' centre to the picture's edge, in mouth widths
 # The advice changes once this many of the last few checks, which come three to a second, differ from it.
@@ -61,19 +61,24 @@ class OvalCheck:
     """Whether the oval is on the lips. The tracker cannot tell: it also matches a fold of the skin."""
 
     def __init__(self) -> None:
-        self._next_seconds = -math.inf
+        self._next_seconds, self._least_match = -math.inf, MIN_MATCH
         self._findings: deque[str] = deque(maxlen=LOOKS_IN_VAIN)
 
     @cached_property
     def _finder(self) -> MouthFinder:
         return MouthFinder()
 
-    def advice(self, frames: Sequence[Frame], mouth: Mouth) -> str:
-        """Open lips can be missed, so one good look among the last few is enough."""
+    def judge(self, frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth) -> Check:
+        """Open lips can be missed, so only the better moments and the best of the last few looks count."""
+        match = float(np.percentile([reading.match for reading in readings], 75))
         if frames[-1].seconds >= self._next_seconds:
             self._findings.append(finding := self._look(frames, mouth))
             self._next_seconds = frames[-1].seconds + (LOOK_SECONDS if finding else SATISFIED_LOOK_SECONDS)
-        return self._findings[-1] if all(self._findings) else ""
+            if finding != NO_LIPS:  # lips in a beard match the generic mouth poorly, but are lips
+                self._least_match = min(MIN_MATCH, CONFIRMED_MATCH_SHARE * match)
+        if match < self._least_match:
+            return Check("Framing", NO_LIPS, fatal=True)
+        return Check("Framing", self._findings[-1] if all(self._findings) else "")
 
     def _look(self, frames: Sequence[Frame], mouth: Mouth) -> str:
         height, width = frames[-1].luma.shape
@@ -86,23 +91,18 @@ class OvalCheck:
         return ""
 
 
-def check_fit(
-    frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth, oval_advice: str
-) -> list[Check]:
+def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth, oval: Check) -> list[Check]:
     """Judges the last second or two."""
     picture = readings[-1].picture
     brightness, sharpness = measure(picture)
     size = np.array(frames[-1].luma.shape[::-1])
     centre, mouth_pixels = size * mouth[:2], mouth.width * size[0]
     fps = (len(frames) - 1) / max(frames[-1].seconds - frames[0].seconds, 1e-3)
-    # Open lips match the generic mouth poorly, so only the better moments count.
-    lost = np.percentile([reading.match for reading in readings], 75) < MIN_MATCH
     faults = (
         ("Light", brightness < MIN_BRIGHTNESS, True, "Too dark. Light the mouth from the front."),
         ("Light", (picture > GLARE_LEVEL).mean() > GLARE_SHARE, False, "Glare. Dim the light, or angle it."),
         ("Focus", sharpness < MIN_SHARPNESS, False, "Blurred. Move the camera back, or wipe the lens."),
-        ("Framing", lost, True, NO_LIPS),
-        ("Framing", bool(oval_advice), False, oval_advice),
+        ("Framing", bool(oval.advice), oval.fatal, oval.advice),
         ("Framing", mouth_pixels < MIN_MOUTH_PIXELS, False, "The lips are small. Bring the camera closer."),
         (
             "Framing",

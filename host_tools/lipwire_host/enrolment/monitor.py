@@ -68,7 +68,9 @@ class MouthMonitor:
         self.readings.append(reading)
         if self._ticks % CHECK_EVERY_TICKS == 0:
             frames = self.between(self.seconds - 1, self.seconds)
-            checks = check_fit(frames, self.readings, self.mouth, self._oval.advice(frames, self.mouth))
+            checks = check_fit(
+                frames, self.readings, self.mouth, self._oval.judge(frames, self.readings, self.mouth)
+            )
             self._steady.push(checks)
             self._fatal = [check.advice for check in checks if check.fatal]
         self._ticks += 1
