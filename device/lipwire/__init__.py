@@ -7,7 +7,7 @@ from lipwire.errors import LipwireError
 
 if TYPE_CHECKING:
     from lipwire.clips import ClipRecognizer
-    from lipwire.events import Command, Frame, Picture, Reason, Rejection
+    from lipwire.events import Alternative, Command, Frame, Picture, Reason, Rejection
     from lipwire.model import Model, load_model
     from lipwire.recognizer import Recognizer
     from lipwire.sound import Sound
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lipwire.video import read_video
 
 __all__ = [
+    "Alternative",
     "ClipRecognizer",
     "Command",
     "Frame",

@@ -44,4 +44,4 @@ class ClipRecognizer:
         length = len(pictures) / rate_hz
         start, end = (min(max(tick / rate_hz - HOLD_SECONDS, 0), length) for tick in (guess.start, guess.end))
         refusal = Verifier(needed).refusal(guess)
-        return as_command(self._model, guess, start, end, length), refusal is None
+        return as_command(self._model, needed, guess, start, end, length), refusal is None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +29,23 @@ class Frame:
     sensor_mode: str | None = None
 
 
+class Alternative(NamedTuple):
+    """One guess at an utterance."""
+
+    command: str
+    confidence: float
+
+    def as_json(self) -> dict[str, object]:
+        return {"command": self.command, "confidence": round(self.confidence, 3)}
+
+
 @dataclass(frozen=True, slots=True)
 class Command:
     """A command, mouthed from `start` to `end` and decided at the frame stamped `emitted`.
 
     Under a grammar, `command` is a sentence and `slots` holds what its tags say.
+    `alternatives` are up to three guesses, best first, so the first is this command.
+    It had `evidence` and `needed` so much to fire, both in nats.
     """
 
     command: str
@@ -41,6 +54,9 @@ class Command:
     emitted: float
     confidence: float
     slots: Mapping[str, str] | None = field(default=None, hash=False)
+    alternatives: tuple[Alternative, ...] = field(default=(), compare=False)
+    evidence: float = field(default=0, compare=False)
+    needed: float = field(default=0, compare=False)
 
     def as_json(self) -> dict[str, object]:
         times = {"start": self.start, "end": self.end, "emitted": self.emitted}

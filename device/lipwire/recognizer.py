@@ -205,4 +205,4 @@ class Recognizer:
 
     def _command(self, hypothesis: Hypothesis) -> Command:
         start, end = self._resampler.seconds(hypothesis.start), self._resampler.seconds(hypothesis.end)
-        return as_command(self._model, hypothesis, start, end, self._newest_seconds)
+        return as_command(self._model, self._needed, hypothesis, start, end, self._newest_seconds)

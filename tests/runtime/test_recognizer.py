@@ -231,3 +231,11 @@ def test_memory_does_not_grow_with_the_stream(model, word):
 def test_a_clip_always_gets_a_guess(model, word, frames):
     guess = ClipRecognizer(model).recognize(word[0][frames])
     assert guess.command in (model.commands if len(word[0][frames]) == 1 else ["faster"])
+
+
+def test_the_alternatives_are_three_different_commands_best_first(model, word):
+    for command in (ClipRecognizer(model).recognize(word[0]), *hear(Recognizer(model), word[0])):
+        guesses, confidences = zip(*command.alternatives, strict=True)
+        assert command.alternatives[0] == ("faster", command.confidence)
+        assert len(set(guesses)) == 3 and confidences[0] > 0.5 > confidences[1] >= confidences[2]
+        assert command.evidence > command.needed > 0

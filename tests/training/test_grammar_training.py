@@ -261,3 +261,10 @@ def test_a_model_that_is_sure_of_wrong_sentences_is_made_wary(sentence_model):
     assert one_slip < 3 * NAT and 8 * NAT < many < 10 * NAT
     wary = model.amended(sure_lead=1000 * NAT)
     assert [refusal for _, refusal in utterances(wary, talk(["move up slow"], 99)[0])] == [Reason.UNSURE]
+
+
+def test_a_stop_needs_no_lead_over_other_sentences(sentence_model):
+    wary = load_model(sentence_model).amended(sure_lead=1000 * NAT)
+    recognizer = Recognizer(wary, stop_commands=["move up slow"])
+    fired = [command for frame in talk(["move up slow"], 99)[0] for command in recognizer.push(frame)]
+    assert [command.command for command in fired] == ["move up slow"]

@@ -5,8 +5,8 @@ The runtime and cross-validation both use this. The numbers are the model's, in 
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,9 @@ import numpy as np
 from lipwire.arrays import Int32s, exact_kernel
 from lipwire.decoding.viterbi import Path
 from lipwire.errors import SettingError
-from lipwire.events import Command, Reason
+from lipwire.events import Alternative, Command, Reason
 from lipwire.model import Model
+from lipwire.model.tables import NAT
 
 DEFAULT_SENSITIVITY = 0.5
 STOP_DISCOUNT = 0.35  # of the threshold, for every model: a missed stop is worse than a needless one
@@ -26,6 +27,7 @@ class Hypothesis:
     """A phrase over ticks `start` to `end`. `evidence` is in 1/NAT nat, like the threshold.
 
     After tick `deadline` it is offered no more. `margin` is how much cheaper it is than any other phrase.
+    A sentence's evidence has lost `shortfall` because that margin is small. `rivals` are the next guesses.
     """
 
     words: tuple[int, ...]
@@ -35,6 +37,8 @@ class Hypothesis:
     decoy: bool
     deadline: int
     margin: int = 0
+    shortfall: int = 0
+    rivals: tuple["Hypothesis", ...] = ()
 
 
 class Decision(NamedTuple):
@@ -48,6 +52,11 @@ class Thresholds(NamedTuple):
     usual: float
     own: Mapping[tuple[int, ...], float]
     stops: frozenset[tuple[int, ...]]
+
+    def of(self, hypothesis: Hypothesis) -> float:
+        """A stop needs no margin over other sentences: if it may have been meant, it fires."""
+        waived = hypothesis.shortfall if hypothesis.words in self.stops else 0
+        return self.own.get(hypothesis.words, self.usual) - waived
 
 
 class EvidenceLog:
@@ -130,10 +139,13 @@ def _phrase_evidence(
     return least, over_decoys < 0
 
 
-def limited_by_margin(model: Model, evidence: int, margin: int) -> int:
+def limited_by_margin(model: Model, hypothesis: Hypothesis) -> Hypothesis:
     """A sentence reaches the threshold only if its margin over all others is the model's `sure_lead`."""
-    needed = model.manifest.sure_lead
-    return min(evidence, model.manifest.threshold * margin // needed) if needed else evidence
+    if not (lead := model.manifest.sure_lead):
+        return hypothesis
+    unlimited = hypothesis.evidence + hypothesis.shortfall
+    evidence = min(unlimited, model.manifest.threshold * hypothesis.margin // lead)
+    return replace(hypothesis, evidence=evidence, shortfall=unlimited - evidence)
 
 
 def confidence(model: Model, hypothesis: Hypothesis) -> float:
@@ -142,10 +154,17 @@ def confidence(model: Model, hypothesis: Hypothesis) -> float:
     return 0.5 + 0.5 * math.tanh(excess / (2 * model.manifest.acceptance.confidence_slope))
 
 
-def as_command(model: Model, hypothesis: Hypothesis, start: float, end: float, emitted: float) -> Command:
-    words = [model.commands[word] for word in hypothesis.words]
-    slots = model.grammar.slots_of(words) if model.grammar else None
-    return Command(" ".join(words), start, end, emitted, confidence(model, hypothesis), slots)
+def as_command(
+    model: Model, needed: Thresholds, hypothesis: Hypothesis, start: float, end: float, emitted: float
+) -> Command:
+    guesses = hypothesis, *hypothesis.rivals
+    phrases = [[model.commands[word] for word in guess.words] for guess in guesses]
+    # The decoder ranks the guesses, so a later one never shows more confidence than an earlier one.
+    confidences = accumulate((confidence(model, guess) for guess in guesses), min)
+    ranked = tuple(map(Alternative, map(" ".join, phrases), confidences))
+    slots = model.grammar.slots_of(phrases[0]) if model.grammar else None
+    nats = hypothesis.evidence / NAT, needed.of(hypothesis) / NAT
+    return Command(ranked[0].command, start, end, emitted, ranked[0].confidence, slots, ranked, *nats)
 
 
 def thresholds(
@@ -213,7 +232,7 @@ class Verifier:
             return Reason.BAD_PICTURE
         if hypothesis.decoy:
             return Reason.DECOY
-        if hypothesis.evidence < self.needed.own.get(hypothesis.words, self.needed.usual):
+        if hypothesis.evidence < self.needed.of(hypothesis):
             return Reason.UNSURE
         return None
 

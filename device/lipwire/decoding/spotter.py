@@ -1,5 +1,7 @@
 """Keyword spotting: finds finished phrases in a stream of scores."""
 
+from dataclasses import replace
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +16,7 @@ from lipwire.scoring.scorer import MAX_COST, Scores
 
 CLIP_PADDING_SECONDS = 0.2
 CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on is seen not to
+RIVALS, MOST_TRACED = 2, 8
 
 
 class Spotting(Protocol):
@@ -37,6 +40,7 @@ class Spotter:
         )
         self._decoder = Decoder(model.tables.graph, model.first_rest, horizon, once)
         self._model, self._log = model, EvidenceLog(model, horizon)
+        self._ranked: Hypothesis | None = None
 
     @property
     def ticks(self) -> int:
@@ -48,19 +52,20 @@ class Spotter:
 
     def reset(self) -> None:
         self._decoder.reset()
+        self._ranked = None
 
     def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None:
         """Take one frame. A phrase is offered anew on each frame for a short while after its end."""
         self._log.note(self.ticks, evidence)
         final = self._decoder.advance(costs, self._latest_frames)
         path = None if final == NOWHERE else self._decoder.path_to(final)
-        return self._weigh(path, novelty) if path and self.ticks <= self._deadline(path) else None
+        return self._with_rivals(path, novelty) if path and self.ticks <= self._deadline(path) else None
 
     def best(self, novelty: int) -> Hypothesis | None:
         """The likeliest finished phrase, however poor."""
         final = self._decoder.cheapest_final()
         path = None if final == NOWHERE else self._decoder.path_to(final)
-        return self._weigh(path, novelty) if path else None
+        return self._with_rivals(path, novelty) if path else None
 
     def advance(self, costs: Int32s, evidence: Int32s) -> None:
         """Take one frame, without looking for a phrase."""
@@ -72,6 +77,16 @@ class Spotter:
         paths = map(self._decoder.path_to, self._decoder.reached_finals())
         return [self._weigh(path, novelty) for path in paths if path]
 
+    def _with_rivals(self, path: Path, novelty: int) -> Hypothesis:
+        """A phrase is offered on many frames, and its rivals are traced only on the first."""
+        best, known = self._weigh(path, novelty), self._ranked
+        if not known or (known.words, known.start, known.end) != (best.words, best.start, best.end):
+            others = filter(None, map(self._decoder.path_to, self._decoder.reached_finals()[:MOST_TRACED]))
+            overlapping = (other for other in others if other.words != path.words and other.end > path.start)
+            rivals = (self._weigh(other, novelty) for other in overlapping if min(other.words) > NO_WORD)
+            known = self._ranked = replace(best, rivals=tuple(islice(rivals, RIVALS)))
+        return replace(best, rivals=known.rivals)
+
     def _deadline(self, path: Path) -> int:
         return path.end + path.waited + self._latest_frames - 1
 
@@ -79,8 +94,8 @@ class Spotter:
         evidence, decoy = self._log.weigh(path, novelty)
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
-        evidence = limited_by_margin(self._model, evidence, path.margin)
-        return Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
+        found = Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
+        return limited_by_margin(self._model, found)
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:

@@ -21,7 +21,8 @@ def run(args: argparse.Namespace) -> None:
     for clip in args.clips:
         with naming(clip):
             guess = recognizer.recognize(read_frames(clip, model.hears))
-        fields = {"file": clip, "command": guess.command, "confidence": guess.as_json()["confidence"]}
+        ranked = [one.as_json() for one in guess.alternatives]
+        fields = {"file": clip, **ranked[0], "alternatives": ranked}
         print(
             json.dumps(fields) if args.json else f"{clip}  {guess.command}  ({guess.confidence:.2f})",
             flush=True,

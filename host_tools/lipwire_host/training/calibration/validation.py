@@ -1,6 +1,5 @@
 """Cross-validation on the enrolment. Folds share the features and the alignment, and refit the scorer."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -77,11 +76,8 @@ def peaks(model: Model, result: FoldResult) -> list[Hypothesis]:
 
 def as_trial(model: Model, result: FoldResult) -> Trial:
     """What would have fired at the threshold of `model`."""
-    rate_hz = model.manifest.geometry.rate_hz
-    held = [
-        h and replace(h, evidence=limited_by_margin(model, h.evidence, h.margin)) for h in result.hypotheses
-    ]
-    result = result._replace(hypotheses=held)
+    rate_hz, needed = model.manifest.geometry.rate_hz, thresholds(model)
+    result = result._replace(hypotheses=[one and limited_by_margin(model, one) for one in result.hypotheses])
 
     def command(hypothesis: Hypothesis, tick: int) -> Command:
         start, end, emitted = (
@@ -89,9 +85,9 @@ def as_trial(model: Model, result: FoldResult) -> Trial:
         )
         if result.whole:
             start, end = result.labels[0][:2]
-        return as_command(model, hypothesis, start, end, emitted)
+        return as_command(model, needed, hypothesis, start, end, emitted)
 
-    verifier = Verifier(thresholds(model))
+    verifier = Verifier(needed)
     decisions = [
         (decision, tick)
         for tick, one in enumerate(result.hypotheses)
