@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import json
 import os
 import zipfile
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from platformdirs import user_cache_path
 
 import lipwire
 from lipwire.errors import LipwireError, VideoError
+from lipwire.model.file import ZIP_FAULTS
 from lipwire_host.files import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
@@ -67,19 +69,18 @@ class Cache:
 
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:
         if self._folder is None:
-            return make()
+            return _in_row_order(make())
         path = self._folder / f"{fingerprint(key, code_fingerprint())}.features"
-        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
-            arrays = dict(stored)
+        with contextlib.suppress(KeyError, ValueError, *ZIP_FAULTS):
+            arrays = _read(path)
             path.touch()
             self.hits += 1
             return arrays
         self.misses += 1
-        made: dict[str, Any] = make()
-        np.savez(content := io.BytesIO(), **made)
+        made = _in_row_order(make())
         with contextlib.suppress(OSError, LipwireError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            write_atomically(path, content.getvalue(), durable=False)
+            write_atomically(path, _packed(made), durable=False)
         return made
 
     def prune(self) -> None:
@@ -93,3 +94,27 @@ class Cache:
                 total += status.st_size
                 if total > MAX_CACHE_BYTES:
                     path.unlink()
+
+
+def _in_row_order(arrays: Arrays) -> Arrays:
+    """As they would come from the cache. BLAS rounds differently in column order."""
+    return {name: np.asarray(array, order="C") for name, array in arrays.items()}
+
+
+def _packed(arrays: Arrays) -> bytes:
+    """Not .npz: NumPy parses its headers with `ast`, which is not thread-safe in Python 3.11."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(
+            "index.json", json.dumps({name: [a.dtype.str, a.shape] for name, a in arrays.items()})
+        )
+        for name, array in arrays.items():
+            archive.writestr(name, array.tobytes())
+    return content.getvalue()
+
+
+def _read(path: Path) -> Arrays:
+    with zipfile.ZipFile(path) as archive:
+        return {
+            name: np.frombuffer(archive.read(name), dtype).reshape(shape).copy()
+            for name, (dtype, shape) in json.loads(archive.read("index.json")).items()
+        }
