@@ -189,7 +189,9 @@ class Recognizer:
         trusted_from = (check.bad_until - self._resampler.seconds(0)) * self._rate_hz
         if self._guard:
             flaw = check.flaw_at(self._resampler.seconds(self._spotter.ticks - 1))
-            self.may_have_missed_stop |= self._guard.step(costs[0], evidence[0], int(seen.novelty[0]), flaw)
+            self.may_have_missed_stop |= self._guard.step(
+                costs[0], evidence[0], int(seen.novelty[0]), flaw, hypothesis
+            )
         commands = []
         for judged, refusal in self._verifier.step(hypothesis, self._spotter.ticks, trusted_from):
             if refusal:

@@ -1,7 +1,9 @@
 """Decides whether a flaw in the picture could have hidden a stop command."""
 
+import math
 from collections import deque
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,19 @@ CONTEXT_SECONDS = 0.3  # a flaw spoils the features for this long after it
 VERDICT_SECONDS = 0.3  # how long a suspected stop is given to fire by itself
 # Near a flaw, a stop needs less evidence: by FLAW_SLACK, and TICK_SLACK for each flawed tick.
 FLAW_SLACK, TICK_SLACK, MOST_SLACK = round(0.4 * NAT), round(0.4 * NAT), round(3.5 * NAT)
+# One spoilt frame can turn a stop into a rejected stop, or into a phrase with less than this margin over the
+# next best. On real takes the largest such margin was 4 nat.
+ONE_FRAME_MARGIN = 8 * NAT
+ONE_FRAME_VERDICT_SECONDS = 0.6  # longer, so that another word that began like a stop can end
+
+
+class _Suspect(NamedTuple):
+    """A possible stop over ticks `start` to `end`, which is reported at tick `due`."""
+
+    start: int
+    end: int
+    due: int
+    by_one_frame: bool
 
 
 class StopGuard:
@@ -37,6 +52,8 @@ class StopGuard:
         self._needed, self._rate_hz, self._threshold = needed, rate_hz, model.manifest.threshold
         self._recent: deque[tuple[Int32s, Int32s, int]] = deque(maxlen=window)
         self._flawed: deque[int] = deque(maxlen=window)
+        self._frame_ticks = math.ceil(rate_hz / model.camera.fps - 0.1)
+        self._offered: deque[Hypothesis] = deque(maxlen=window)
         self.reset()
 
     def reset(self) -> None:
@@ -44,33 +61,48 @@ class StopGuard:
         self._flawed.clear()
         self._ticks = self._fired_until = 0
         self._first_tick: int | None = None  # of the second decoder, while it runs
-        self._alarm_tick: int | None = None
+        self._offered.clear()
+        self._suspects: list[_Suspect] = []
 
     def fired(self) -> None:
         """A stop was recognised, so no flaw before now matters."""
-        self._fired_until, self._alarm_tick = self._ticks, None
+        self._fired_until, self._suspects = self._ticks, []
         self._flawed.clear()
 
-    def step(self, costs: Int32s, evidence: Int32s, novelty: int, flaw: Flaw) -> bool:
-        """Take one tick, and return whether a stop may have been lost."""
+    def step(
+        self, costs: Int32s, evidence: Int32s, novelty: int, flaw: Flaw, best: Hypothesis | None
+    ) -> bool:
+        """Take one tick and the full decoder's `best` phrase. Returns whether a stop may have been lost."""
+        if best:
+            self._offered.append(best)
         if flaw:
             self._flawed.append(self._ticks)
         if flaw is Flaw.HIDDEN:
             costs, evidence = np.zeros_like(costs), np.full_like(evidence, self._threshold)
         self._recent.append((costs, evidence, novelty))
         self._ticks += 1
-        if self._alarm_tick is None and self._finds_stop():
-            self._alarm_tick = self._ticks + round(VERDICT_SECONDS * self._rate_hz)
-        if self._alarm_tick is None or self._ticks < self._alarm_tick:
+        self._suspects += self._find_stops()
+        due = [suspect for suspect in self._suspects if suspect.due <= self._ticks]
+        self._suspects = [suspect for suspect in self._suspects if suspect.due > self._ticks]
+        if not any(map(self._may_have_been_stop, due)):
             return False
-        self._alarm_tick = None
+        self._suspects = []
         self._flawed.clear()
         return True
 
-    def _finds_stop(self) -> bool:
+    def _may_have_been_stop(self, suspect: _Suspect) -> bool:
+        """One frame hides so little that the full decoder's view of those ticks still counts."""
+        if not suspect.by_one_frame:
+            return True
+        middle = (suspect.start + suspect.end) / 2
+        offered = [phrase for phrase in self._offered if phrase.start <= middle < phrase.end]
+        others = (phrase for phrase in offered if phrase.words not in self._needed.stops)
+        return bool(offered) and all(phrase.margin < ONE_FRAME_MARGIN for phrase in others)
+
+    def _find_stops(self) -> list[_Suspect]:
         if not self._flawed or self._ticks - self._flawed[-1] > WINDOW_SECONDS * self._rate_hz:
             self._first_tick = None
-            return False
+            return []
         if self._first_tick is None or self._first_tick + self._spotter.ticks != self._ticks - 1:
             self._first_tick = self._ticks - len(self._recent)
             self._spotter.reset()
@@ -78,13 +110,19 @@ class StopGuard:
                 self._spotter.advance(*earlier[:2])
         costs, evidence, novelty = self._recent[-1]
         self._spotter.advance(costs, evidence)
-        return any(self._may_be_stop(phrase, self._first_tick) for phrase in self._spotter.finished(novelty))
+        suspects = (self._suspect(phrase, self._first_tick) for phrase in self._spotter.finished(novelty))
+        return list(filter(None, suspects))
 
-    def _may_be_stop(self, phrase: Hypothesis, first_tick: int) -> bool:
+    def _suspect(self, phrase: Hypothesis, first_tick: int) -> _Suspect | None:
         start, end = first_tick + phrase.start, first_tick + phrase.end
         reach = CONTEXT_SECONDS * self._rate_hz
         flawed = sum(start - reach <= tick < end + reach for tick in self._flawed)
         if not flawed or phrase.words not in self._needed.stops or start < self._fired_until:
-            return False
-        slack = min(FLAW_SLACK + TICK_SLACK * flawed, MOST_SLACK)
-        return phrase.evidence >= self._needed.own[phrase.words] - slack
+            return None
+        if phrase.evidence < self._needed.own[phrase.words] - min(
+            FLAW_SLACK + TICK_SLACK * flawed, MOST_SLACK
+        ):
+            return None
+        by_one_frame = flawed <= self._frame_ticks
+        wait_seconds = ONE_FRAME_VERDICT_SECONDS if by_one_frame else VERDICT_SECONDS
+        return _Suspect(start, end, self._ticks + round(wait_seconds * self._rate_hz), by_one_frame)
