@@ -117,7 +117,7 @@ def test_the_device_itself_refuses_a_bad_model(device, model, demo_model, config
 
 def test_a_release_that_does_not_start_is_rolled_back(device, demo_model, configure):
     config = configure(device, "bad", 'plugins = [{ factory = "valve:Valve" }]')
-    config.with_name("valve.py").write_text("def Valve():\n    raise OSError('no valve')")
+    config.with_name("valve.py").write_text("def Valve():\n    raise TypeError('no valve')")
     with pytest.raises(DeviceError, match=r"did not start.*no valve.*Release 1-\w+ stays"):
         flash(device.target, demo_model, config, print)
 

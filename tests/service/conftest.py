@@ -9,6 +9,7 @@ from gpiozero.pins.mock import MockFactory
 
 sys.path.append(str(Path(__file__).parent))
 
+from plc_rig import PlcProcess
 from service_rig import Broker, HeadsetRig, ReceiverRig, RecordingPin, Relay
 
 ALSA_TO_FILE = 'pcm.!default {{ type file; slave.pcm {{ type null }}; file "|cat >>{}"; format "raw" }}\n'
@@ -55,3 +56,15 @@ def headset(pins, tmp_path, stack):
 @pytest.fixture
 def receiver(pins, tmp_path, stack):
     return lambda toml: stack.enter_context(ReceiverRig(toml, tmp_path))
+
+
+@pytest.fixture(scope="session")
+def plc_process(tmp_path_factory):
+    with PlcProcess(tmp_path_factory.mktemp("plc")) as process:
+        yield process
+
+
+@pytest.fixture
+def plc(plc_process):
+    plc_process.wipe()
+    return plc_process

@@ -145,7 +145,7 @@ class Running:
 
     def wait_for(self, **fields):
         until(lambda: self.error or fields.items() <= self.status.items())
-        assert not self.error
+        assert not self.error, repr(self.error)
         return self
 
 
@@ -160,13 +160,22 @@ class HeadsetRig(Running):
         commands=COMMANDS,
         grammar=None,
         hears=False,
+        unproven=lambda _: None,
         **launch,
     ):
         super().__init__(folder / "headset")
         self.wearer, self._launch = Wearer(picture, grammar), launch
         config = config_of(f"camera.max_delay_seconds = {max_delay_seconds}\n{toml}", folder)
         self._plan = HeadsetPlan(
-            config, folder, commands, Mode(4, 2, 100), self.wearer, load_phrases(config), grammar, hears
+            config,
+            folder,
+            commands,
+            Mode(4, 2, 100),
+            self.wearer,
+            load_phrases(config),
+            grammar,
+            hears,
+            unproven,
         )
 
     def serve(self):
@@ -183,10 +192,10 @@ class HeadsetRig(Running):
 class ReceiverRig(Running):
     def __init__(self, toml, folder):
         super().__init__(folder / "receiver")
-        self._config = plan_receiver(tomllib.loads(toml), folder)
+        self._plan = plan_receiver(tomllib.loads(toml), folder)
 
     def serve(self):
-        run_receiver(self._config, self.options)
+        run_receiver(self._plan, self.options)
 
 
 class Broker:

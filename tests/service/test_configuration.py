@@ -63,7 +63,7 @@ def check(tmp_path, demo_model, capsys, pins):
         ),
         ("", "gate.wake is missing"),
         ('gate.mode = "button"', "gate.button is missing"),
-        ('gate.mode = "alway"', "gate.mode must be 'wake', 'button' or 'always'."),
+        ('gate.mode = "alway"', "gate.mode must be 'wake', 'button', 'both', 'either' or 'always'."),
         (WAKE + "gate.stay_awake = true", "gate.stay_awake needs gate.sleep"),
         (WAKE + "gate.open_seconds = -1", "gate.open_seconds must be greater than 0."),
         (WAKE + "gate.open_seconds = nan", "gate.open_seconds must be a finite number."),
@@ -143,7 +143,7 @@ def test_the_examples_fit_the_demo_model(check, tmp_path, example):
 def test_the_reference_lists_every_key_and_its_example_is_good(check):
     def keys(table):
         own = [kind for kind in table.__subclasses__() if kind.__module__ == Table.__module__]
-        return set(table.model_fields).union(*map(keys, own))
+        return {field.alias or name for name, field in table.model_fields.items()}.union(*map(keys, own))
 
     reference = (ROOT / "docs/configuration.md").read_text()
     assert keys(Table) <= set(re.findall(r"`\[*(\w+)", reference))

@@ -121,3 +121,18 @@ def test_check_run_and_flash_all_refuse(model, tmp_path, capsys, pins):
     assert not pins.pins
     with pytest.raises(SettingError, match="switches a pin on"):
         build_release(None, config)
+
+
+@pytest.mark.parametrize(
+    ("output", "does"),
+    [
+        ('coil = { address = 1, action = "pulse" }', "switches a coil on"),
+        ("register = { address = 1, value = 5 }", "sets a register"),
+    ],
+)
+def test_coils_and_registers_need_evidence_and_an_optional_button_is_none(weak, output, does):
+    table = f'modbus.url = "tcp://127.0.0.1"\n[commands.start]\n{output}\n'
+    gate = 'gate = {{ mode = "{}", wake = "listen", button.pin = 23 }}\n'
+    check_evidence(headset(gate.format("both") + table), weak)
+    with pytest.raises(SettingError, match=f"commands.start {does}, but .*no decoys"):
+        check_evidence(headset(gate.format("either") + table), weak)

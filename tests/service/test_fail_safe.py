@@ -119,7 +119,7 @@ def test_two_headsets_with_one_name_say_so_and_send_no_command(headset, broker, 
     toml, watcher = f'mqtt.url = "{broker.url}"\ngate.mode = "always"', broker.watch()
     rig = headset(toml)
     stack.enter_context(HeadsetRig(toml, tmp_path / "twin"))
-    assert 'has the name "lathe"' in until(lambda: rig.status.get("problems"))[0]
+    until(lambda: 'has the name "lathe"' in "".join(rig.status.get("problems", [])))
     until(lambda: rig.mouth("start") or "another device has this name" in rig.told("undelivered", "reason"))
     assert (rig.status["healthy"], watcher.on("command")) == (False, [])
 

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from service_rig import COMMANDS, config_of, gate_of
@@ -107,3 +108,15 @@ def test_whatever_is_mouthed_start_needs_wake_then_start_then_yes(steps):
             assert steering[-1][1] == "listen"
             assert asked_at - steering[-1][0] <= 5
         history.append((now, name))
+
+
+@pytest.mark.parametrize(
+    ("mode", "passes"), [("both", [False, False, False, True]), ("either", [False, True, True, True])]
+)
+def test_a_wake_phrase_and_a_button_combine(mode, passes):
+    def passes_when(awake, button):
+        driver = Driver(WAKE + f'gate.mode = "{mode}"\ngate.button.pin = 23')
+        driver.at(1, "listen" if awake else None, button=button)
+        return bool(driver.at(3, "start", button=button))
+
+    assert [passes_when(awake, button) for awake in (False, True) for button in (False, True)] == passes

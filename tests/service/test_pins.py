@@ -51,9 +51,9 @@ def test_the_dead_time_also_runs_from_the_start_of_the_process():
     assert Bench().at(0.25, FORWARD).at(1).edges == [(0.5, 17, True)]
 
 
-def test_all_off_cancels_a_pin_that_is_waiting():
+def test_making_safe_cancels_a_pin_that_is_waiting():
     bench = Bench().at(1, FORWARD).at(2, REVERSE)
-    bench.bank.all_off()
+    bench.bank.make_safe("test")
     assert bench.at(9).edges == [(1, 17, True), (2, 17, False)]
 
 
@@ -66,7 +66,7 @@ def test_one_broken_pin_does_not_keep_the_others_on():
     bench = Bench().at(1, PULSE)
     bench.bank._channels[17].line = object()
     with pytest.raises(AttributeError):
-        bench.bank.all_off()
+        bench.bank.make_safe("test")
     assert not bench.lines[22].value
 
 

@@ -112,7 +112,7 @@ class Workshop:
         permit = Admission(near, lambda: not self.conditions["no permit"])
         self.controller = Controller(config, self.puppet, outputs, permit, tell)
         permit = Admission(far, lambda: not self.conditions["no permit at the receiver"])
-        self.receiver = Receiver(RECEIVER, KEY, far, permit, tell)
+        self.receiver = Receiver(RECEIVER, KEY, OutputGroup(far, tell), permit, tell)
         self.near, self.far = rules_model.Headset(self.sent, has_pins=has_pins), rules_model.Receiver(0)
 
     def bank(self, end, config):

@@ -60,7 +60,7 @@ def mark_reported() -> None:
 
 def _install_libraries(release: releases.Release, report: Report) -> None:
     with _saying_what_stays():
-        plugins = getattr(release.config(), "plugins", [])
+        plugins = release.config().plugins
         if requirements := [requirement for plugin in plugins for requirement in plugin.requirements]:
             releases.add_libraries(release, libraries.install(requirements, report))
 

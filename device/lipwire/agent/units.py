@@ -65,7 +65,8 @@ def refuse_while_on() -> None:
     }
     for place, pins in places.items():
         if pins:
-            raise DeviceError(f"Pin {pins[0]}{place} is on. Stop the machine, then try again.")
+            first = f"Pin {pins[0]}" if isinstance(pins[0], int) else pins[0].capitalize()
+            raise DeviceError(f"{first}{place} is on. Stop the machine, then try again.")
 
 
 def last_error() -> str:

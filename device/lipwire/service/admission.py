@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lipwire.service.bindings import Binding
-from lipwire.service.config.schema import PinCommand
+from lipwire.service.bindings import Binding, Slots, register_value
+from lipwire.service.config.schema import CommandRule
 from lipwire.service.gpio.bank import PinBank
 from lipwire.service.supervision import write_json
 
 
 class Admission:
-    """The permit, lockouts and `only_while`. No stop or fault resets a lockout.
+    """The permit, lockouts, `only_while` and the bounds of registers. No stop or fault resets a lockout.
 
     Lockouts are also kept in `lockout_file`, for the next process if this one fails.
     """
@@ -36,17 +36,25 @@ class Admission:
         was_permitted, self.permitted = self.permitted, self._permit()
         return was_permitted and not self.permitted
 
-    def refusal(self, table: Binding[Any]) -> str | None:
-        if not self.permitted:
+    def refusal(self, table: Binding[Any], slots: Slots | None) -> str | None:
+        rule: CommandRule = table.rule
+        # Only an exempt pin is still on without the permit, and it may be switched off.
+        is_on = any(action.output in self._bank.pins_on for action in rule.actions)
+        if not (self.permitted or (is_on and self.only_switches_off(rule))):
             return "no permit"
         if self._bank.clock() < self._accepted_at.get(table.key, -math.inf) + table.rule.locked_for_seconds:
             return "locked out"
-        rule: PinCommand = table.rule
-        return rule.unmet(self._bank.pins_energised)
+        try:
+            for register in rule.registers:
+                register_value(register, slots)
+        except ValueError as error:
+            return str(error)
+        return self._bank.unmet(rule.only_while)
 
-    def only_switches_off(self, rule: PinCommand) -> bool:
+    def only_switches_off(self, rule: CommandRule) -> bool:
         """Such a command is obeyed even when it is late."""
-        return bool(rule.gpio) and self._bank.switching_off(rule.gpio) == rule.gpio
+        actions = rule.actions
+        return bool(actions) and not rule.registers and self._bank.switching_off(actions) == actions
 
     def accept(self, table: Binding[Any]) -> None:
         if table.rule.locked_for_seconds:

@@ -1,18 +1,21 @@
 """Which table of `[commands]` a recognised command belongs to, and what its slots put into text."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from lipwire.names import ANY_VALUE, name_key
-from lipwire.service.config.schema import PinCommand
+from lipwire.service.config.schema import CommandRule, Register
 
 # "{rpm}", "{rpm:joined}", and "{{" for a brace.
 PLACEHOLDER = re.compile(r"\{\{|\{(?P<slot>[\w-]+)(?::(?P<form>\w*))?\}")
 JOINED = "joined"
+JSON_START = re.compile(r'\s*(\{\s*"|\[|")')
+WHOLE_NUMBER = re.compile(r"-?[0-9]{1,9}")
 
 Slots = Mapping[str, str]
-Rule = TypeVar("Rule", bound=PinCommand)
+Rule = TypeVar("Rule", bound=CommandRule)
 
 
 class Binding(NamedTuple, Generic[Rule]):
@@ -63,3 +66,25 @@ def fill(text: str, slots: Slots | None) -> str:
         return value.replace(" ", "") if found["form"] == JOINED else value
 
     return PLACEHOLDER.sub(inserted, text)
+
+
+def payloads(rule: CommandRule, slots: Slots | None) -> list[tuple[str, str]]:
+    """The topic and payload of each `publish`. In JSON, a slot's quotes and backslashes are escaped."""
+    escaped = slots and {slot: json.dumps(value, ensure_ascii=False)[1:-1] for slot, value in slots.items()}
+    return [
+        (one.topic, fill(one.payload, escaped if JSON_START.match(one.payload) else slots))
+        for one in rule.publish
+    ]
+
+
+def register_value(register: Register, slots: Slots | None) -> int:
+    """Raises `ValueError`, with the reason, unless the slot's digits give a number within the bounds."""
+    if register.value is not None:
+        return register.value
+    assert register.slot and register.min is not None and register.max is not None
+    digits = keyed(slots or {}).get(name_key(register.slot), "").replace(" ", "")
+    if not WHOLE_NUMBER.fullmatch(digits):
+        raise ValueError(f"{register.slot[:80]} is not a whole number")
+    if not register.min <= int(digits) <= register.max:
+        raise ValueError(f"{register.slot[:80]} {int(digits)} is outside {register.min} to {register.max}")
+    return int(digits)

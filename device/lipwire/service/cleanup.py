@@ -3,19 +3,22 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from lipwire.errors import SettingError
 from lipwire.service.config.values import AUTO_SPEAKER
 from lipwire.service.gpio.header import Header
 from lipwire.service.notices import Kind, Notice
-from lipwire.service.supervision import CLAIM_FILE, write_status
+from lipwire.service.supervision import CLAIM_FILE, PLC_FILE, write_status
 
 
 def switch_off(runtime_dir: Path) -> None:
-    claim_file = runtime_dir / CLAIM_FILE
-    if not claim_file.exists():
+    claim_file, has_plc = runtime_dir / CLAIM_FILE, (runtime_dir / PLC_FILE).exists()
+    if not (has_plc or claim_file.exists()):
         return
-    claim = json.loads(claim_file.read_text())
+    claim: dict[str, Any] = {"active_high": {}, "tone_volume": 0}
+    with suppress(FileNotFoundError):
+        claim = json.loads(claim_file.read_text())
     header, failures = Header(), []
     for pin, active_high in claim["active_high"].items():
         try:
@@ -25,6 +28,13 @@ def switch_off(runtime_dir: Path) -> None:
     if not failures:
         with suppress(OSError):
             claim_file.unlink()
+    if has_plc:
+        from lipwire.service.modbus.claim import make_plc_safe  # slow to import, so after the pins
+
+        try:
+            make_plc_safe(runtime_dir)
+        except SettingError as error:
+            failures.append(error)
     try:
         write_status(runtime_dir, {"online": False})
     except OSError as error:

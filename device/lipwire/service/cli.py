@@ -34,9 +34,9 @@ def _parser() -> argparse.ArgumentParser:
         for name, summary in {
             "run": "read commands from the camera and drive the outputs",
             "check": "check a configuration, touching no pin",
-            "receive": "drive pins at the machine from a headset's MQTT messages",
+            "receive": "drive outputs at the machine from a headset's MQTT messages",
             "pair": "make the key with which a headset that you start by hand signs its commands",
-            "off": "switch off the pins of a service that was killed",
+            "off": "switch off the pins and coils of a service that was killed",
         }.items()
     )
     for command in (run, check, receive, pair):
@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--dry-run",
         action="store_true",
-        help="move nothing: simulate pins, use no keys, plugins or sound, and publish as NAME-dry-run",
+        help="move nothing: simulate pins and coils, use no keys, plugins or sound, publish as NAME-dry-run",
     )
     run.add_argument(
         "--rehearsal-dir",

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.service.admission import Admission
-from lipwire.service.config.schema import HeadsetConfig, PinCommand
+from lipwire.service.config.schema import CommandRule, HeadsetConfig
 from lipwire.service.gate import Gate
 from lipwire.service.notices import Kind, Notice, Tell
-from lipwire.service.outputs.group import OutputGroup
+from lipwire.service.outputs.group import OUTPUT_FAILED, PLC_LOST, OutputGroup
 from lipwire.service.sources.source import Exposure
 
 # A picture that is bad for this long is a fault. A shorter flaw is one only if it may have hidden a stop.
@@ -36,14 +36,17 @@ class Fault(StrEnum):
     CAMERA_LOST = "camera lost"
     FRAMES_MISSED = "frames missed"
     STALLED = "stalled"
-    OUTPUT_FAILED = "output failed"
+    OUTPUT_FAILED = OUTPUT_FAILED
+    PLC_LOST = PLC_LOST
     ERROR = "error"
 
 
 # What a working headset reports while nobody wears it.
 UNWORN = (Picture.MOUTH_LOST, Picture.TOO_DARK, Picture.TOO_BRIGHT, Picture.BLURRED)
+# A working headset whose machine does not answer.
+OUTPUT_FAULTS = (Fault.OUTPUT_FAILED, Fault.PLC_LOST)
 # After these the mouth is still in view, so the camera keeps its exposure.
-MOUTH_IN_VIEW = (Fault.MISSED_STOP, Fault.REMOTE_STOP, Fault.OUTPUT_FAILED)
+MOUTH_IN_VIEW = (Fault.MISSED_STOP, Fault.REMOTE_STOP, *OUTPUT_FAULTS)
 
 
 class Controller:
@@ -59,7 +62,7 @@ class Controller:
         *,
         button: Callable[[], bool] = lambda: False,
         exposure: Exposure | None = None,
-        stop_sentences: Callable[[Iterable[Mapping[str, PinCommand]]], Collection[str]] = lambda _: (),
+        stop_sentences: Callable[[Iterable[Mapping[str, CommandRule]]], Collection[str]] = lambda _: (),
     ) -> None:
         """`stop_sentences` gives the recogniser's stops, given the stop tables of each receiver."""
         self._stop_sentences = stop_sentences
@@ -82,7 +85,7 @@ class Controller:
             self.gate.reset()
             self._tell(Notice(Kind.REFUSED, {"reason": "permit withdrawn"}))
         if failure := self.outputs.take_failure():
-            self.fail(Fault.OUTPUT_FAILED, failure)
+            self.fail(Fault(failure.fault), failure.detail)
         if publisher := self.outputs.publisher:
             if (stops := publisher.take_receiver_stops()) is not None:
                 self._adopt(stops)
@@ -130,7 +133,7 @@ class Controller:
             self.outputs.make_safe(fault)
             self._tell(Notice(Kind.FAULT, {"reason": fault} | ({"detail": detail} if detail else {})))
 
-    def _adopt(self, stops: Mapping[str, Mapping[str, PinCommand]]) -> None:
+    def _adopt(self, stops: Mapping[str, Mapping[str, CommandRule]]) -> None:
         """A stop in a receiver's file is a stop here too, or a closed gate would hold it back."""
         self.gate.set_receiver_stops(stops.values())
         self._recognizer.set_stop_commands(self._stop_sentences(stops.values()))
@@ -139,7 +142,9 @@ class Controller:
         """Whether a flaw spoilt a word that would have stopped or switched off."""
         rule = self.gate.rule(rejection.nearest)
         pins_on = self.outputs.bank.pins_on
-        ends = rule.stop or any(one.pin in pins_on for one in self.outputs.bank.switching_off(rule.gpio))
+        ends = rule.stop or any(
+            one.output in pins_on for one in self.outputs.bank.switching_off(rule.actions)
+        )
         # Without a stop command, any word may be the one that switches a remote output off.
         return (ends or not self._has_stop) and rejection.reason is Reason.BAD_PICTURE
 
@@ -148,7 +153,7 @@ class Controller:
             table = self.gate.binding(admitted)
             if late and not table.rule.stop:
                 obeyed = self.admission.only_switches_off(table.rule)
-                self.outputs.switch_off_for(admitted, table.rule, obeyed=obeyed)
+                self.outputs.switch_off_for(admitted, table.rule, None if obeyed else "late")
             else:
                 self.outputs.carry_out(admitted, table)
 
@@ -156,9 +161,12 @@ class Controller:
         picture = self._recognizer.picture
         if picture is Picture.OK:
             self._bad_since, self._exposure.mouth_seen = None, True
-            if not self.ready and self._exposure.locked and not self.outputs.is_unsafe():
-                self.ready, self.fault = True, None
-                self._tell(Notice(Kind.READY))
+            if not self.ready and self._exposure.locked:
+                if failure := self.outputs.failure:
+                    self.fault = Fault(failure.fault)  # which was sounded when it began
+                else:
+                    self.ready, self.fault = True, None
+                    self._tell(Notice(Kind.READY))
             return
         if self._bad_since is None:
             self._bad_since, self._cause = seconds, picture

@@ -7,7 +7,7 @@ from lipwire.events import Command, Rejection
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding, Bindings
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
+from lipwire.service.config.schema import CommandRule, HeadsetCommand, HeadsetConfig
 from lipwire.service.notices import Kind, Notice, Tell
 
 UNLISTED = HeadsetCommand()
@@ -26,7 +26,7 @@ class Gate:
             for name, rule in config.commands.items()
             if rule.model_dump(exclude_defaults=True).keys() - {"slots", "sensitivity"}
         }
-        self._receiver_stops: list[Bindings[PinCommand]] = []
+        self._receiver_stops: list[Bindings[CommandRule]] = []
         self._admission, self._tell = admission, tell
         self._now = -math.inf
         self.reset()
@@ -39,12 +39,12 @@ class Gate:
         self._held = False
         self._pressed_at = self._released_at = math.inf
 
-    def set_receiver_stops(self, by_receiver: Iterable[Mapping[str, PinCommand]]) -> None:
+    def set_receiver_stops(self, by_receiver: Iterable[Mapping[str, CommandRule]]) -> None:
         self._receiver_stops = [Bindings(tables) for tables in by_receiver]
 
     @property
     def is_open(self) -> bool:
-        return self._settings.mode == "always" or self._held or self._awake_until is not None
+        return self._opens(awake=self._awake_until is not None, pressed=self._held)
 
     def rule(self, command: Command) -> HeadsetCommand:
         return self.binding(command).rule
@@ -83,9 +83,9 @@ class Gate:
             confirmed, self.pending = self.pending, None
             return None if self._refuses(confirmed) else self._pass(confirmed, late)
         self.cancel_pending()
-        by_wake = self._settings.mode == "wake"
+        by_wake = self._settings.has_wake
         wakes = by_wake and self._is(command, self._settings.wake)
-        if by_wake and self._is(command, self._settings.sleep) and self.is_open:
+        if by_wake and self._is(command, self._settings.sleep) and self._awake_until is not None:
             self._sleep()
         elif not (wakes or rule.urgent or self._was_open_for(command)):
             self._turn_down(Kind.IGNORED, command, "gate closed")
@@ -122,23 +122,26 @@ class Gate:
         self._awake_until = None
         self._tell(Notice(Kind.ASLEEP))
 
+    def _opens(self, *, awake: bool, pressed: bool) -> bool:
+        by_mode = {"wake": awake, "button": pressed, "both": awake and pressed, "either": awake or pressed}
+        return by_mode.get(self._settings.mode, True)
+
     def _was_open_for(self, command: Command) -> bool:
-        if self._settings.mode == "button":
-            # People let go as the word ends, which is before it is recognised.
-            return self._pressed_at <= (command.start + command.end) / 2 <= self._released_at
-        if self._settings.mode == "wake":
-            return self._awake_until is not None and self._now <= self._awake_until
-        return True
+        awake = self._awake_until is not None and self._now <= self._awake_until
+        return self._opens(awake=awake, pressed=self._was_pressed_for(command))
+
+    def _was_pressed_for(self, command: Command) -> bool:
+        # People let go as the word ends, which is before it is recognised.
+        return self._pressed_at <= (command.start + command.end) / 2 <= self._released_at
 
     def _may_confirm(self, command: Command) -> bool:
         assert self.pending
-        return (
-            self._settings.mode != "button" or self.rule(self.pending).urgent or self._was_open_for(command)
-        )
+        needs_button = self._settings.needs_button and not self.rule(self.pending).urgent
+        return not needs_button or self._was_pressed_for(command)
 
     def _refuses(self, command: Command) -> bool:
         table = self.binding(command)
-        reason = self._admission.refusal(table)
+        reason = self._admission.refusal(table, command.slots)
         if table.rule.contexts and name_key(self.context) not in map(name_key, table.rule.contexts):
             reason = reason or "wrong context"
         if reason:

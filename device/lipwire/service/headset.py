@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 from lipwire.errors import LipwireError, RestartError
 from lipwire.service.config.schema import Camera
-from lipwire.service.controller import GLITCH_SECONDS, UNWORN, Controller, Fault
+from lipwire.service.controller import GLITCH_SECONDS, OUTPUT_FAULTS, UNWORN, Controller, Fault
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.notices import Kind, Notice, Tell, describe
 from lipwire.service.outputs.led import Blink
@@ -76,6 +76,7 @@ class Headset:
 
     def _on_stall(self) -> None:
         try:
+            self._outputs.beat(well=False)
             self._outputs.make_safe(Fault.STALLED)
         finally:
             self._tell(Notice(Kind.FAULT, {"reason": Fault.STALLED}))
@@ -132,6 +133,7 @@ class Headset:
         controller, publisher, times = self._controller, self._outputs.publisher, self._frame_times
         if publisher:
             publisher.tick(ready=controller.ready)
+        self._outputs.beat(well=controller.ready)
         if self._pins.led:
             self._pins.led.value = self._blink().is_lit(time.monotonic())
         sound_problem = self._speaker.check()
@@ -139,9 +141,10 @@ class Headset:
             sound_problem,
             self._microphone and self._microphone.problem,
             self._feed.repeated_loss,
-            publisher and publisher.link.name_clash,
+            publisher and publisher.link.problem,
+            *self._outputs.problems,
         ]
-        operational = controller.ready or controller.fault in UNWORN
+        operational = controller.ready or controller.fault in (*UNWORN, *OUTPUT_FAULTS)
         state = {
             "ready": controller.ready,
             "healthy": operational and not any(problems),
@@ -155,6 +158,7 @@ class Headset:
             "microphone": time.monotonic() - self._heard_at < self._camera.timeout_seconds,
             "broker": publisher.is_up if publisher else None,
             "pins_on": self._pins.bank.pins_on,
+            "inputs": self._pins.bank.inputs,
             "receivers": publisher.receivers if publisher else {},
         }
         fps = (len(times) - 1) / (times[-1] - times[0]) if times and times[-1] > times[0] else 0.0

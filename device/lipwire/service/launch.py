@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,7 +11,7 @@ from pathlib import Path
 from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
-from lipwire.service.config.schema import Pin, ReceiverConfig
+from lipwire.service.config.schema import Config, Pin
 from lipwire.service.controller import Controller
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.gpio.header import Header
@@ -24,7 +24,7 @@ from lipwire.service.outputs.keyboard import Keyboard
 from lipwire.service.outputs.output import Output, ThreadedOutput, make_plugin
 from lipwire.service.outputs.speaker import Speaker
 from lipwire.service.pairing import load_key
-from lipwire.service.plan import HeadsetPlan
+from lipwire.service.plan import HeadsetPlan, ReceiverPlan
 from lipwire.service.receiver import Receiver
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import Feed
@@ -44,6 +44,7 @@ class Options:
     stopping: threading.Event = field(default_factory=threading.Event)
     runtime_dir: Path | None = None
     simulate_pins: bool = False
+    simulate_plc: bool = False
     wait_for_camera: bool = True
     # Outputs that are driven although the other pins are simulated.
     real_pins: frozenset[int] = frozenset()
@@ -68,22 +69,17 @@ def run_headset(
 ) -> None:
     """`source` replaces the configured camera, and `outputs` join the configured ones.
 
-    A dry run reaches no pin, key, plugin or speaker, and publishes under a name that no machine obeys.
+    A dry run reaches no pin, PLC, key, plugin or speaker, and publishes under a name that no machine obeys.
     """
     if dry_run:
-        plan = _disarmed(plan)
+        plan, options = _disarmed(plan), replace(options, simulate_plc=True)
     config, feedback = plan.config, plan.config.feedback
-    has_remote = bool(config.mqtt or config.plugins)
-    if options.simulate_pins and not dry_run and has_remote and (config.gate.button or config.gate.permit):
-        raise SettingError(
-            "A simulated gate.button or gate.permit is always active, but [mqtt] and plugins are real, so "
-            "a machine could move unguarded. Use lipwire-device run --dry-run, or a file without them."
+    if not dry_run:
+        _refuse_unguarded(
+            config, options, config.gate.button or config.gate.permit, has_mqtt=bool(config.mqtt)
         )
-    key, has_remote = load_key(config), has_remote or bool(outputs)
+    key = load_key(config)
     tone_volume = feedback.volume if feedback.tones else 0.0
-    outputs = [*outputs, *(make_plugin(plugin, plan.folder) for plugin in config.plugins)]
-    if any(rule.keys or rule.text for rule in config.commands.values()) and not dry_run:
-        outputs.append(Keyboard(config.commands))
     with ExitStack() as stack:
         speaker = stack.enter_context(
             closing(Speaker(tone_volume, plan.phrases, options.tell, feedback.speaker))
@@ -93,6 +89,7 @@ def run_headset(
             options.tell(notice)
             speaker.tell(notice)
 
+        others = _threaded_outputs(config, plan.folder, outputs, tell, stack, with_keys=not dry_run)
         header = Header(simulated=options.simulate_pins or dry_run, real_pins=options.real_pins)
         status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, tell)))
         pins = ClaimedPins(
@@ -104,16 +101,19 @@ def run_headset(
             led=feedback.led,
             tone_volume=tone_volume,
             speaker=feedback.speaker,
+            simulate_plc=options.simulate_plc,
         )
         publisher = Publisher(config.mqtt, config.name, key, _triggers(plan), tell) if config.mqtt else None
         group = OutputGroup(
             pins.bank,
             tell,
-            has_remote=has_remote,
+            has_remote=bool(config.mqtt or config.plugins or outputs),
             publisher=publisher,
-            others=[stack.enter_context(closing(ThreadedOutput(output, tell))) for output in outputs],
+            others=others,
             speaker=speaker,
+            plc=pins.plc,
             unproven=plan.unproven,
+            rules=config.commands.values(),
         )
         admission, exposure = _admission(pins, config.gate.permit, options), Exposure()
         button = pins.reader(config.gate.button, absent=False)
@@ -140,22 +140,67 @@ def run_headset(
         constants = {**plan.vocabulary, "stop_commands": stops, "pairing": key and key.fingerprint}
         headset = Headset(config.camera, constants, controller, feed, pins, status, speaker, microphone, tell)
         if publisher:
+            group.publish = publisher.link.publish
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
         headset.run(options.stopping)
         admission.forget()
 
 
-def run_receiver(config: ReceiverConfig, options: Options) -> None:
+def run_receiver(plan: ReceiverPlan, options: Options) -> None:
+    config, tell = plan.config, options.tell
+    publishes = any(rule.publish for rule in config.commands.values())
+    _refuse_unguarded(config, options, config.receive.permit, has_mqtt=publishes)
     key = load_key(config)
     with ExitStack() as stack:
-        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, options.tell)))
-        pins = ClaimedPins(
-            config, Header(simulated=options.simulate_pins), options.runtime_dir, options.tell, stack
+        speaker = stack.enter_context(closing(Speaker(0, plan.phrases, tell, config.feedback.speaker)))
+        others = _threaded_outputs(config, plan.folder, (), tell, stack)
+        status = stack.enter_context(closing(StatusReporter(config.name, options.runtime_dir, tell)))
+        pins = ClaimedPins(config, Header(simulated=options.simulate_pins), options.runtime_dir, tell, stack)
+        group = OutputGroup(
+            pins.bank,
+            tell,
+            has_remote=bool(config.plugins) or publishes,
+            others=others,
+            speaker=speaker,
+            plc=pins.plc,
+            rules=config.commands.values(),
         )
         admission = _admission(pins, config.receive.permit, options)
-        Receiver(config, key, pins.bank, admission, options.tell).run(options.stopping, pins, status)
+        Receiver(config, key, group, admission, tell).run(options.stopping, pins, status, speaker)
         admission.forget()
+
+
+def _refuse_unguarded(config: Config, options: Options, guard: Pin | None, *, has_mqtt: bool) -> None:
+    is_guarded = guard or any(source.pin for source in config.inputs.values())
+    moves = has_mqtt or config.plugins or (config.modbus and not options.simulate_plc)
+    if options.simulate_pins and is_guarded and moves:
+        raise SettingError(
+            "A simulated button, permit or input pin is always active, but MQTT, a PLC and plugins are real, "
+            "so a machine could move unguarded. Use lipwire-device run --dry-run, or a file without them."
+        )
+
+
+def _threaded_outputs(
+    config: Config,
+    folder: Path,
+    given: Sequence[Output],
+    tell: Tell,
+    stack: ExitStack,
+    *,
+    with_keys: bool = True,
+) -> list[ThreadedOutput]:
+    if with_keys and any(rule.keys or rule.text for rule in config.commands.values()):
+        given = [*given, Keyboard(config.commands)]
+    makers: list[tuple[str, Callable[[], Output]]] = [
+        *((type(output).__name__, partial(_itself, output)) for output in given),
+        *((f'plugins.factory: "{one.factory}"', partial(make_plugin, one, folder)) for one in config.plugins),
+    ]
+    return [stack.enter_context(closing(ThreadedOutput(*maker, tell))) for maker in makers]
+
+
+def _itself(output: Output) -> Output:
+    return output
 
 
 def _admission(pins: ClaimedPins, permit: Pin | None, options: Options) -> Admission:
@@ -173,6 +218,7 @@ def _disarmed(plan: HeadsetPlan) -> HeadsetPlan:
     changes = {
         "name": config.name + DRY_RUN_SUFFIX,
         "plugins": [],
+        "commands": {name: rule.model_copy(update={"publish": []}) for name, rule in config.commands.items()},
         "feedback": config.feedback.model_copy(update={"tones": False}),
         "mqtt": config.mqtt and config.mqtt.model_copy(update={"home_assistant": False, "receivers": []}),
     }

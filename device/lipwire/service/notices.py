@@ -15,6 +15,8 @@ class Kind(StrEnum):
     IGNORED = "ignored"
     UNDELIVERED = "undelivered"
     PIN = "pin"
+    COIL = "coil"
+    REGISTER = "register"
     SAFE = "safe"
     FAULT = "fault"
     WARNING = "warning"

@@ -17,6 +17,7 @@ from lipwire.service.config.command_checks import check_commands, check_sensor_m
 from lipwire.service.config.evidence import check_evidence, unproven
 from lipwire.service.config.pin_checks import check_pins
 from lipwire.service.config.reading import validate
+from lipwire.service.config.remote_checks import check_plc, check_publications
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
 from lipwire.service.controller import Recognizer
@@ -57,6 +58,13 @@ class HeadsetPlan:
         return {"commands": self.commands, "slots": slots}
 
 
+@dataclass(frozen=True)
+class ReceiverPlan:
+    config: ReceiverConfig
+    folder: Path
+    phrases: dict[str, Phrase]
+
+
 @contextmanager
 def blaming(where: Path | str) -> Iterator[None]:
     """Puts `where` in front of the message of any bad input."""
@@ -77,6 +85,16 @@ def with_source(settings: Settings, source: str) -> Settings:
     return settings | {"camera": camera | {"source": given} if isinstance(camera, dict) else camera}
 
 
+def without_remote_outputs(settings: Settings) -> Settings:
+    """A headset's checked `settings` without its broker and its plugins."""
+    commands = {
+        name: {key: value for key, value in table.items() if key != "publish"}
+        for name, table in settings.get("commands", {}).items()
+    }
+    kept = {key: value for key, value in settings.items() if key not in ("mqtt", "plugins")}
+    return kept | {"commands": commands}
+
+
 def check_receiver(settings: Settings, folder: Path) -> ReceiverConfig:
     """What can be checked without reading another file, and so on any computer."""
     if not is_for_receiver(settings):
@@ -90,11 +108,13 @@ def check_receiver(settings: Settings, folder: Path) -> ReceiverConfig:
     return config
 
 
-def plan_receiver(settings: Settings, folder: Path) -> ReceiverConfig:
+def plan_receiver(settings: Settings, folder: Path) -> ReceiverPlan:
     config = check_receiver(settings, folder)
     make_client(config.mqtt, config.name)
     load_key(config)
-    return config
+    for plugin in config.plugins:
+        find_factory(plugin, folder)
+    return ReceiverPlan(config, folder, load_phrases(config))
 
 
 def check_headset(settings: Settings, folder: Path) -> HeadsetConfig:
@@ -139,6 +159,8 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
 def _check_shared(config: Config) -> None:
     check_spellings(config.commands)
     check_pins(config)
+    check_plc(config)
+    check_publications(config)
 
 
 def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:

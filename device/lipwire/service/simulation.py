@@ -21,19 +21,22 @@ class MemoryLine:
 class _RecordingOutputs(OutputGroup):
     commands: list[Command]
 
-    def carry_out(self, command: Command, table: Binding[HeadsetCommand]) -> None:
+    def carry_out(
+        self, command: Command, table: Binding[HeadsetCommand], command_id: str | None = None
+    ) -> None:
         self.commands.append(command)
-        super().carry_out(command, table)
+        super().carry_out(command, table, command_id)
 
 
 class SimulatedHeadset:
-    """Its button is held and its permit is given. `commands` are those that were carried out."""
+    """Its button, permit and inputs are active. `commands` are those that were carried out."""
 
     def __init__(self, config: HeadsetConfig, recognizer: Recognizer) -> None:
         self.notices: list[tuple[float, Notice]] = []
         self._seconds = 0.0
-        lines = {action.pin: MemoryLine() for rule in config.commands.values() for action in rule.gpio}
-        self.bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds)
+        lines = {action.output: MemoryLine() for rule in config.commands.values() for action in rule.actions}
+        inputs = dict.fromkeys(config.inputs, lambda: True)
+        self.bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds, inputs=inputs)
         outputs = _RecordingOutputs(self.bank, self._tell, has_remote=bool(config.mqtt or config.plugins))
         self.commands = outputs.commands = []
         recognizer.reset()

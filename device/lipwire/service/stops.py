@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lipwire.names import name_key
 from lipwire.service.config.evidence import switches_on
-from lipwire.service.config.schema import HeadsetConfig, PinCommand
+from lipwire.service.config.schema import CommandRule, HeadsetConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES
 
 if TYPE_CHECKING:
@@ -17,17 +17,17 @@ def stop_sentences(
     config: HeadsetConfig,
     commands: Collection[str],
     grammar: "Grammar | None",
-    receiver_stops: Iterable[Mapping[str, PinCommand]] = (),
+    receiver_stops: Iterable[Mapping[str, CommandRule]] = (),
 ) -> list[str]:
-    """Of stop commands, here or at a receiver, and of commands that only switch pins off.
+    """Of stop commands, here or at a receiver, and of commands that only switch outputs off.
 
     A receiver's table may name what the model lacks, which is left out.
     """
     confirmations = {name_key(rule.confirm) for rule in config.commands.values() if rule.confirm}
-    tables: list[tuple[str, PinCommand]] = [
+    tables: list[tuple[str, CommandRule]] = [
         (name, rule)
         for name, rule in config.commands.items()
-        if rule.stop or (rule.gpio and not switches_on(rule) and name_key(name) not in confirmations)
+        if rule.stop or (rule.actions and not switches_on(rule) and name_key(name) not in confirmations)
     ]
     known = set(map(name_key, commands))
     sentences: list[str] = []

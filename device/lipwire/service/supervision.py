@@ -12,6 +12,8 @@ from pathlib import Path
 STATUS_FILE = "status.json"
 # Exists from before the first pin is claimed until the last is off again.
 CLAIM_FILE = "claim.json"
+# The same for a PLC's coils.
+PLC_FILE = "plc.json"
 LOCKOUT_FILE = "lockouts.json"
 
 

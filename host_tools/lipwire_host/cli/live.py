@@ -7,7 +7,7 @@ from pathlib import Path
 from lipwire.service.notices import Kind, Notice, warning
 
 HELP = "run the device's service on a webcam, with simulated pins"
-REMOTE_OUTPUTS = ("mqtt", "plugins")
+REMOTE_OUTPUTS = ("mqtt", "modbus", "plugins")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--config",
         type=Path,
         metavar="FILE",
-        help="a device configuration to try, without real pins, [mqtt] or plugins (default: no gate)",
+        help="a device configuration to try, without real pins, broker, PLC or plugins (default: no gate)",
     )
     parser.add_argument(
         "--real-outputs",
         action="store_true",
-        help="also use the configuration's [mqtt] and plugins, which can move a real machine",
+        help="also use the configuration's [mqtt], [modbus] and plugins, which can move a real machine",
     )
     parser.add_argument("--json", action="store_true", help="print JSON lines, as the device does")
 
@@ -43,13 +43,17 @@ def run(args: argparse.Namespace) -> None:
     with plan.blaming(args.config) if args.config else nullcontext():
         plan.check_headset(settings, folder)
         # Before planning, which imports each plugin and so runs its code.
-        settings = {key: value for key, value in settings.items() if key not in left_out}
+        settings = settings if args.real_outputs else plan.without_remote_outputs(settings)
         headset_plan = plan.plan_headset(settings, folder)
     with closing(Console(as_json if args.json else _as_text)) as console:
         if left_out:
             console.tell(warning(f"This is a trial without {' or '.join(left_out)}. See --real-outputs."))
         options = launch.Options(
-            console.tell, launch.stop_on_signals(), simulate_pins=True, wait_for_camera=False
+            console.tell,
+            launch.stop_on_signals(),
+            simulate_pins=True,
+            simulate_plc=not args.real_outputs,
+            wait_for_camera=False,
         )
         launch.run_headset(headset_plan, options)
 
@@ -62,8 +66,8 @@ def _as_text(notice: Notice) -> str:
         slots = details.get("slots")
         told = f"{spelt(slots)}; " if slots and isinstance(slots, dict) else ""
         text = f"{details['command']} ({told}confidence {details['confidence']:.2f})"
-    elif notice.kind is Kind.PIN:
-        text = f"{details['pin']} {'on' if details['on'] else 'off'}"
+    elif notice.kind is Kind.PIN or notice.kind is Kind.COIL:
+        text = f"{details[notice.kind]} {'on' if details['on'] else 'off'}"
     elif notice.kind is Kind.CONFIRM:
         text = f'{details["heard"]}? Mouth "{details["with"]}"'
     else:

@@ -161,7 +161,7 @@ def drop_emptied(stored: Table, before: Table, kept: Iterable[str] = ()) -> None
 def check_guards_kept(before: HeadsetConfig, after: HeadsetConfig, name: str) -> None:
     """Interlocks and `only_while` name pins, and would guard another command if a pin changed hands."""
     guarded = {pin for lock in before.interlocks for pin in lock.pins}
-    guarded |= {pin for rule in before.commands.values() for pin in rule.only_while}
+    guarded |= {pin for rule in before.commands.values() for pin in rule.only_while if isinstance(pin, int)}
     old, new = ({action.pin for action in rule_for(config, name).gpio} for config in (before, after))
     if moved := (old ^ new) & guarded:
         raise SettingError(

@@ -68,13 +68,15 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
             raise SettingError(f"{config} is for a receiver, which has no model. Leave the model out.")
         with plan.blaming(config):
             checked = plan.check_receiver(settings, folder)
+            check_fit_for_flashing(checked)
     else:
         with plan.blaming(config):
             checked = plan.check_headset(settings | ({"model": model.absolute()} if model else {}), folder)
             check_fit_for_flashing(checked)
         manifest = _check_model(model or checked.model, checked, config)
-        sources = {bundle.MODEL_FILE: checked.model, **_plugin_sources(checked, folder)}
+        sources = {bundle.MODEL_FILE: checked.model}
         settings["model"] = bundle.MODEL_FILE
+    sources |= _plugin_sources(checked, folder)
     for number, keys in enumerate(_file_keys(checked)):
         table = settings
         for key in keys[:-1]:
@@ -94,16 +96,16 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
         return Draft(checked, manifest, {config_file: tomli_w.dumps(settings).encode(), **_read(sources)})
 
 
-def check_fit_for_flashing(config: HeadsetConfig) -> None:
-    if isinstance(config.camera.source, Path):
+def check_fit_for_flashing(config: Config) -> None:
+    if isinstance(config, HeadsetConfig) and isinstance(config.camera.source, Path):
         raise SettingError(
             "camera.source is a video, which would drive the outputs at every start. "
             "Name a camera, and play videos with lipwire hil."
         )
     if typing := [name for name, rule in config.commands.items() if rule.keys or rule.text]:
         raise SettingError(
-            f"{key_path('commands', typing[0])} has keys or text, but a flashed headset has no "
-            "desktop to type on. Remove them, or start lipwire-device run in a desktop session."
+            f"{key_path('commands', typing[0])} has keys or text, but a flashed device has no desktop "
+            "to type on. Put them in a receiver's file, and start lipwire-device receive on the desktop."
         )
 
 
@@ -120,11 +122,10 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> Manifest:
 
 def _file_keys(config: Config) -> Iterator[tuple[str, ...]]:
     yield from (("mqtt", key) for key in BROKER_FILES if getattr(config.mqtt, key, None))
-    if isinstance(config, HeadsetConfig):
-        yield from (("commands", name, "play") for name, rule in config.commands.items() if rule.play)
+    yield from (("commands", name, "play") for name, rule in config.commands.items() if rule.play)
 
 
-def _plugin_sources(config: HeadsetConfig, folder: Path) -> dict[str, Path]:
+def _plugin_sources(config: Config, folder: Path) -> dict[str, Path]:
     """The modules and packages that lie beside the configuration. Others must be on the device already."""
     tops = {re.split(r"\W", plugin.factory)[0] for plugin in config.plugins} - {""}
     found = (

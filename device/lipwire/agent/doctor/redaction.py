@@ -26,10 +26,12 @@ def private_words(config: Config | None) -> set[str]:
         if config.mqtt.password_file:
             with suppress(OSError):
                 words.append(config.mqtt.password_file.read_text("utf-8", "replace").strip())
+    if config:
+        words += _texts([plugin.options for plugin in config.plugins])
+        words.append(urlsplit(config.modbus.url).hostname if config.modbus else None)
     if isinstance(config, HeadsetConfig):
         url = urlsplit(str(config.camera.source))
         words += [url.hostname, url.username, url.password, unquote(url.password or "")]
-        words += _texts([plugin.options for plugin in config.plugins])
     elif config:
         words.append(config.receive.headset)
     return {word for word in words if word and word.casefold() not in ORDINARY_WORDS}

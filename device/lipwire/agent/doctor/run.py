@@ -36,6 +36,9 @@ def examine_device() -> Iterator[tuple[Finding, str]]:
                 is_used = not config or any(rule.say or rule.play for rule in config.commands.values())
                 feedback = config.feedback if config else Feedback()
                 yield from attempt("speaker", lambda: outputs.check_speaker(feedback, speaks=is_used))
+            elif any(rule.say or rule.play for rule in config.commands.values()):
+                speech = Feedback(tones=False, speaker=config.feedback.speaker)
+                yield from attempt("speaker", lambda: outputs.check_speaker(speech, speaks=True))
             yield from attempt("pins", lambda: outputs.check_pins(config))
     yield from attempt("boot", board.check_pin_release)
     yield from attempt("broker", lambda: outputs.check_broker(config))

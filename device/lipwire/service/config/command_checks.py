@@ -7,7 +7,7 @@ from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire.service.bindings import keyed
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
+from lipwire.service.config.schema import CommandRule, HeadsetCommand, HeadsetConfig
 from lipwire.service.config.sentence_checks import check_sentences, confused
 from lipwire.service.config.values import WIDEST, suggest
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 NOT_FOR_STOP = ("confirm", "contexts", "enter")
 
 
-def check_spellings(rules: Mapping[str, PinCommand]) -> None:
+def check_spellings(rules: Mapping[str, CommandRule]) -> None:
     first_spelling: dict[object, str] = {}
     for name, rule in rules.items():
         key, slots = key_path("commands", name), frozenset(keyed(rule.slots).items())
@@ -26,6 +26,8 @@ def check_spellings(rules: Mapping[str, PinCommand]) -> None:
                 raise SettingError(f'{key} is the same command as "{first}". Keep one.')
         if len(slots) < len(rule.slots):
             raise SettingError(f"{key}.slots names a slot twice. Keep one.")
+        if rule.say and rule.play:
+            raise SettingError(f"{key} has both say and play. Keep one.")
 
 
 def check_commands(
@@ -67,8 +69,8 @@ def check_sensor_mode(config: HeadsetConfig, enrolled: str | None) -> None:
 
 def _check_known(config: HeadsetConfig, roles: dict[str, str], known: Sequence[str]) -> None:
     for name, rule in config.commands.items():
-        if rule.slots:
-            key = key_path("commands", name, "slots")
+        if rule.slots or any(register.slot for register in rule.registers):
+            key = key_path("commands", name, "slots" if rule.slots else "register")
             raise SettingError(f"{key}: the model has no grammar. Train it with --grammar, or remove this.")
     known_keys = {name_key(name) for name in known}
     for key, name in ({key_path("commands", name): name for name in config.commands} | roles).items():
@@ -87,17 +89,19 @@ def _roles(config: HeadsetConfig) -> dict[str, str]:
 
 def _check_gate(config: HeadsetConfig) -> None:
     gate = config.gate
-    if gate.mode == "wake" and gate.wake is None:
+    if gate.has_wake and gate.wake is None:
         raise SettingError(
             'gate.wake is missing. Name the wake command, or set mode to "button" or "always".'
         )
-    if gate.mode == "button" and gate.button is None:
+    if gate.has_button and gate.button is None:
         raise SettingError("gate.button is missing. Add its pin: button = { pin = 23 }.")
-    if gate.mode != "button" and gate.button:
-        raise SettingError('gate.button does nothing in this mode. Set mode = "button", or remove it.')
+    if gate.button and not gate.has_button:
+        raise SettingError(
+            'gate.button does nothing in this mode. Set mode = "button", "both" or "either", or remove it.'
+        )
     if gate.stay_awake and gate.sleep is None:
         raise SettingError("gate.stay_awake needs gate.sleep. Name the command that closes the gate.")
-    if gate.mode != "wake" and gate.sleep is not None:
+    if not gate.has_wake and gate.sleep is not None:
         raise SettingError('gate.sleep does nothing in this mode. Set mode = "wake", or remove it.')
 
 
@@ -109,16 +113,14 @@ def _check_roles(config: HeadsetConfig, roles: dict[str, str]) -> None:
             raise SettingError(f'{key}: "{name}" already serves as {first}. Choose another command.')
     for name, command in config.commands.items():
         key = key_path("commands", name)
-        given = command.model_dump(exclude_defaults=True).keys() - {"sensitivity", "slots"}
+        given = command.model_dump(exclude_defaults=True, by_alias=True).keys() - {"sensitivity", "slots"}
         role = first_role.get(name_key(name), "")
-        if given and role.startswith("gate.") and config.gate.mode == "wake":
+        if given and role.startswith("gate.") and config.gate.has_wake:
             raise SettingError(f"{key}.{min(given)} would never act: {role} only steers the gate. Remove it.")
         if command.stop and (held_back := given.intersection(NOT_FOR_STOP)):
             raise SettingError(f"{key}.{min(held_back)} cannot apply to a stop command. Remove it.")
         if command.confirm is not None and name_key(command.confirm) == name_key(name):
             raise SettingError(f"{key}.confirm must be another command, or one mistake confirms itself.")
-        if command.say and command.play:
-            raise SettingError(f"{key} has both say and play. Keep one.")
 
 
 def _check_sensitivities(config: HeadsetConfig, roles: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""A pin is switched on only with a button, a confirmation, or a model that has shown itself reliable."""
+"""A pin or a coil goes on, and a register is set, only with a button, a confirmation, or a reliable model."""
 
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from lipwire.events import Command
 from lipwire.names import name_key
 from lipwire.service.bindings import Bindings
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand, ReceiverConfig
+from lipwire.service.config.schema import CommandRule, HeadsetCommand, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, confused, sentences_of
 
 if TYPE_CHECKING:
@@ -29,15 +29,15 @@ ADVICE = (
 )
 
 
-def switches_on(rule: PinCommand) -> bool:
-    return any(action.action != "off" for action in rule.gpio)
+def switches_on(rule: CommandRule) -> bool:
+    return bool(rule.registers) or any(action.action != "off" for action in rule.actions)
 
 
 def check_evidence(config: HeadsetConfig, manifest: "Manifest | None") -> None:
     """Refuses a command that switches one of the headset's own pins on without evidence."""
     for name, rule in config.commands.items():
         if switches_on(rule) and (reason := missing_evidence(config, manifest, name, rule)):
-            raise _refusal(name, reason)
+            raise _refusal(name, rule, reason)
 
 
 def check_receiver_evidence(receiver: ReceiverConfig, headset: HeadsetConfig, manifest: "Manifest") -> None:
@@ -48,11 +48,12 @@ def check_receiver_evidence(receiver: ReceiverConfig, headset: HeadsetConfig, ma
         for sentence in islice(sentences, MAX_TUNED_SENTENCES):
             slots = grammar.slots_of(sentence.split()) if grammar else None
             if reason := unproven(headset, manifest, Command(sentence, 0, 0, 0, 1, slots)):
-                raise _refusal(name, reason)
+                raise _refusal(name, rule, reason)
 
 
-def _refusal(name: str, reason: str) -> SettingError:
-    return SettingError(f"{key_path('commands', name)} switches a pin on, but {reason}. {ADVICE}")
+def _refusal(name: str, rule: CommandRule, reason: str) -> SettingError:
+    does = "sets a register" if rule.registers else f"switches a {'pin' if rule.gpio else 'coil'} on"
+    return SettingError(f"{key_path('commands', name)} {does}, but {reason}. {ADVICE}")
 
 
 def unproven(config: HeadsetConfig, manifest: "Manifest", command: Command) -> str | None:
@@ -69,7 +70,7 @@ def missing_evidence(
     """Why this table may not switch a pin on, as a clause to follow "but"; or None if it may."""
     if rule.stop:  # which passes any gate, at a lower threshold
         return "it is a stop command at the headset"
-    has_button = config.gate.mode == "button"
+    has_button = config.gate.needs_button
     if has_button and not rule.urgent:
         return None
     flaws = ["urgent bypasses the button (remove it to use the button)"] if has_button else []
@@ -134,7 +135,8 @@ def _command_flaw(manifest: "Manifest", name: str, rule: HeadsetCommand) -> str 
     too_many = len(sentences) > MAX_TUNED_SENTENCES
     if too_many:  # any word may be in one of the rest
         words = set(map(name_key, manifest.commands))
-    if grammar and not too_many:
+    # Two sentences of one table differ in meaning if a slot goes to a register.
+    if grammar and not too_many and not any(register.slot for register in rule.registers):
         pair = confused(name, rule, manifest.look_alikes, grammar)
     else:
         pair = next((pair for pair in manifest.look_alikes if words & set(map(name_key, pair))), None)

@@ -10,19 +10,29 @@ from lipwire.service.config.values import (
     AUTO_SPEAKER,
     DEFAULT_MICROPHONE,
     PICAMERA,
+    Address,
     AnyCase,
     BrokerUrl,
     Chord,
+    Condition,
     File,
     Fraction,
     Name,
     OneOrMore,
+    OutputId,
+    Payload,
     PinNumber,
+    PlcUrl,
+    RegisterValue,
     Requirement,
     Seconds,
     SensorMode,
     Source,
     Text,
+    Topic,
+    coil_id,
+    is_input,
+    spelt_output,
     suggest,
 )
 
@@ -37,9 +47,10 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: object) -> object:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                context = {"key": key, "advice": suggest(key, cls.model_fields)}
+            if key not in keys:
+                context = {"key": key, "advice": suggest(key, keys)}
                 raise PydanticCustomError("unknown_key", "is not a key. {advice}", context)
         return given
 
@@ -53,16 +64,38 @@ class Button(Pin):
     active_high: bool = False
 
 
-class PinAction(Pin):
+class Input(Table):
+    """A pin, or a bit of the PLC."""
+
+    pin: PinNumber | None = None
+    discrete_input: Address | None = None
+    coil: Address | None = None
+    active_high: bool = True
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.pin, self.discrete_input, self.coil].count(None) != 2:
+            raise ValueError("needs exactly one of pin, discrete_input and coil.")
+        return self
+
+
+class Action(Table):
+    """What a command does to a pin or a coil."""
+
     action: Annotated[Literal["on", "off", "toggle", "pulse"], AnyCase]
     seconds: Seconds = 0.25
     max_seconds: Seconds | None = None
     latch: bool = False
     shared: bool = False
+    exempt: bool = False
+
+    @property
+    def output(self) -> OutputId:
+        raise NotImplementedError
 
     @property
     def on_seconds(self) -> float | None:
-        """How long the pin may stay on, or None for a latch."""
+        """How long the output may stay on, or None for a latch."""
         if self.action == "pulse":
             return min(self.seconds, self.max_seconds or self.seconds)
         return self.max_seconds
@@ -79,41 +112,111 @@ class PinAction(Pin):
         return self
 
 
+class PinAction(Action, Pin):
+    @property
+    def output(self) -> OutputId:
+        return self.pin
+
+
+class CoilAction(Action):
+    address: Address
+
+    @property
+    def output(self) -> OutputId:
+        return coil_id(self.address)
+
+
+class Register(Table):
+    """A holding register takes a fixed `value`, or that of a `slot` from `min` to `max`."""
+
+    address: Address
+    value: RegisterValue | None = None
+    slot: Text | None = None
+    min: RegisterValue | None = None
+    max: RegisterValue | None = None
+    safe_value: RegisterValue | None = None
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if (self.value is None) == (self.slot is None):
+            raise ValueError("needs either value or slot.")
+        if self.slot is None:
+            if (self.min, self.max) != (None, None):
+                raise ValueError("has min or max, which are for a slot. Remove them.")
+        elif self.min is None or self.max is None:
+            raise ValueError("takes a slot, so it needs min and max: the values that the machine can bear.")
+        elif self.min > self.max:
+            raise ValueError("has a min above its max. Swap them.")
+        elif self.min < 0 and self.max > 32_767:
+            raise ValueError("does not fit 16 bits. With a negative min, max may be 32767 at most.")
+        return self
+
+
+class Publication(Table):
+    topic: Topic
+    payload: Payload = ""
+
+
 class Interlock(Table):
-    pins: Annotated[list[PinNumber], Field(min_length=2)]
+    pins: list[PinNumber] = []
+    coils: list[Address] = []
     dead_seconds: Seconds = 0.5
 
+    @property
+    def outputs(self) -> list[OutputId]:
+        return [*self.pins, *map(coil_id, self.coils)]
 
-class PinCommand(Table):
+    @model_validator(mode="after")
+    def _has_two(self) -> Self:
+        if len(self.outputs) < 2:
+            raise ValueError("needs at least 2 outputs, in pins or coils. Add the other.")
+        return self
+
+
+class CommandRule(Table):
+    """A table of `[commands]`, as a receiver has it."""
+
     slots: dict[str, Text] = {}
-    gpio: Annotated[list[PinAction], OneOrMore] = []
     stop: bool = False
-    only_while: Annotated[list[PinNumber], OneOrMore] = []
+    only_while: Annotated[list[Condition], OneOrMore] = []
     lockout_seconds: Annotated[float, Field(ge=0, le=3600)] | None = None
+    gpio: Annotated[list[PinAction], OneOrMore] = []
+    coil: Annotated[list[CoilAction], OneOrMore] = []
+    # Every model class has a method called `register`.
+    registers: Annotated[list[Register], OneOrMore, Field(alias="register", max_length=16)] = []
+    publish: Annotated[list[Publication], OneOrMore, Field(max_length=16)] = []
+    keys: Annotated[list[Chord], OneOrMore, Field(max_length=100)] = []
+    text: Text | None = None
+    say: Text | None = None
+    play: File | None = None
+
+    @property
+    def actions(self) -> list[Action]:
+        return [*self.gpio, *self.coil]
 
     @property
     def locked_for_seconds(self) -> float:
         if self.lockout_seconds is not None:
             return self.lockout_seconds
-        return TOGGLE_LOCKOUT_SECONDS if any(action.action == "toggle" for action in self.gpio) else 0
-
-    def unmet(self, pins_on: Collection[int]) -> str | None:
-        """Why the pins that are on do not allow this command."""
-        if self.only_while and not any(pin in pins_on for pin in self.only_while):
-            return f"pin {self.only_while[0]} is off"
-        return None
+        return TOGGLE_LOCKOUT_SECONDS if any(action.action == "toggle" for action in self.actions) else 0
 
 
-class HeadsetCommand(PinCommand):
+def unmet(only_while: Collection[OutputId], active: Collection[OutputId]) -> str | None:
+    """Why `only_while` does not hold. It needs each of its inputs, and any one of its outputs."""
+    outputs = [one for one in only_while if not is_input(one)]
+    if inactive := [one for one in only_while if is_input(one) and one not in active]:
+        return f'input "{inactive[0]}" is off'
+    if outputs and not any(one in active for one in outputs):
+        return f"{spelt_output(outputs[0])} is off"
+    return None
+
+
+class HeadsetCommand(CommandRule):
     urgent: bool = False
     confirm: str | None = None
     contexts: Annotated[list[str], OneOrMore] = []
     enter: str | None = None
     sensitivity: Fraction | None = None
-    keys: Annotated[list[Chord], OneOrMore, Field(max_length=100)] = []
-    text: Text | None = None
-    say: Text | None = None
-    play: File | None = None
 
 
 class Camera(Table):
@@ -142,7 +245,7 @@ class Recognition(Table):
 
 
 class Gate(Table):
-    mode: Annotated[Literal["wake", "button", "always"], AnyCase] = "wake"
+    mode: Annotated[Literal["wake", "button", "both", "either", "always"], AnyCase] = "wake"
     wake: str | None = None
     sleep: str | None = None
     open_seconds: Seconds = 5
@@ -151,6 +254,25 @@ class Gate(Table):
     context: str = "default"
     button: Button | None = None
     permit: Pin | None = None
+
+    @property
+    def has_wake(self) -> bool:
+        return self.mode in ("wake", "both", "either")
+
+    @property
+    def has_button(self) -> bool:
+        return self.mode in ("button", "both", "either")
+
+    @property
+    def needs_button(self) -> bool:
+        return self.mode in ("button", "both")
+
+
+class Modbus(Table):
+    url: PlcUrl
+    unit: Annotated[int, Field(ge=0, le=255)] = 1
+    heartbeat_coil: Address | None = None
+    timeout_seconds: Annotated[float, Field(ge=0.05, le=10)] = 0.5
 
 
 class Broker(Table):
@@ -170,11 +292,14 @@ class Mqtt(Broker):
     discovery_prefix: Name = "homeassistant"
 
 
-class Feedback(Table):
-    tones: bool = True
+class Speech(Table):
     speaker: Annotated[Text, AnyCase] = AUTO_SPEAKER
-    volume: Fraction = 0.5
     voice: Text = "en"
+
+
+class Feedback(Speech):
+    tones: bool = True
+    volume: Fraction = 0.5
     led: Pin | None = None
 
 
@@ -202,14 +327,20 @@ class HeadsetConfig(Table):
     commands: dict[str, HeadsetCommand] = {}
     interlocks: list[Interlock] = []
     plugins: list[Plugin] = []
+    modbus: Modbus | None = None
+    inputs: dict[Text, Input] = {}
 
 
 class ReceiverConfig(Table):
     name: Name
     receive: Receive
     mqtt: Broker
-    commands: dict[str, PinCommand] = {}
+    feedback: Speech = Speech()
+    commands: dict[str, CommandRule] = {}
     interlocks: list[Interlock] = []
+    plugins: list[Plugin] = []
+    modbus: Modbus | None = None
+    inputs: dict[Text, Input] = {}
 
 
 Config = HeadsetConfig | ReceiverConfig

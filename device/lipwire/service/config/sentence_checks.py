@@ -8,7 +8,7 @@ from lipwire.errors import SettingError
 from lipwire.names import ANY_VALUE, name_key
 from lipwire.service.bindings import JOINED, PLACEHOLDER, gives, keyed, spelt
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig, PinCommand
+from lipwire.service.config.schema import CommandRule, HeadsetCommand, HeadsetConfig
 from lipwire.service.config.values import suggest
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ MAX_TUNED_SENTENCES = 500
 SUGGESTED_FROM = 500
 
 
-def sentences_of(name: str, rule: PinCommand, grammar: "Grammar | None") -> Iterator[str]:
+def sentences_of(name: str, rule: CommandRule, grammar: "Grammar | None") -> Iterator[str]:
     """What a table is for, shortest first."""
     if grammar and rule.slots:
         return map(" ".join, grammar.sentences_with(rule.slots))
@@ -90,7 +90,10 @@ def _check_slots(key: str, name: str, rule: HeadsetCommand, grammar: "Grammar") 
 
 
 def _check_placeholders(key: str, rule: HeadsetCommand, grammar: "Grammar") -> None:
-    for leaf, text in (("text", rule.text), ("say", rule.say)):
+    for slot in filter(None, (register.slot for register in rule.registers)):
+        _check_slot_name(f"{key}.register", slot, grammar)
+    payloads = (("publish", one.payload) for one in rule.publish)
+    for leaf, text in (("text", rule.text), ("say", rule.say), *payloads):
         for found in PLACEHOLDER.finditer(text or ""):
             if found["slot"]:
                 _check_slot_name(f"{key}.{leaf}", found["slot"], grammar)

@@ -1,13 +1,14 @@
 """The kinds of value that configuration keys take."""
 
 import difflib
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from lipwire.names import SENSOR_MODE
 
@@ -22,6 +23,7 @@ REQUIREMENT = re.compile(
     r"[A-Z0-9]([\w.-]*[A-Z0-9])? *(\[[\w., -]+\])? *(([<>]=?|[=!~]=) *\d[\w.*+!]* *(, *(?=.)|$))*",
     re.ASCII | re.IGNORECASE,
 )
+COIL = re.compile(r"coil *(\d{1,5})", re.ASCII | re.IGNORECASE)
 KEY_NAMES = frozenset(
     {"alt", "cmd", "ctrl", "shift", "backspace", "caps_lock", "delete", "enter", "esc", "space", "tab"}
     | {"up", "down", "left", "right", "home", "end", "page_up", "page_down"}
@@ -31,6 +33,9 @@ KEY_NAMES = frozenset(
     }
     | {f"f{number}" for number in range(1, 21)}
 )
+
+# A pin is its number, and a coil is "coil ADDRESS".
+OutputId = int | str
 
 
 def suggest(word: str, known: Iterable[str], most: int = 40) -> str:
@@ -83,6 +88,51 @@ def _broker_url(text: str) -> str:
     return _url(text, "mqtt", "mqtts")
 
 
+def _plc_url(text: str) -> str:
+    if "@" in text:
+        raise ValueError("must not hold a user or a password. Modbus TCP has neither.")
+    return _url(text, "tcp")
+
+
+def coil_id(address: int) -> str:
+    return f"coil {address}"
+
+
+def spelt_output(output: OutputId) -> str:
+    return f"pin {output}" if isinstance(output, int) else output
+
+
+def is_input(condition: OutputId) -> bool:
+    """Whether an entry of `only_while` names an input rather than an output."""
+    return isinstance(condition, str) and not COIL.fullmatch(condition)
+
+
+def _condition(value: object) -> OutputId:
+    if isinstance(value, str) and value.strip():
+        coil = COIL.fullmatch(value.strip())
+        return coil_id(int(coil[1])) if coil else value.strip()
+    if type(value) is not int or not 2 <= value <= 27:
+        raise ValueError('must be a pin\'s BCM number (2-27), a coil ("coil 3") or the name of an input.')
+    return value
+
+
+def _topic(text: str) -> str:
+    if not text.isprintable() or text != text.strip() or set(text) & set("+#{"):
+        raise ValueError("must be one fixed topic, without + # { or outer spaces. Put slots in the payload.")
+    if text.startswith(("lipwire/", "$")):
+        raise ValueError("belongs to lipwire or to the broker. Choose another topic.")
+    return text
+
+
+def _payload(value: object) -> object:
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("cannot be written as JSON. Put it in quotes.") from None
+
+
 def _topic_level(text: str) -> str:
     if not 0 < len(text) <= 64 or not text.isprintable() or text != text.strip() or set(text) & set("/+#"):
         raise ValueError("is part of MQTT topics. Use 1 to 64 visible characters, without / + or #.")
@@ -123,15 +173,22 @@ def _plain_text(text: str) -> str:
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
+Address = Annotated[int, Field(ge=0, le=65_535)]
 BrokerUrl = Annotated[str, AfterValidator(_broker_url)]
 Chord = Annotated[str, AfterValidator(_chord)]
+Condition = Annotated[OutputId, PlainValidator(_condition)]
 File = Annotated[Path, BeforeValidator(_beside_config)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, AfterValidator(_topic_level)]
+Payload = Annotated[str, BeforeValidator(_payload), Field(max_length=4000)]
 PinNumber = Annotated[int, Field(ge=2, le=27)]
+PlcUrl = Annotated[str, AfterValidator(_plc_url)]
+# A negative value is written in two's complement.
+RegisterValue = Annotated[int, Field(ge=-32_768, le=65_535)]
 Requirement = Annotated[str, Field(max_length=200), AfterValidator(_requirement)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 SensorMode = Annotated[str, AnyCase, AfterValidator(_sensor_mode)]
 # A string is "picamera", a V4L2 device or a URL; an int is a webcam; a Path is a video file.
 Source = Annotated[str | int | Path, BeforeValidator(_source)]
 Text = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_plain_text)]
+Topic = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_topic)]

@@ -1,15 +1,19 @@
-"""Claims the pins of a headset or a receiver, and switches them off however the service ends."""
+"""Claims the pins and coils of a headset or a receiver, and switches them off however the service ends."""
 
+import math
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from lipwire.errors import RestartError, SettingError
-from lipwire.service.config.schema import Config, Pin
-from lipwire.service.config.values import AUTO_SPEAKER
+from lipwire.service.config.schema import Config, Input, Pin
+from lipwire.service.config.values import AUTO_SPEAKER, OutputId
 from lipwire.service.gpio.bank import PinBank
-from lipwire.service.gpio.header import Header
+from lipwire.service.gpio.header import Header, Line
+from lipwire.service.modbus.claim import connect
+from lipwire.service.modbus.plc import Plc, PlcMap
 from lipwire.service.notices import Tell, describe
 from lipwire.service.supervision import CLAIM_FILE, write_json
 
@@ -28,8 +32,9 @@ class ClaimedPins:
         led: Pin | None = None,
         tone_volume: float = 0.0,
         speaker: str = AUTO_SPEAKER,
+        simulate_plc: bool = False,
     ) -> None:
-        self._header = header
+        self._header, self._simulate_plc = header, simulate_plc
         self._timer_failure: Exception | None = None
         polarity = {act.pin: act.active_high for command in config.commands.values() for act in command.gpio}
         claimed = polarity | ({led.pin: led.active_high} if led else {})
@@ -48,9 +53,22 @@ class ClaimedPins:
                     f"{runtime_dir} cannot be written: {error.strerror}. Choose another."
                 ) from error
         stack.callback(header.close)
-        lines = {pin: header.output(pin, active_high=high) for pin, high in polarity.items()}
+        lines: dict[OutputId, Line] = {
+            pin: header.output(pin, active_high=high) for pin, high in polarity.items()
+        }
         self.led = header.output(led.pin, active_high=led.active_high) if led else None
-        self.bank = PinBank(lines, config.interlocks, tell)
+        owned = PlcMap.of(config)
+        self.plc = plc = Plc(owned, config.inputs.values(), tell) if owned else None
+        self.bank = PinBank(
+            {**lines, **(plc.lines if plc else {})},
+            config.interlocks,
+            tell,
+            inputs={name: self._input(source) for name, source in config.inputs.items()},
+            confirmed_off_at=plc.confirmed_off_at if plc else lambda _: -math.inf,
+        )
+        if plc and not simulate_plc:
+            plc.on_dropped = self.bank.switch_off
+            connect(plc, runtime_dir, tell, stack)
         stack.callback(self._close)
         threading.Thread(target=self._run_timers, name="pins", daemon=True).start()
 
@@ -62,6 +80,12 @@ class ClaimedPins:
         """Call from the main loop. Raises if the thread that keeps the time limits has failed."""
         if self._timer_failure:
             raise RestartError(f"A pin cannot be switched: {describe(self._timer_failure)}")
+
+    def _input(self, source: Input) -> Callable[[], bool]:
+        if source.pin:
+            return self._header.input(source.pin, active_high=source.active_high)
+        assert self.plc
+        return (lambda: True) if self._simulate_plc else partial(self.plc.is_active, source)
 
     def _run_timers(self) -> None:
         try:

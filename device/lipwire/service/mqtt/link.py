@@ -121,6 +121,12 @@ class Link:
             f'"{self._name}". Give each one a name of its own.'
         )
 
+    @property
+    def problem(self) -> str | None:
+        if self._problem and not self.name_clash:
+            return f"No broker at {self._url.netloc}: {self._problem.rstrip('.')}."
+        return self.name_clash
+
     def distrust(self, message: MQTTMessage) -> str | None:
         """Why the message may not be from a paired device. Without a key, all are trusted."""
         return self._key.problem(message.topic, bytes(message.payload)) if self._key else None

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 HEARTBEAT_SECONDS = 0.25
+# The `unproven` of a command that passed a closed gate, although this receiver may not take it for a stop.
+OTHERS_STOP = "another receiver declares it a stop"
 
 Short = Annotated[str, Field(max_length=200)]
 Slots = Annotated[dict[Short, Annotated[str, Field(max_length=1000)]], Field(max_length=16)]
@@ -84,7 +86,7 @@ class Ping(Message):
     clock: float
     nonce: Short | None = None
     stop_commands: dict[str, Slots] = {}
-    pins_on: Annotated[list[int], Field(max_length=32)]
+    pins_on: Annotated[list[int | Short], Field(max_length=256)]
 
 
 class Pong(Stamped):

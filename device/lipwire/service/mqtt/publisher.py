@@ -14,7 +14,8 @@ from pydantic import ValidationError
 
 from lipwire.events import Command
 from lipwire.names import name_key
-from lipwire.service.config.schema import Mqtt, PinCommand
+from lipwire.service.config.schema import CommandRule, Mqtt
+from lipwire.service.config.values import OutputId
 from lipwire.service.mqtt import home_assistant
 from lipwire.service.mqtt.link import Handler, Link
 from lipwire.service.mqtt.messages import (
@@ -42,6 +43,8 @@ MAX_RECEIVERS = 64
 class _Delivery:
     order: CommandMessage
     triggers: list[str]
+    # The integrator's own topics and payloads.
+    publications: Sequence[tuple[str, str]]
     # Who has yet to show that it has the command.
     awaited: set[str]
     sent: bool = False
@@ -68,7 +71,7 @@ class Publisher:
         self._clock, self._started_at = clock, clock()
         self._change = threading.Condition()
         self._deliveries: dict[str, _Delivery] = {}
-        self._receivers: dict[str, tuple[float, list[int]]] = {}
+        self._receivers: dict[str, tuple[float, list[OutputId]]] = {}
         # The receivers that have sent a trusted ping. Their stop tables are kept when they fall silent.
         self._trusted: set[str] = set()
         self._receiver_stops: dict[str, dict[str, dict[str, str]]] = {}
@@ -99,7 +102,7 @@ class Publisher:
         return self.link.connected and self._uptime() - self._echo_at < 1 + self._settings.ttl_seconds
 
     @property
-    def receivers(self) -> dict[str, list[int]]:
+    def receivers(self) -> dict[str, list[OutputId]]:
         """The pins that are on at each receiver that is in touch."""
         with self._change:
             oldest = self._uptime() - RECEIVER_SILENCE_SECONDS
@@ -112,7 +115,7 @@ class Publisher:
             reason, self._remote_stop = self._remote_stop, None
             return reason
 
-    def take_receiver_stops(self) -> dict[str, dict[str, PinCommand]] | None:
+    def take_receiver_stops(self) -> dict[str, dict[str, CommandRule]] | None:
         """The stop tables of each receiver, if they have changed since the last call."""
         with self._change:
             for receiver in self._receiver_stops.keys() - self._trusted - self.receivers.keys():
@@ -122,7 +125,8 @@ class Publisher:
             self._receiver_stops_changed = False
             return {
                 receiver: {
-                    name: PinCommand.model_construct(slots=slots, stop=True) for name, slots in tables.items()
+                    name: CommandRule.model_construct(slots=slots, stop=True)
+                    for name, slots in tables.items()
                 }
                 for receiver, tables in self._receiver_stops.items()
             }
@@ -133,7 +137,14 @@ class Publisher:
             self._change.wait_for(lambda: self.is_up, wait_seconds)
 
     def send(
-        self, command: Command, command_id: str, table: str, *, stop: bool, unproven: str | None
+        self,
+        command: Command,
+        command_id: str,
+        table: str,
+        *,
+        stop: bool,
+        unproven: str | None,
+        publications: Sequence[tuple[str, str]] = (),
     ) -> None:
         with self._change:
             if not self.link.connected:
@@ -150,7 +161,7 @@ class Publisher:
                 return
             triggers = [one for one in (table, home_assistant.ANY_SENTENCE) if one in self._triggers]
             self._deliveries[command_id] = _Delivery(
-                order, triggers, {BROKER, *self._settings.receivers, *self.receivers}
+                order, triggers, publications, {BROKER, *self._settings.receivers, *self.receivers}
             )
             self._beat()
 
@@ -237,6 +248,8 @@ class Publisher:
                     for trigger in delivery.triggers:
                         to = home_assistant.trigger_topic(self._name, trigger)
                         self.link.send(to, order.model_dump_json(exclude_none=True))
+                    for to, payload in delivery.publications:
+                        self.link.publish(to, payload)
 
     def _on_command(self, message: MQTTMessage) -> None:
         self._arrived(CommandMessage.model_validate_json(message.payload).id, BROKER)

@@ -19,6 +19,8 @@ class HeadsetSession:
 
     def __init__(self, clock: Callable[[], float], *, signed: bool) -> None:
         self.id: str | None = None
+        # Whether the newest heartbeat said that the headset can recognise a stop.
+        self.ready = False
         self._clock, self._signed = clock, signed
         self._stops = 0
         self._offsets: deque[float] = deque(maxlen=PONGS_KEPT)
@@ -56,8 +58,8 @@ class HeadsetSession:
         """Returns whether the headset has sent a stop since the last message."""
         if message.session != self.id:
             return False
-        if isinstance(message, Heartbeat):
-            self._beat_uptime = max(self._beat_uptime, message.uptime)
+        if isinstance(message, Heartbeat) and message.uptime >= self._beat_uptime:
+            self._beat_uptime, self.ready = message.uptime, message.ready
         known, self._stops = self._stops, max(self._stops, message.stops)
         return self._stops > known
 

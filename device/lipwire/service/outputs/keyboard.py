@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from lipwire.errors import SettingError
 from lipwire.events import Command
 from lipwire.service.bindings import Bindings, fill
-from lipwire.service.config.schema import HeadsetCommand
+from lipwire.service.config.schema import CommandRule
 from lipwire.service.config.values import split_chord
 
 
 class Keyboard:
-    def __init__(self, rules: Mapping[str, HeadsetCommand]) -> None:
+    def __init__(self, rules: Mapping[str, CommandRule]) -> None:
         try:
             from pynput import keyboard
         except ImportError as error:  # also what pynput raises without a display

@@ -3,6 +3,7 @@
 import math
 import pkgutil
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -19,6 +20,11 @@ from lipwire.service.outputs.worker import Worker
 
 MAX_WAIT_SECONDS = 1.0
 RETRY_SECONDS = 1.0
+START_SECONDS = 2.0
+# A call that takes longer than this has hung.
+HUNG_SECONDS = 5.0
+# From a plugin's constructor, these show a mistake that waiting does not cure.
+MISTAKES = (ImportError, NameError, TypeError)
 
 
 class Output(Protocol):
@@ -47,10 +53,11 @@ def find_factory(plugin: Plugin, folder: Path) -> Callable[..., Output]:
 
 
 def make_plugin(plugin: Plugin, folder: Path) -> Output:
+    """Raises `SettingError` for a mistake, and otherwise what the plugin raises."""
     factory = find_factory(plugin, folder)
     try:
         return factory(**plugin.options)
-    except Exception as error:
+    except MISTAKES as error:
         advice = _import_advice(plugin, error) if isinstance(error, ImportError) else "Check its options."
         raise SettingError(
             f'plugins.factory: "{plugin.factory}" failed to start ({describe(error)}). {advice}'
@@ -77,17 +84,34 @@ def _import_advice(plugin: Plugin, error: Exception) -> str:
 
 
 class ThreadedOutput:
-    """An output on its own thread. If a command would be late, the output is made safe instead."""
+    """An output on its own thread. If a command would be late, the output is made safe instead.
 
-    def __init__(self, output: Output, tell: Tell) -> None:
-        # Why the last call failed, until the service has dealt with it.
-        self.failure: str | None = None
-        self._output, self._tell = output, tell
-        self._name = type(output).__name__
-        self._busy_since = math.inf
-        self._unsafe, self._safe_tried_at = False, -math.inf
-        self._worker = Worker(self._name, lambda error: tell(warning(f"{self._name}: {describe(error)}")))
+    It is made on that thread too, and again each second until that works: its machine may be off.
+    """
+
+    def __init__(self, name: str, make: Callable[[], Output], tell: Tell) -> None:
+        """Raises the `SettingError` of `make`."""
+        # Why it cannot be made or made safe, while that lasts.
+        self.problem: str | None = None
+        self._name, self._make, self._tell = name, make, tell
+        self._output: Output | None = None
+        self._failure: str | None = None
+        self._mistake: SettingError | None = None
+        self._busy_since, self._safe_tried_at = math.inf, -math.inf
+        self._tried, self._lock = threading.Event(), threading.Lock()
+        self._worker = Worker(name, lambda error: tell(warning(f"{name}: {describe(error)}")))
         self.safe()
+        self._tried.wait(START_SECONDS)
+        with self._lock:
+            if not self._tried.is_set():
+                self._failure = self.problem = f"{name} is slow to start"
+        if self._mistake:
+            self.close()
+            raise self._mistake
+
+    @property
+    def hang(self) -> str | None:
+        return f"{self._name} does not answer" if time.monotonic() - self._busy_since > HUNG_SECONDS else None
 
     def send(self, command: Command) -> None:
         now = time.monotonic()
@@ -97,24 +121,34 @@ class ThreadedOutput:
     def safe(self) -> None:
         self._worker.post(self._make_safe, replace=True)
 
-    def is_unsafe(self) -> bool:
-        """Whether `safe` failed. Asking tries it again, now and then."""
-        if self._unsafe and time.monotonic() - self._safe_tried_at >= RETRY_SECONDS:
+    def take_failure(self) -> str | None:
+        """One that has begun since the last call. With a `problem`, this tries again now and then."""
+        if self.problem and time.monotonic() - self._safe_tried_at >= RETRY_SECONDS:
             self._safe_tried_at = time.monotonic()
             self.safe()
-        return self._unsafe
+        with self._lock:
+            failure, self._failure = self._failure, None
+            return failure
 
     def close(self) -> None:
         self._worker.close()
 
     def _make_safe(self) -> None:
-        self._safe_tried_at = time.monotonic()
+        self._busy_since = self._safe_tried_at = time.monotonic()
+        problem = None
         try:
+            if self._output is None:
+                self._output = self._make()
             self._output.safe()
         except Exception as error:
-            self._unsafe, self.failure = True, f"{self._name}: {describe(error)}"
-        else:
-            self._unsafe = False
+            if isinstance(error, SettingError):
+                self._mistake = error
+            problem = f"{self._name} failed ({describe(error)})"
+        with self._lock:
+            if problem and not self.problem:
+                self._failure = problem
+            self.problem, self._busy_since = problem, math.inf
+            self._tried.set()
 
     def _is_in_time(self, command: Command, since: float) -> bool:
         in_time = time.monotonic() - since <= MAX_WAIT_SECONDS
@@ -124,10 +158,10 @@ class ThreadedOutput:
         return in_time
 
     def _carry_out(self, command: Command, posted_at: float) -> None:
-        if self._is_in_time(command, posted_at):
+        if self._output is not None and self._is_in_time(command, posted_at):
             self._busy_since = time.monotonic()
             try:
                 self._output.send(command)
             except Exception as error:
-                self.failure = f"{self._name}: {describe(error)}"
+                self._failure = f"{self._name} failed ({describe(error)})"
             self._busy_since = math.inf

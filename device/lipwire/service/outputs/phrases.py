@@ -13,7 +13,7 @@ from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire.service.bindings import PLACEHOLDER, Slots, fill
 from lipwire.service.config.reading import key_path
-from lipwire.service.config.schema import HeadsetConfig
+from lipwire.service.config.schema import Config
 from lipwire.service.outputs.tones import RATE_HZ, Samples
 
 MAX_SECONDS = 30
@@ -21,7 +21,7 @@ MAX_SECONDS = 30
 Phrase = Samples | Callable[[Slots | None], Samples]
 
 
-def load_phrases(config: HeadsetConfig) -> dict[str, Phrase]:
+def load_phrases(config: Config) -> dict[str, Phrase]:
     """By the `name_key` of their table."""
     phrases: dict[str, Phrase] = {}
     for name, rule in config.commands.items():

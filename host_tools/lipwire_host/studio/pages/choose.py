@@ -31,7 +31,7 @@ def page() -> str:
         roles={name: role_of(config, name) for name in commands},
         role_names=ROLE_NAMES,
         field_name=field_name,
-        needs_wake=config.gate.mode == "wake",
+        needs_wake=config.gate.has_wake,
         sets=starters(),
         concerns=by_kind(concerns),
         advice=ADVICE,

@@ -1,0 +1,1 @@
+"""Modbus TCP: a PLC's coils, registers and inputs."""
