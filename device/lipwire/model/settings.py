@@ -41,7 +41,7 @@ class TrackerSettings(Section):
     search_every_frames: int = Field(default=6, ge=2, le=1000)
     search_must_gain: Fraction = 0.1
     # The last template shows the face around the lips, with pixels this large. With 0 there is no such one.
-    face_pixel: int = Field(4, ge=0, le=8, multiple_of=2)
+    face_pixel: int = Field(default=4, ge=0, le=8, multiple_of=2)
     search_below_face_match: Fraction = 0.5
     # A mouth whose centre is this near the picture's edge counts as lost.
     edge_across: int = Field(default=20, ge=0, le=160)
