@@ -70,3 +70,49 @@ def test_a_link_that_keeps_up_is_kept(style, speed):
     delays = []
     hidden_delays(style, speed, 1460, delays)
     assert (len(delays), max(delays) < 0.05) == (300, True)
+
+
+def through_relay(style, speed, read_bytes, pause_seconds, picture, frames=300):
+    """Chunks from a relay that takes what is waiting, `read_bytes` at most, passes it on and then sleeps.
+
+    It sleeps for the time that those bytes cost at `speed` times the camera's rate, or else `pause_seconds`.
+    """
+    parts = [part(style, number, picture) for number in range(frames)]
+    stream, sent, now, asked_at = b"".join(parts), 0, 0.0, 0.0
+    while sent < len(stream):
+        now = max(now, sent // len(parts[0]) / FPS)
+        taken = min(int(now * FPS + 1e-6) + 1, frames) * len(parts[0])
+        allowed = round(pause_seconds * speed * FPS * len(parts[0])) or read_bytes
+        chunk = stream[sent : min(taken, sent + allowed)]
+        yield Chunk(chunk, asked_at, now)
+        sent, asked_at = sent + len(chunk), now
+        now += pause_seconds or len(chunk) / (speed * FPS * len(parts[0]))
+
+
+@pytest.mark.parametrize("style", ["boundary first", "boundary last", "no length"])
+@pytest.mark.parametrize("picture", [PICTURE, PICTURE[:1000] + PICTURE[-2:]], ids=["large", "small"])
+@pytest.mark.parametrize(
+    ("read_bytes", "pause_seconds"),
+    [(64, 0), (256, 0), (4096, 0), (65536, 0), (1 << 20, 0), (0, 0.01), (0, 0.05), (0, 0.1), (0, 0.3)],
+)
+def test_a_slow_relay_is_noticed_however_it_paces_its_bytes(style, picture, read_bytes, pause_seconds):
+    def play(speed):
+        clock = CaptureClock(FPS)
+        for number, one in enumerate(
+            split_parts(through_relay(style, speed, read_bytes, pause_seconds, picture))
+        ):
+            assert clock.taken_at(one) - number / FPS < 0.15
+
+    with pytest.raises(TimeoutError):
+        play(0.85)
+    play(3)
+
+
+@pytest.mark.parametrize("fps", [12, 25, 28])
+def test_a_camera_that_is_slower_than_expected_is_kept_through_hiccups(fps):
+    chance, clock, arrived_at, chunks = random.Random(0), CaptureClock(FPS), 0.0, []
+    for number in range(2000):
+        asked_at, hiccup = arrived_at, 0.15 if chance.random() < 0.03 else 0
+        arrived_at = max(arrived_at + 0.0005, number / fps + hiccup)
+        chunks.append(Chunk(part("boundary first", number), asked_at, arrived_at))
+    assert max(one.arrived_at - clock.taken_at(one) for one in split_parts(chunks)) < 0.4

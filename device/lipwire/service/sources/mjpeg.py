@@ -28,8 +28,12 @@ TIMESTAMP = re.compile(rb"(?im)^x-timestamp:\s*(\d{1,10}\.\d{1,9})")
 PART_END = re.compile(rb"\xff\xd9(?=\s*(\n--|\n-?\Z|\Z))")
 # A read that returns sooner than this found its bytes already waiting.
 WAITED_SECONDS = 0.002
+# A link that paces its bytes waits within pictures too, so only a longer wait than those is idleness.
+IDLE_RATIO = 1.5
 # This many frames in a row that had to be waited for show an empty queue. One can be chance.
 IDLE_FRAMES = 3
+# After this many, the pace is the camera's own, even if it is slower than expected.
+STEADY_FRAMES = 30
 MAX_BUSY_SECONDS = 2.0
 TOO_SLOW = "The link is too slow for the stream. Lower the camera's size, quality or rate"
 
@@ -72,10 +76,14 @@ def _chunks(packets: Iterable["av.Packet[av.stream.Stream]"]) -> Iterator[Chunk]
 
 def split_parts(chunks: Iterable[Chunk]) -> Iterator[Part]:
     """The parts of a multipart stream, each as soon as its last byte has come."""
-    pending, header, after_idle = bytearray(), None, True
+    pending, header = bytearray(), None
+    # The longest wait before this picture's first byte, within it, and within the picture before.
+    before, within, within_last = math.inf, 0.0, 0.0
     for chunk in chunks:
         if header is None or not pending:
-            after_idle |= chunk.arrived_at - chunk.asked_at > WAITED_SECONDS
+            before = max(before, chunk.arrived_at - chunk.asked_at)
+        else:
+            within = max(within, chunk.arrived_at - chunk.asked_at)
         searched = max(len(pending) - 8, 0)
         pending += chunk.content
         while True:
@@ -90,12 +98,13 @@ def split_parts(chunks: Iterable[Chunk]) -> Iterator[Part]:
                 size = end.end() if (end := PART_END.search(pending, searched)) else len(pending) + 1
             if size > len(pending):
                 break
+            after_idle = before > max(WAITED_SECONDS, IDLE_RATIO * max(within, within_last))
             stamp = TIMESTAMP.search(header)
             yield Part(
                 bytes(pending[:size]), float(stamp[1]) if stamp else None, chunk.arrived_at, after_idle
             )
             del pending[:size]
-            header, after_idle = None, False
+            header, before, within, within_last = None, 0.0, 0.0, within
         if len(pending) > (MAX_HEADER_BYTES if header is None else MAX_PART_BYTES):
             raise OSError(0, "It is not an MJPEG stream")
 
@@ -104,12 +113,12 @@ class CaptureClock:
     """Estimates when each part's picture was taken, and raises `TimeoutError` once that is too long ago.
 
     With timestamps, pictures are as far apart as the camera says. Without, they are as far apart as they
-    arrive if the link was idle between them. If it was busy, the link may have set the pace, so they are one
-    frame period apart. No picture is taken after it arrives, which relates both cases to our clock.
+    arrive if the link was idle before each of the last few. Otherwise the link may have set the pace, so they
+    are one frame period apart. No picture is taken after it arrives, which relates both cases to our clock.
     """
 
     def __init__(self, fps: float) -> None:
-        self._longest_period = self._period = 1 / fps
+        self._expected_period = self._longest_period = self._period = 1 / fps
         self._last: Part | None = None
         self._taken_at = self._idle_at = -math.inf
         self._idle_frames = 0
@@ -140,6 +149,7 @@ class CaptureClock:
         between = part.arrived_at - last.arrived_at
         if self._idle_frames >= IDLE_FRAMES:
             self._period += (between - self._period) / 16
+            if self._idle_frames >= STEADY_FRAMES:
+                self._longest_period = max(self._expected_period, self._period)
             return None
-        period = min(self._period, self._longest_period)
-        return max(period, between) if part.after_idle else period
+        return min(self._period, self._longest_period)
