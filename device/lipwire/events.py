@@ -1,5 +1,6 @@
 """What goes into the recogniser and what comes out. Times are seconds on the stream's own clock."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
@@ -46,6 +47,7 @@ class Command:
     Under a grammar, `command` is a sentence and `slots` holds what its tags say.
     `alternatives` are up to three guesses, best first, so the first is this command.
     It had `evidence` and `needed` so much to fire, both in nats.
+    If an earlier command ended before `follows_from`, the wearer has mouthed something else in between.
     """
 
     command: str
@@ -57,6 +59,7 @@ class Command:
     alternatives: tuple[Alternative, ...] = field(default=(), compare=False)
     evidence: float = field(default=0, compare=False)
     needed: float = field(default=0, compare=False)
+    follows_from: float = field(default=-math.inf, compare=False)
 
     def as_json(self) -> dict[str, object]:
         times = {"start": self.start, "end": self.end, "emitted": self.emitted}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
 from lipwire.decoding.spotter import Spotter, Spotting
 from lipwire.decoding.stop_guard import StopGuard
+from lipwire.decoding.talk import TalkLog
 from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
@@ -72,6 +74,7 @@ class Recognizer:
     ) -> None:
         extractor, self._scorer, self._spotter, activity_gate = parts or device_parts(model)
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
+        self._has_device_scorer = parts is None
         self._thresholds = partial(thresholds, model, sensitivity, sensitivities)
         self._view, self._front_end = view_of(model), FrontEnd(model, adapt, extractor)
         self._guessing, self._activity = guess, activity_gate if doze else None
@@ -170,6 +173,7 @@ class Recognizer:
         # At sensitivity 0 nothing fires, so this verifier reports each utterance once, at its best.
         self._guesser = Verifier(thresholds(self._model, sensitivity=0)) if self._guessing else None
         self._audio = AudioFrontEnd(self._model) if self.hears else None
+        self._talk = TalkLog(self._model) if self._has_device_scorer else None
         self._front_end.reset()
         self._spotter.reset()
         if self._guard:
@@ -186,6 +190,8 @@ class Recognizer:
             seen = joined
         costs, evidence = self._scorer.score(seen.features)
         hypothesis = self._spotter.step(costs[0], evidence[0], int(seen.novelty[0]))
+        if self._talk:
+            self._talk.step(costs[0], self._resampler.seconds(self._spotter.ticks))
         trusted_from = (check.bad_until - self._resampler.seconds(0)) * self._rate_hz
         if self._guard:
             flaw = check.flaw_at(self._resampler.seconds(self._spotter.ticks - 1))
@@ -207,4 +213,5 @@ class Recognizer:
 
     def _command(self, hypothesis: Hypothesis) -> Command:
         start, end = self._resampler.seconds(hypothesis.start), self._resampler.seconds(hypothesis.end)
-        return as_command(self._model, self._needed, hypothesis, start, end, self._newest_seconds)
+        command = as_command(self._model, self._needed, hypothesis, start, end, self._newest_seconds)
+        return replace(command, follows_from=self._talk.follows_from(start)) if self._talk else command

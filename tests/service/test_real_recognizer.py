@@ -71,6 +71,10 @@ def test_a_lost_frame_that_hides_nothing_leaves_the_machine_running(play):
         assert play(flawed(frames, "lost", first, 1)).bank.pins_on == [17]
 
 
+def test_a_pause_does_not_cancel_a_confirmation(play):
+    assert play(talk(["start", "", "", "yes", ""], seed=63)[0]).bank.pins_on == [17]
+
+
 def test_an_unknown_word_cancels_a_confirmation_and_a_lone_yes_is_no_command(play):
     headset = play(talk(["start", "banana", "yes", ""], seed=62)[0])
     assert told(headset, "confirm", "heard") == ["start"]

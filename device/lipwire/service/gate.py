@@ -79,6 +79,8 @@ class Gate:
         if rule.stop:
             self.reset()
             return command
+        if self.pending and self.pending.end < command.follows_from:
+            self.cancel_pending()
         if self.pending and self._is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
             confirmed, self.pending = self.pending, None
             return None if self._refuses(confirmed) else self._pass(confirmed, late)
