@@ -2,6 +2,7 @@ import threading
 
 import pytest
 from playwright.sync_api import expect
+from stand_in import until
 from studio_rig import (
     CHATTER,
     KEY,
@@ -15,7 +16,7 @@ from studio_rig import (
     serving,
 )
 
-from lipwire import Command, LipwireError, load_model
+from lipwire import Command, LipwireError
 from lipwire.events import Picture, Reason, Rejection
 from lipwire_host.enrolment import assessment
 from lipwire_host.enrolment.assessment import Answer, AssessmentResult
@@ -123,8 +124,7 @@ def test_a_correction_is_in_use_before_the_training_ends_and_can_be_undone(
 
         # A model that is trained elsewhere comes into use too.
         enrolled.model_path.write_bytes(before)
-        while used[-1].manifest != load_model(enrolled.model_path).manifest:
-            page.wait_for_response("**/live/state*")
+        until(lambda: sum(used[-1].manifest.training.examples) == 15, PATIENCE_SECONDS)
 
 
 @pytest.mark.parametrize(
