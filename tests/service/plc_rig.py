@@ -89,9 +89,20 @@ class Ordeal:
         self.plc, self.rig, self.driver, self._timeout_seconds = plc, rig, driver, timeout_seconds
         self.decided, self.unsafe = [], []
 
+    def switch_on(self):
+        """A loaded machine may add faults of its own, so it tries again, once the last try would be late."""
+
+        def attempt():
+            self.driver.wait_for(ready=True)
+            self._start()
+            deadline = time.monotonic() + 2 * self._timeout_seconds
+            until(lambda: self.plc.value(SPINDLE) or time.monotonic() > deadline)
+            return self.plc.value(SPINDLE)
+
+        until(attempt)
+
     def run(self, fault):
-        self.driver.wait_for(ready=True)
-        until(lambda: self.plc.value(SPINDLE) or self._start() or time.sleep(0.1))
+        self.switch_on()
         beats = len(self.plc.rises(HEARTBEAT))
         until(lambda: len(self.plc.rises(HEARTBEAT)) > beats)
         getattr(self, fault)()
@@ -157,6 +168,7 @@ class Ordeal:
         until(lambda: len(self.driver.told("fault")) > faults)
         time.sleep(self._timeout_seconds)  # what is carried out after this is late
         mend()
+        self.driver.wait_for(ready=True)
 
     def _spoil_wearer(self, name, bad):
         good = getattr(self.rig.wearer, name)

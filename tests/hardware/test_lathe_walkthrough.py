@@ -1,0 +1,52 @@
+"""Every command of docs/lathe.md, in order, on the stand-in and pymodbus's server."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from stand_in import stand_in
+
+from lipwire_host import demo
+from lipwire_host.synthetic import write_take
+
+sys.path.append(str(Path(__file__).parents[1] / "service"))
+
+from plc_rig import HEARTBEAT, SPINDLE, PlcProcess
+from service_rig import until
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_walkthrough_ends_with_a_spindle_that_starts_and_stops(tmp_path, demo_folder, monkeypatch):
+    commands = re.findall(r"^    (\S.*)", (ROOT / "docs/lathe.md").read_text(), re.MULTILINE)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    shutil.copytree(demo_folder / demo.ENROLMENT, tmp_path / "recordings")
+    write_take(tmp_path / "trial.mp4", ["listen", "start", "yes", "stop"])
+    plc, config, said = PlcProcess(tmp_path), tmp_path / "lathe.toml", {}
+    with stand_in(tmp_path, camera=tmp_path / "trial.mp4", set_up=False) as device, plc:
+        plc.kill()
+        for command in commands:
+            program, *arguments = shlex.split(command.replace("pi@headset.local", device.target))
+            if arguments[0] == "status":
+                plc.start()
+                until(lambda: device.status().get("healthy"))
+            path = Path(sys.executable).with_name(program) if program.startswith("lipwire") else program
+            done = subprocess.run([path, *arguments], capture_output=True, text=True)
+            said[arguments[0]] = done.stdout + done.stderr
+            assert done.returncode == 0, (command, said[arguments[0]])
+            if program == "cp":
+                config.write_text(config.read_text().replace("tcp://127.0.0.1:502", plc.url))
+        assert "This is a trial without modbus" in said["live"]
+        assert "cannot be reached" in said["flash"]
+        assert ": healthy" in said["status"]
+
+        until(lambda: 'input \\"guard closed\\" is off' in (device.root / "journal").read_text(), 90)
+        assert (plc.rises(SPINDLE), bool(plc.rises(HEARTBEAT))) == ([], True)
+        plc.set(inputs=[0])
+        until(lambda: plc.rises(SPINDLE) and not plc.value(SPINDLE), 90)
+        speeds = plc.writes(0, "register")
+        assert [value for at, value in speeds if at < plc.rises(SPINDLE)[0]][-1] == 400
