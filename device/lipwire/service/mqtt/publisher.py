@@ -182,8 +182,8 @@ class Publisher:
     def tick(self, *, ready: bool) -> None:
         """Call from the main loop, so that the heartbeat ends if the loop does."""
         with self._change:
-            self._ready = ready
-            if self._uptime() - self._beat_at >= HEARTBEAT_SECONDS:
+            has_changed, self._ready = ready != self._ready, ready
+            if has_changed or self._uptime() - self._beat_at >= HEARTBEAT_SECONDS:
                 self._beat()
             for delivery in list(self._deliveries.values()):
                 if self._is_void(delivery.order):
