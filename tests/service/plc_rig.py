@@ -51,7 +51,7 @@ class PlcProcess:
     def wipe(self):
         (self._folder / "writes").write_text("")
         self._knobs = {}
-        self.set(delay=0, inputs=[])
+        self.set(delay=0, inputs=[], cached_reads=False)
 
     def set(self, **knobs):
         self._knobs |= knobs

@@ -3,7 +3,8 @@
     python plc_server.py PORT FOLDER
 
 It has 16 coils, discrete inputs and holding registers. It logs each write to FOLDER/writes, and restores them
-at its start, as retentive memory does. FOLDER/knobs sets its delay and its inputs.
+at its start, as retentive memory does. FOLDER/knobs sets its inputs and its delay, which
+with `cached_reads` holds for writes only.
 """
 
 import asyncio
@@ -31,7 +32,7 @@ async def serve(port, folder):
         if function == READ_INPUTS:
             registers[0] = sum(1 << bit for bit in knobs["inputs"])
         # pymodbus reads back what it has written, which is no new request.
-        if knobs["delay"] and (values or function not in TABLES):
+        if knobs["delay"] and (values or not (function in TABLES or knobs["cached_reads"])):
             await asyncio.sleep(knobs["delay"])
         if values:
             log.write(json.dumps([time.monotonic(), TABLES[function], address, values[0]]) + "\n")

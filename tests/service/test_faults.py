@@ -184,7 +184,7 @@ def test_a_dry_run_reaches_no_pin_and_no_topic_of_the_machine(headset, pins, bro
     rig = headset(f'mqtt = {{ url = "{broker.url}", ttl_seconds = 10 }}\n' + ALWAYS, dry_run=True)
     rig.wait_for(ready=True, broker=True).mouth("start")
     until(lambda: watcher.on("command", name="lathe-dry-run"))
-    assert rig.told("pin") == [{"pin": 17, "on": True}]
+    assert rig.told("pin") == [{"pin": 17, "on": True, "cause": 'command "start"'}]
     assert not pins.pins
     assert not [message for message in watcher.messages if message.topic.startswith("lipwire/lathe/")]
 

@@ -150,6 +150,16 @@ def test_faults_leave_no_coil_on_set_none_late_and_stop_the_heartbeat(
     assert (len(ordeal.unsafe), ordeal.beats_while_unsafe()) == (1, [])
 
 
+def test_a_gateway_that_is_slow_only_to_write_gets_no_coil_late(headset, plc):
+    rig = headset(f'{ALWAYS}{START}modbus.url = "{plc.url}"').wait_for(ready=True)
+    plc.set(delay=0.4, cached_reads=True)
+    rig.mouth("start")
+    until(lambda: rig.told("fault"))
+    plc.set(delay=0)
+    rig.wait_for(ready=True).stop()
+    assert plc.rises(1) == []
+
+
 def test_off_clears_the_coils_of_a_service_that_was_killed(plc, tmp_path):
     owned = PlcMap.of(config_of(ALWAYS + modbus(plc.url) + START))
     with ExitStack() as stack:

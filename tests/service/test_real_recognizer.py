@@ -71,6 +71,17 @@ def test_a_lost_frame_that_hides_nothing_leaves_the_machine_running(play):
         assert play(flawed(frames, "lost", first, 1)).bank.pins_on == [17]
 
 
+@pytest.mark.parametrize(("lost", "pins_on"), [(1, [17]), (3, [])])
+def test_one_lost_frame_in_a_clear_word_does_not_halt_even_if_a_stop_fits_it(
+    play, monkeypatch, lost, pins_on
+):
+    for name in ("FLAW_SLACK", "MOST_SLACK"):  # so that any word fits
+        monkeypatch.setattr(f"lipwire.decoding.stop_guard.{name}", 10**6)
+    frames, (*_, faster) = talk(["start", "yes", "faster", ""], seed=61)
+    middle = frames_of(faster)[len(frames_of(faster)) // 2]
+    assert play(flawed(frames, "lost", middle, lost)).bank.pins_on == pins_on
+
+
 def test_a_pause_does_not_cancel_a_confirmation(play):
     assert play(talk(["start", "", "", "yes", ""], seed=63)[0]).bank.pins_on == [17]
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import socket
 import struct
 import threading
@@ -20,8 +19,6 @@ from lipwire.service.notices import describe
 
 DEFAULT_PORT = 502
 POLL_SECONDS, RETRY_SECONDS = 0.05, 0.25
-# An answer that is no older than this shows that the PLC is listening now.
-JUST_ANSWERED_SECONDS = 0.002
 MAX_BITS_A_READ = 256
 REFUSALS = {1: "it has no such function", 2: "it has no such address", 3: "it does not take the value"}
 
@@ -47,7 +44,6 @@ class PlcLink:
         self._plc, self._settings = plc, plc.owned.modbus
         self._url = urlsplit(self._settings.url)
         self._reads = [(table, run) for table, addresses in plc.bits.items() for run in _runs(addresses)]
-        self._answered_at, self._round_trip_seconds = -math.inf, 0.0
         self._closing, self._tried = False, threading.Event()
         self._ended_safe = False
         self._loop, self._work = asyncio.new_event_loop(), asyncio.Event()
@@ -160,43 +156,36 @@ class PlcLink:
 
     async def _write(self, write: Write) -> None:
         if write.decided_at is not None:
-            if time.monotonic() - self._answered_at > JUST_ANSWERED_SECONDS:
-                await self._probe()
-            if (
-                time.monotonic() + self._round_trip_seconds - write.decided_at
-                > self._settings.timeout_seconds
-            ):
+            round_trip_seconds = await self._probe(write)
+            if time.monotonic() + round_trip_seconds - write.decided_at > self._settings.timeout_seconds:
                 raise PlcError("answers too slowly for modbus.timeout_seconds")
         if not self._plc.begin(write):
             return
-        asked_at, unit = time.monotonic(), self._settings.unit
+        unit = self._settings.unit
         if write.table == "coil":
             answer = await self._client.write_coil(write.address, bool(write.value), device_id=unit)
         else:
             answer = await self._client.write_register(write.address, write.value & 0xFFFF, device_id=unit)
-        self._note_answer(asked_at)
         if isinstance(answer, PDUexception):
             raise _refusal(f"{write.table} {write.address}", answer.exception_code)
         self._plc.confirm(write)
 
     async def _read(self, table: BitTable, addresses: range) -> None:
-        asked_at = time.monotonic()
         read = self._client.read_coils if table == "coil" else self._client.read_discrete_inputs
         answer = await read(addresses.start, count=len(addresses), device_id=self._settings.unit)
-        self._note_answer(asked_at)
         if isinstance(answer, PDUexception):
             raise _refusal(f"to read {table} {addresses.start}", answer.exception_code)
         self._plc.take_reading(table, dict(zip(addresses, answer.bits[: len(addresses)], strict=True)))
 
-    async def _probe(self) -> None:
-        """Any answer will do, a refusal too."""
-        asked_at = time.monotonic()
-        await self._client.read_coils(min(self._plc.owned.coils, default=0), device_id=self._settings.unit)
-        self._note_answer(asked_at)
-
-    def _note_answer(self, asked_at: float) -> None:
-        self._answered_at = time.monotonic()
-        self._round_trip_seconds = self._answered_at - asked_at
+    async def _probe(self, ahead_of: Write | None = None) -> float:
+        """A harmless request, and the seconds until its answer. A refusal is an answer too."""
+        asked_at, unit = time.monotonic(), self._settings.unit
+        if ahead_of and ahead_of.table == "coil":
+            # The coil is off already. A read would not do: a gateway may answer that from its cache.
+            await self._client.write_coil(ahead_of.address, False, device_id=unit)
+        else:
+            await self._client.read_holding_registers(ahead_of.address if ahead_of else 0, device_id=unit)
+        return time.monotonic() - asked_at
 
 
 def _refusal(what: str, code: int) -> PlcRefusalError:

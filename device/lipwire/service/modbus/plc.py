@@ -119,7 +119,8 @@ class Plc:
                 self._other_writes["coil", address] = Write("coil", address, True, time.monotonic())
             else:
                 self._wanted.discard(address)
-                self._other_writes.pop(("coil", address), None)
+                if self._other_writes.pop(("coil", address), None):
+                    self._tell(Notice(Kind.REFUSED, {"coil": address, "reason": "ended before it was sent"}))
                 if address in self._written:
                     self._safe_writes["coil", address] = Write("coil", address, False)
         self.on_work()
