@@ -71,6 +71,8 @@ def stored(project):
 
 
 def files(project):
-    """All but the history."""
-    paths = (path for path in project.folder.rglob("*") if path.is_file() and ".history" not in path.parts)
-    return {path.relative_to(project.folder).as_posix(): path.read_bytes() for path in paths}
+    """All but the history, and the studio's note of the step that was open."""
+    paths = (path for path in project.folder.rglob("*") if not {".history", ".step"} & set(path.parts))
+    return {
+        path.relative_to(project.folder).as_posix(): path.read_bytes() for path in paths if path.is_file()
+    }

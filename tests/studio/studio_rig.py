@@ -24,6 +24,19 @@ from lipwire_host.studio.workbench import Workbench
 KEY = "test-key"
 PATIENCE_SECONDS = 120
 CHATTER = "wellthatwasagooddayandhowwereyoukeepingthen"
+# A word is broken if its letters lie on two lines.
+BROKEN_WORDS = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (walker.nextNode()) {
+    for (const word of walker.currentNode.data.matchAll(/\\p{L}+/gu)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, word.index);
+      range.setEnd(walker.currentNode, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 
 
 class Puppet:
@@ -141,13 +154,14 @@ def launch_chromium(playwright):
 
 
 def audit(page, name):
-    """Fails on any finding of axe-core. With $LIPWIRE_SCREENSHOTS, leaves a picture in that folder."""
+    """Fails on any finding of axe-core, or a broken word. Leaves a picture in $LIPWIRE_SCREENSHOTS."""
     if folder := os.environ.get("LIPWIRE_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
     results = Axe().run(page).response
     assert results["passes"]
     assert [(found["id"], found["nodes"][0]["html"]) for found in results["violations"]] == [], name
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+    assert not (broken := page.evaluate(BROKEN_WORDS)), (name, broken)
 
 
 def audit_narrow_too(page, name):

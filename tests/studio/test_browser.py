@@ -41,7 +41,7 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         press(page, "It fits")
         for name, purpose in (("listen", "Wake phrase"), ("stop", "Stop phrase"), ("move up", "Command")):
             page.get_by_label("Purpose").select_option(label=purpose)
-            page.get_by_label("Phrase").fill(name)
+            page.get_by_label("Phrase", exact=True).fill(name)
             page.keyboard.press("Enter")
             expect(page.get_by_text(f'Added "{name}"')).to_be_visible()
         press(page, "Next: record", "link")
@@ -147,11 +147,15 @@ def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, pupp
         press(page, "Save")
         expect(page.get_by_role("alert").first).to_contain_text('Did you mean "back"?')
         first.get_by_label("Sentence or slots").fill("device=fan way=back")
-        press(page, "Save")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert").first).to_contain_text("Add one of three things")
+        expect(first.get_by_label("Confirm with")).to_be_focused()
+        page.keyboard.type("pump forward")
+        page.keyboard.press("Enter")
         expect(page.get_by_role("group", name="device=fan, way=back")).to_be_visible()
         audit(page, "grammar-wire")
 
-    scene = film(tmp_path / "scene.mp4", ["pump reverse", "fan reverse"])
+    scene = film(tmp_path / "scene.mp4", ["pump reverse", "fan reverse", "pump forward"])
     config = project.wiring.path
     config.write_text(config.read_text() + "[feedback]\ntones = false\n[camera]\nmax_delay_seconds = 5\n")
     live = [*LIPWIRE, "live", project.model_path, "--camera", scene, "--config", config]
@@ -181,7 +185,7 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
             expect(page.get_by_text("Added the set")).to_be_visible()
             names = ["../x", "<b>bold</b>", "停止", 'a"><img src=x onerror=oops()>']
             for name in [*names, "STOP"]:
-                page.get_by_label("Phrase").fill(name)
+                page.get_by_label("Phrase", exact=True).fill(name)
                 page.keyboard.press("Enter")
                 expect(page.locator("[data-notice]")).to_contain_text(name.lower())
             expect(page.get_by_role("alert").first).to_contain_text("is a command already")

@@ -5,20 +5,6 @@ from editing_rig import BY_HAND, files, furnish, stored, take
 from playwright.sync_api import expect
 from studio_rig import KEY, audit, press, serving
 
-# A word is broken if its letters lie on two lines.
-BROKEN_WORDS = """() => {
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
-  while (walker.nextNode()) {
-    for (const word of walker.currentNode.data.matchAll(/\\p{L}+/gu)) {
-      const range = new Range();
-      range.setStart(walker.currentNode, word.index);
-      range.setEnd(walker.currentNode, word.index + word[0].length);
-      if (range.getClientRects().length > 1) broken.push(word[0]);
-    }
-  }
-  return broken;
-}"""
-
 
 @pytest.fixture
 def visit(page, project):
@@ -26,11 +12,6 @@ def visit(page, project):
     with serving(furnish(project)) as address:
         page.request.get(f"{address}/?key={KEY}", max_redirects=0)
         yield lambda path: page.goto(address + path)
-
-
-def look_over(page, name):
-    audit(page, name)
-    assert page.evaluate(BROKEN_WORDS) == []
 
 
 def expect_notice(page, text):
@@ -60,7 +41,7 @@ def test_phrases_are_renamed_given_roles_removed_and_brought_back(page, project,
     expect_refused(page, phrase.get_by_label("New name"), "HALT", "is a command already")
     page.reload()
     expect_refused(page, phrase.get_by_label("New name"), "HALT", "is a command already")
-    look_over(page, "choose-refused")
+    audit(page, "choose-refused")
     phrase.get_by_label("New name").fill("run")
     page.keyboard.press("Enter")
     expect_notice(page, 'Renamed "go" to "run"')
@@ -85,7 +66,7 @@ def test_phrases_are_renamed_given_roles_removed_and_brought_back(page, project,
     page.get_by_role("link", name="Changes").press("Enter")
     page.get_by_role("listitem").filter(has_text='Removed "listen"').get_by_role("button").press("Enter")
     expect_notice(page, 'Undone: Removed "listen"')
-    look_over(page, "changes")
+    audit(page, "changes")
     assert project.wiring.config().gate.wake == "listen"
 
 
@@ -111,12 +92,12 @@ def test_a_grammar_that_was_left_is_offered_again_and_its_rows_are_shown(page, p
     visit("/choose")
     press(page, "Go back to a list of phrases")
     expect_notice(page, "Left the grammar")
-    look_over(page, "choose-earlier-grammar")
+    audit(page, "choose-earlier-grammar")
     visit("/wire")
     page.get_by_label("Address").press("Enter")
     remove = page.get_by_role("group", name="fans").get_by_label("Remove this row")
     expect_refused(page, remove, "on", "it is for a grammar, and none is in use")
-    look_over(page, "wire-stray")
+    audit(page, "wire-stray")
     visit("/choose")
     page.get_by_role("button", name="Use again").press("Enter")
     expect_notice(page, "Saved the grammar")
@@ -140,7 +121,7 @@ def test_wire_keeps_hand_edits_and_typed_text_and_asks_about_a_clash(page, proje
     expect_refused(page, pin, "18", 'changed to "27" elsewhere')
     page.keyboard.press("Enter")
     expect_refused(page, seconds, "1,800", "could be 1800 or 1.8")
-    look_over(page, "wire-refused-narrow")
+    audit(page, "wire-refused-narrow")
     seconds.fill("1.8")
     page.keyboard.press("Enter")
     expect_notice(page, "Saved the wiring")
