@@ -166,7 +166,7 @@ def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, pupp
     assert told[:3] == ["pump reverse (device=pump, way=back", "17 on", "fan reverse (device=fan, way=back"]
 
 
-def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, project):
+def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, project, tmp_path):
     with subprocess.Popen(
         [*LIPWIRE, "studio", project.folder, "--no-browser"], stdout=subprocess.PIPE
     ) as studio:
@@ -204,6 +204,10 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
             page.keyboard.press("Enter")
             expect(page.get_by_text("absent.mp4 cannot be read")).to_be_visible()
             audit(page, "fit-dark-no-video")
+            # Only a page with a picture keeps asking the studio.
+            page.get_by_label("Path of the video").fill(str(film(tmp_path / "scene.mp4", [])))
+            page.keyboard.press("Enter")
+            expect(page.get_by_alt_text("Live picture")).to_be_visible()
         finally:
             studio.terminate()
     expect(page.get_by_text("The studio has closed")).to_be_visible()

@@ -104,6 +104,19 @@ def test_a_grammar_that_was_left_is_offered_again_and_its_rows_are_shown(page, p
     assert (project.grammar_text(), list(stored(project)["commands"])) == (grammar, ["fans"])
 
 
+def test_wire_keeps_a_gate_and_a_coil_that_were_written_by_hand(page, project, visit):
+    gate = 'gate.mode = "either"\ngate.button.pin = 24\nmodbus.url = "tcp://127.0.0.1:502"\ngate.wake'
+    coil = '[commands.spare]\nconfirm = "yes"\ncoil = { address = 1, action = "on", max_seconds = 30 }\n'
+    project.wiring.path.write_text(by_hand := BY_HAND.replace("gate.wake", gate) + coil)
+    visit("/wire")
+    row = page.get_by_role("group", name="spare")
+    expect(row).to_contain_text("Also set in device.toml: coil")
+    row.get_by_label("Say aloud").fill("Done")
+    page.keyboard.press("Enter")
+    expect_notice(page, "Saved the wiring")
+    assert project.wiring.path.read_text() == by_hand + 'say = "Done"\n'
+
+
 def test_wire_keeps_hand_edits_and_typed_text_and_asks_about_a_clash(page, project, visit):
     before = files(project)
     visit("/wire")

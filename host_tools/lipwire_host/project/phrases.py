@@ -156,7 +156,7 @@ def _check_not_needed(config: HeadsetConfig, name: str) -> None:
         if same_name(rule.confirm, name):
             raise SettingError(f'"{name}" confirms "{other}". Change that first, under Wire.')
     is_last_stop = rule_for(config, name).stop and not any(rule.stop for rule in others.values())
-    if is_last_stop and any(rule.gpio for rule in others.values()):
+    if is_last_stop and any(rule.actions for rule in others.values()):
         raise SettingError(
             f'"{name}" is the only stop phrase, and pins are wired. Choose another stop first.'
         )

@@ -47,8 +47,8 @@ ADVICE = {
         "Give a command that purpose, or choose another gate."
     ),
     "Add its pin: button = { pin = 23 }.": Term("Give its pin."),
-    'in this mode. Set mode = "button", or remove it.': Term(
-        "with this gate. Choose the button as the gate, or empty its pin."
+    'in this mode. Set mode = "button", "both" or "either", or remove it.': Term(
+        "with this gate. Choose a gate with a button, or empty its pin."
     ),
     'in this mode. Set mode = "wake", or remove it.': Term(
         "with this gate. Choose the wake phrase as the gate, or give the sleep phrase another purpose."
@@ -59,7 +59,6 @@ ADVICE = {
     "steers the gate. Remove it.": Term("steers the gate. Remove it under Wire, or change the purpose."),
     "Add max_seconds, or latch = true if you mean it.": Term("Give the most seconds for it.", "seconds"),
     "has keys or text, but": Term("presses keys, but", "keys"),
-    "Remove them, or start": Term("Remove them before you send, or only save and start"),
     "the model has no grammar. Train it with --grammar, or remove this.": Term(
         'it is for a grammar, and none is in use. Tick "Remove this row", or use the grammar again.', "remove"
     ),
