@@ -19,6 +19,7 @@ LIGHT_JUMP = 1.25  # a larger change of brightness from one frame to the next is
 MISSED_FRAME_PERIODS = 1.5  # a longer gap has lost a frame
 LOST_MATCH = 0.5
 SMOOTHING = 0.25
+SHARPNESS_LAG = 2  # see `measure`; for new models
 
 
 class PictureCheck:
@@ -73,7 +74,7 @@ class PictureCheck:
     def saw(self, picture: Bytes, seconds: float) -> bool:
         """Returns whether to use it. A moment of black or white is better left out, like lost frames."""
         usual_period = self._period
-        gap, (brightness, sharpness) = self._arrived(seconds), measure(picture)
+        gap, (brightness, sharpness) = self._arrived(seconds), measure(picture, self._enrolment.sharpness_lag)
         exposure = self._exposure_fault(brightness)
         jumped = self._brightness and abs(math.log((brightness + 1) / self._brightness)) > math.log(
             LIGHT_JUMP
@@ -120,18 +121,24 @@ class PictureCheck:
 
 
 @exact_kernel
-def measure(picture: Bytes) -> tuple[float, float]:
-    """Mean grey level, and the energy of fine vertical detail as a share of coarse."""
+def measure(picture: Bytes, lag: int) -> tuple[float, float]:
+    """Mean grey level, and the strength of fine vertical detail as a share of coarse.
+
+    Detail counts only as far as it is also there `lag` pixels to the right. Lips' is, and noise is not.
+    """
     total = fine = coarse = 0
     height, width = picture.shape
+    bends, slopes = np.empty(width, np.int32), np.empty(width, np.int32)
     for y in range(2, height - 2):
-        row_total = row_fine = row_coarse = np.int32(0)  # 1020**2 * MAX_PICTURE_SIDE < 2**31
+        row_total = row_fine = row_coarse = np.int32(0)  # 510**2 * MAX_PICTURE_SIDE < 2**31
         for x in range(width):
             level = np.int32(picture[y, x])
-            bend = np.int32(2 * level - picture[y - 1, x] - picture[y + 1, x])
-            slope = np.int32(np.int32(picture[y + 2, x]) - picture[y - 2, x])
+            bends[x] = 2 * level - picture[y - 1, x] - picture[y + 1, x]
+            slopes[x] = np.int32(picture[y + 2, x]) - picture[y - 2, x]
             row_total = np.int32(row_total + level)
-            row_fine = np.int32(row_fine + bend * bend)
-            row_coarse = np.int32(row_coarse + slope * slope)
+        later_bends, later_slopes = bends[lag:], slopes[lag:]
+        for x in range(len(later_bends)):
+            row_fine = np.int32(row_fine + bends[x] * later_bends[x])
+            row_coarse = np.int32(row_coarse + slopes[x] * later_slopes[x])
         total, fine, coarse = total + int(row_total), fine + int(row_fine), coarse + int(row_coarse)
-    return total / ((height - 4) * width), float(np.sqrt(fine / (coarse + 1)))
+    return total / ((height - 4) * width), float(np.sqrt(max(fine, 0) / (max(coarse, 0) + 1)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, Int32s
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
+from lipwire.frontend.flicker import FlickerFilter, without_flicker
 from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model import Model
@@ -31,6 +32,7 @@ class FrontEnd:
         manifest, tables = self._manifest, self._tables
         rate_hz = manifest.geometry.rate_hz
         self._extractor.reset()
+        self._flicker = manifest.front_end.flicker and FlickerFilter(manifest.front_end.flicker, rate_hz)
         self._projector = Projector(manifest.features, tables.projection, manifest.front_end.adaptation)
         if self._adaptation:
             self._mean = RunningMean(len(tables.mean), self._adaptation, rate_hz)
@@ -39,11 +41,15 @@ class FrontEnd:
 
     def push(self, pictures: Bytes) -> FrameFeatures:
         """The next pictures of a stream, shape (frames, height, width)."""
+        pictures = self._flicker.clean(pictures) if self._flicker else pictures
         return self._observe(*self._extractor.extract(pictures))
 
     def whole_clip(self, pictures: Bytes) -> FrameFeatures:
         """One utterance. A first pass lets the extractor and the mean settle on it."""
         self.reset()
+        pictures = without_flicker(
+            pictures, self._manifest.front_end.flicker, self._manifest.geometry.rate_hz
+        )
         raw, matches = self._extractor.extract_clip(pictures)
         if self._adaptation:
             self._mean.settle(raw.mean(0).astype(np.int16))

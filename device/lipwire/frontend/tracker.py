@@ -4,8 +4,8 @@ A pose is (x, y, log scale, angle, log stretch), in pixels of the picture and ra
 maximises the normalised correlation of a band-passed, half-size picture with the nearest of a few
 mouth templates, by Gauss-Newton steps. A full search runs only at the start and while the match is poor.
 
-Lips alone are much like nostrils or a beard's edge. So the search uses a coarser template of the whole
-lower face, which is also compared now and then with the place that is being followed.
+Lips alone are much like nostrils or a beard's edge. So a coarser template of the whole lower face is
+what the search looks for, and it leads the lips' templates whenever their match falls.
 """
 
 from collections import namedtuple
@@ -18,7 +18,8 @@ from lipwire.arrays import Bytes, Doubles, Floats, Int16s, image_kernel
 from lipwire.model.settings import CropSettings, TrackerSettings
 
 X, Y, SCALE, ANGLE, STRETCH = range(5)
-MATCH, AGE, SMOOTH_X, SMOOTH_Y = range(5, 9)  # the rest of the tracker's state
+MATCH, AGE, USUAL_MATCH, SMOOTH_X, SMOOTH_Y = range(5, 10)  # the rest of the tracker's state
+USUAL_MATCH_GAIN = 0.1
 REFINING_STEPS = 5
 LIPS_PIXEL = 2  # picture pixels to a pixel of the lips' templates
 
@@ -300,6 +301,63 @@ def _correlation(band: Floats, pixel: int, template: Floats, pose: Doubles) -> f
 
 
 @image_kernel
+def _take_pose(found: Doubles, state: Doubles) -> None:
+    for i in range(MATCH + 1):
+        state[i] = found[i]
+
+
+@image_kernel
+def _follow_lips(
+    band: Floats, templates: Floats, steering: Floats, settings: TrackerSettings, state: Doubles
+) -> None:
+    """One frame, with templates of the lips alone."""
+    if state[AGE] % settings.search_every_frames == 0 and state[MATCH] < settings.search_below_match:
+        found = _acquire(band, LIPS_PIXEL, templates, steering, settings)
+        if state[AGE] == 0 or found[MATCH] > state[MATCH] + settings.search_must_gain:
+            _take_pose(found, state)
+            state[AGE] = 0
+    settle = 1 / (state[AGE] + 1)
+    gains = max(settings.scale_gain, settle), max(settings.angle_gain, settle)
+    _step(band, LIPS_PIXEL, templates, steering, settings, state, (0.0, 0.0))
+    _step(band, LIPS_PIXEL, templates, steering, settings, state, gains)
+
+
+@image_kernel
+def _follow_face(
+    picture: Bytes,
+    band: Floats,
+    templates: Floats,
+    steering: Floats,
+    taps: tuple[Floats, Floats],
+    settings: TrackerSettings,
+    state: Doubles,
+) -> None:
+    """One frame. The lips' templates are exact, and the face's reaches further when they lose their grip."""
+    pixel, around, lips = settings.face_pixel, templates[-1:], templates[:-1]
+    gains, due = (settings.scale_gain, settings.angle_gain), state[AGE] % settings.search_every_frames == 0
+    if not due:
+        trial = state.copy()
+        _step(band, LIPS_PIXEL, lips, steering, settings, trial, gains)
+        if trial[MATCH] > state[USUAL_MATCH] - settings.face_after_drop:
+            _take_pose(trial, state)
+            return
+    face = _face_band(picture, pixel // LIPS_PIXEL, taps[0], taps[1])
+    _step(face, pixel, around, steering[-1:], settings, state, (settings.face_scale_gain, 0.0))
+    face_match = state[MATCH]
+    _step(band, LIPS_PIXEL, lips, steering, settings, state, gains)
+    poor = state[MATCH] < settings.search_below_match or face_match < settings.search_below_face_match
+    dropped = state[MATCH] < state[USUAL_MATCH] - settings.search_after_drop
+    if state[AGE] == 0 or dropped or (poor and due):
+        found = _acquire(face, pixel, around, steering[-1:], settings)
+        gain = found[MATCH] - _correlation(face, pixel, around[0], state)
+        for _ in range(REFINING_STEPS):
+            _step(band, LIPS_PIXEL, lips, steering, settings, found, (0.0, 0.0))
+        if state[AGE] == 0 or gain + (found[MATCH] - state[MATCH]) / 2 > settings.search_must_gain:
+            _take_pose(found, state)
+            state[AGE] = 0
+
+
+@image_kernel
 def _track(
     pictures: Bytes,
     templates: Floats,
@@ -310,33 +368,16 @@ def _track(
     state: Doubles,
 ) -> tuple[Doubles, Doubles]:
     poses, matches = np.empty((len(pictures), STRETCH + 1)), np.empty(len(pictures))
-    face_pixel = settings.face_pixel if len(templates) > 1 else 0
-    lips = templates[: len(templates) - (face_pixel > 0)]
+    has_face = settings.face_pixel > 0 and len(templates) > 1
     for t in range(len(pictures)):
         band = _band_pass(pictures[t], fine, coarse)
-        if state[AGE] % settings.search_every_frames == 0:
-            found, gain = state[: MATCH + 1], 0.0
-            if face_pixel:
-                face = _face_band(pictures[t], face_pixel // LIPS_PIXEL, fine, coarse)
-                here = _correlation(face, face_pixel, templates[-1], state)
-                if state[MATCH] < settings.search_below_match or here < settings.search_below_face_match:
-                    found = _acquire(face, face_pixel, templates[-1:], steering[-1:], settings)
-                    gain = found[MATCH] - here
-                    for _ in range(REFINING_STEPS):
-                        _step(band, LIPS_PIXEL, lips, steering, settings, found, (0.0, 0.0))
-                    gain += (found[MATCH] - state[MATCH]) / 2
-            elif state[MATCH] < settings.search_below_match:
-                found = _acquire(band, LIPS_PIXEL, lips, steering, settings)
-                gain = found[MATCH] - state[MATCH]
-            if state[AGE] == 0 or gain > settings.search_must_gain:
-                for i in range(len(found)):
-                    state[i] = found[i]
-                state[AGE] = 0
+        if has_face:
+            _follow_face(pictures[t], band, templates, steering, (fine, coarse), settings, state)
+        else:
+            _follow_lips(band, templates, steering, settings, state)
         state[AGE] += 1
         settle = 1 / state[AGE]  # a plain mean at first, so that a new track settles at once
-        _step(band, LIPS_PIXEL, lips, steering, settings, state, (0.0, 0.0))
-        gains = max(settings.scale_gain, settle), max(settings.angle_gain, settle)
-        _step(band, LIPS_PIXEL, lips, steering, settings, state, gains)
+        state[USUAL_MATCH] += (state[MATCH] - state[USUAL_MATCH]) * max(USUAL_MATCH_GAIN, settle)
         pose = poses[t]
         for raw, smooth in ((X, SMOOTH_X), (Y, SMOOTH_Y)):
             state[smooth] += (state[raw] - state[smooth]) * max(settings.position_gain, settle)

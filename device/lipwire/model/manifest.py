@@ -109,6 +109,7 @@ class Enrolment(Section):
 
     brightness: float
     sharpness: float
+    sharpness_lag: int = Field(default=0, ge=0, le=8)  # that it was measured with, in pixels
     appearance_spread: float = Field(gt=0)
 
 

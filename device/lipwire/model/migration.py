@@ -9,7 +9,8 @@ TRACKER = {"fine_sigma": 0.7, "coarse_sigma": 3.2, "edge_across": 20, "edge_down
 TRACKER |= {"position_gain": 0.7, "scale_gain": 0.04, "angle_gain": 0.1}
 TRACKER |= {"max_log_scale": 0.5, "max_angle": 0.4, "search_log_scale": 0.25}
 TRACKER |= {"search_below_match": 0.55, "search_every_frames": 6, "search_must_gain": 0.1}
-TRACKER |= {"face_pixel": 0, "search_below_face_match": 0.0}
+TRACKER |= {"face_pixel": 0, "face_scale_gain": 0.0, "search_below_face_match": 0.0}
+TRACKER |= {"face_after_drop": 1.0, "search_after_drop": 1.0}
 CROP = {"height": 36, "width": 64, "pixel": 1.1, "drop": 3.5}
 CROP |= {"skin_above": 6, "skin_below": 4, "usual_contrast": 0.18}
 ADAPTATION = {"mean_seconds": 1.1, "level_floor": 288, "level_gain": 29, "novelty_seconds": 3.3}
@@ -30,6 +31,7 @@ STREAMS = (
 )
 MAGNITUDES = ({"kind": "zernike", "name": "magnitudes", "signed": False, "unit": 512},)
 COMMON = {"colour": False, "whole_utterance": False, "tracker": TRACKER, "crop": CROP, "adaptation": None}
+COMMON |= {"flicker": None}
 
 
 def _on_host(**sizes: int) -> dict[str, Any]:

@@ -42,10 +42,21 @@ class TrackerSettings(Section):
     search_must_gain: Fraction = 0.1
     # The last template shows the face around the lips, with pixels this large. With 0 there is no such one.
     face_pixel: int = Field(default=4, ge=0, le=8, multiple_of=2)
+    face_scale_gain: Fraction = 0.1
     search_below_face_match: Fraction = 0.5
+    # When the lips' match falls this far below its recent mean, the face leads; and this far, it is sought.
+    face_after_drop: Fraction = 0.03
+    search_after_drop: Fraction = 0.12
     # A mouth whose centre is this near the picture's edge counts as lost.
     edge_across: int = Field(default=20, ge=0, le=160)
     edge_down: int = Field(default=3, ge=0, le=160)
+
+
+class FlickerSettings(Section):
+    """Bands are removed while the typical row changes by `least_change` a frame, in log grey levels."""
+
+    least_change: float = Field(default=0.015, ge=1e-4, le=1)
+    memory_seconds: Seconds = 0.4
 
 
 class CropSettings(Section):
@@ -147,6 +158,7 @@ class FrontEndSettings(Section):
 
     colour: bool = False
     whole_utterance: bool = False  # one feature vector for an utterance, not one for each frame
+    flicker: FlickerSettings | None = FlickerSettings()
     tracker: TrackerSettings | None = TrackerSettings()
     crop: CropSettings = CropSettings()
     streams: Annotated[tuple[RawStream, ...], Field(min_length=1, max_length=8)] = DEFAULT_STREAMS

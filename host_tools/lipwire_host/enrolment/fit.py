@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.events import Frame
-from lipwire.frontend.check import measure
+from lipwire.frontend.check import SHARPNESS_LAG, measure
 from lipwire_host.enrolment.meter import Reading
 from lipwire_host.locating.lips import Lips
 from lipwire_host.locating.search import MouthFinder
 from lipwire_host.training.data.locate import Mouth
 
 MIN_BRIGHTNESS, GLARE_LEVEL, GLARE_SHARE = 45, 250, 0.15
-# Real, sharp lips measure 0.26 to 0.43, and about 0.12 once blurred by two of the model's pixels.
-MIN_SHARPNESS = 0.15
+# Real, sharp lips measure 0.2 to 0.4, noisy or not, and about 0.12 once blurred by two of the model's pixels.
+MIN_SHARPNESS = 0.14
 MIN_MATCH, CONFIRMED_MATCH_SHARE = 0.55, 0.7
 MIN_MOUTH_PIXELS, MIN_FPS = 48, 14
 EDGE_MARGINS = np.array([0.55, 0.3])  # from the lips' centre to the picture's edge, in mouth widths
@@ -94,7 +94,7 @@ class OvalCheck:
 def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth, oval: Check) -> list[Check]:
     """Judges the last second or two."""
     picture = readings[-1].picture
-    brightness, sharpness = measure(picture)
+    brightness, sharpness = measure(picture, SHARPNESS_LAG)
     size = np.array(frames[-1].luma.shape[::-1])
     centre, mouth_pixels = size * mouth[:2], mouth.width * size[0]
     fps = (len(frames) - 1) / max(frames[-1].seconds - frames[0].seconds, 1e-3)

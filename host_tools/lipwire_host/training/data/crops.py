@@ -8,6 +8,7 @@ from PIL import Image
 
 from lipwire.arrays import Bytes, Floats
 from lipwire.frontend.extractor import FeatureSetup
+from lipwire.frontend.flicker import without_flicker
 from lipwire.frontend.tracker import crop_mouths
 from lipwire.model import Model
 from lipwire_host.locating.search import evenly
@@ -24,6 +25,7 @@ def example_crops(model: Model, recording: Recording, labels: Sequence[Label], c
     """For each label, `count` crops from its start to its end: shape (count, height, width)."""
     setup = FeatureSetup.of(model)
     pictures = Framing(model.camera, model.manifest.geometry, None).pictures(recording)
+    pictures = without_flicker(pictures, setup.settings.flicker, setup.rate_hz)
     spans = np.minimum([np.multiply(label[:2], setup.rate_hz) for label in labels], len(pictures) - 1)
     shown = np.rint(np.linspace(spans[:, 0], spans[:, 1], count, axis=1)).astype(int)
     if not setup.settings.tracker:

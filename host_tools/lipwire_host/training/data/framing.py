@@ -12,6 +12,7 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import SettingError, VideoError
 from lipwire.events import Frame
+from lipwire.frontend.flicker import without_flicker
 from lipwire.frontend.resample import all_pictures
 from lipwire.frontend.view import MIN_SIDE, View
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
@@ -70,6 +71,7 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
         }
         if recipe.front_end.tracker:
             footage = parallel_map(Framing(camera, geometry, None).spoken_part, lead)
+            footage = [without_flicker(part, recipe.front_end.flicker, RATE_HZ) for part in footage]
             arrays["mouths"] = learn_templates(
                 footage,
                 _viewed(sightings, camera, geometry),
@@ -80,7 +82,7 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
 
     sources = [(file_fingerprint(r.video), [label[:2] for label in r.labels]) for r in lead]
     found = cache.fetch(
-        fingerprint("framing", sources, recipe.front_end.tracker, recipe.roi, recipe.mouth, recipe.seed), make
+        fingerprint("framing", sources, recipe.front_end, recipe.roi, recipe.mouth, recipe.seed), make
     )
     camera, geometry = str(found["camera"]), str(found["geometry"])
     sensor_mode = usual_sensor_mode(recording.video for recording in recordings)

@@ -11,8 +11,9 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import UnseenWordsError
 from lipwire.events import Frame
-from lipwire.frontend.check import LOST_MATCH, measure
+from lipwire.frontend.check import LOST_MATCH, SHARPNESS_LAG, measure
 from lipwire.frontend.extractor import DeviceExtractor
+from lipwire.frontend.flicker import without_flicker
 from lipwire.frontend.resample import held_at_ends
 from lipwire.frontend.tracker import crop_mouths
 from lipwire.frontend.view import grey_of
@@ -142,6 +143,7 @@ class TakeMaker:
 
         footage = self._framing.pictures(self._recording, sketched())
         footage = held_at_ends(footage, self._setup.rate_hz) if self._recording.is_clip else footage
+        footage = without_flicker(footage, self._settings.flicker, self._setup.rate_hz)
         grey = grey_of(footage) if self._settings.colour else footage
         if not self._settings.tracker:
             return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)), Sketch.of(rows))
@@ -172,7 +174,7 @@ class TakeMaker:
             "activity": np.linalg.norm(np.vstack(moving).astype(float), axis=1),
             "matches": matches,
             **sketch._asdict(),
-            "picture": np.median([measure(picture) for picture in footage[::5]], axis=0),
+            "picture": np.median([measure(picture, SHARPNESS_LAG) for picture in footage[::5]], axis=0),
         }
 
     def _random(self, number: int) -> np.random.Generator:
