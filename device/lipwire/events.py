@@ -103,3 +103,4 @@ class Picture(StrEnum):
     FROZEN = "frozen"
     TOO_SLOW = "too slow"
     MOUTH_LOST = "mouth lost"
+    UPSIDE_DOWN = "upside down"

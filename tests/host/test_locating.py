@@ -34,6 +34,8 @@ def finder():
     ("change", "scale", "shift"),
     [
         pytest.param(lambda p: np.pad(p, [(90, 30), (0, 0)], constant_values=16), 1, (0, 90), id="letterbox"),
+        pytest.param(lambda p: np.pad(p, [(200, 60), (0, 0)], "edge"), 1, (0, 200), id="portrait"),
+        pytest.param(lambda p: p // 4, 1, 0, id="dim"),
         pytest.param(lambda p: cv2.resize(p, (50, 25), interpolation=cv2.INTER_AREA), 0.25, 0, id="tiny"),
     ],
 )

@@ -26,6 +26,11 @@ def advice_over_time(spoil, mouth=MOUTH, period=1, frames=45):
     return shown
 
 
+def blurred_and_noisy(luma):
+    random = np.random.default_rng(int(luma.sum()))
+    return random.normal(cv2.GaussianBlur(luma, (0, 0), 4), 4).astype(np.uint8)
+
+
 def with_a_cheek(luma):
     return np.hstack([luma, np.tile(luma[:20], (5, 1))])
 
@@ -37,6 +42,7 @@ def with_a_cheek(luma):
         (lambda luma: luma // 5, MOUTH, 1, "Too dark"),
         (lambda luma: cv2.add(luma, 110), MOUTH, 1, "Glare"),
         (lambda luma: cv2.GaussianBlur(luma, (0, 0), 4), MOUTH, 1, "Blurred"),
+        (blurred_and_noisy, MOUTH, 1, "Blurred"),
         (lambda luma: np.tile(luma[:20], (5, 1)), MOUTH, 1, "No lips"),
         (with_a_cheek, Mouth(0.52, 0.46, 0.275), 1, "No lips"),
         (lambda luma: luma[:, 44:], Mouth(0.36, 0.46, 0.7), 1, "near the edge"),

@@ -8,6 +8,7 @@ import numpy as np
 from lipwire.arrays import Bytes, exact_kernel
 from lipwire.events import GAP_SECONDS, Flaw, Picture
 from lipwire.frontend.resample import JITTER_SECONDS
+from lipwire.frontend.tracker import UPSIDE_DOWN_MATCH
 from lipwire.model.manifest import Enrolment
 
 SETTLE_SECONDS = 0.2
@@ -32,6 +33,7 @@ class PictureCheck:
         self._enrolment = enrolment
         self._seconds, self._period = seconds, 0.0
         self._match = self._sharpness = 1.0
+        self._upside_down = False
         self._fault_seconds = self.bad_until = seconds
         self.state = Picture.SETTLING
         self._brightness, self._steady_seconds = 0.0, seconds  # of the last picture before a jump
@@ -56,6 +58,7 @@ class PictureCheck:
             self._report(self.state if is_blank else Picture.FROZEN, seconds)
 
     def matched(self, match: float, seconds: float) -> None:
+        self._upside_down, match = match == UPSIDE_DOWN_MATCH, max(match, 0)
         if match < LOST_MATCH * self._match:
             self._flaws.append((seconds - JITTER_SECONDS, self._seconds + JITTER_SECONDS, Flaw.HIDDEN))
         self._match += (match - self._match) * SMOOTHING
@@ -88,6 +91,8 @@ class PictureCheck:
             fault = Picture.TOO_SLOW
         elif exposure:
             fault = exposure
+        elif self._upside_down:
+            fault = Picture.UPSIDE_DOWN
         elif self._match < LOST_MATCH:
             fault = Picture.MOUTH_LOST
         elif self._sharpness < BLURRED_SHARE:

@@ -18,8 +18,12 @@ from lipwire.arrays import Bytes, Doubles, Floats, Int16s, image_kernel
 from lipwire.model.settings import CropSettings, TrackerSettings
 
 X, Y, SCALE, ANGLE, STRETCH = range(5)
-MATCH, AGE, USUAL_MATCH, SMOOTH_X, SMOOTH_Y = range(5, 10)  # the rest of the tracker's state
+MATCH, AGE, USUAL_MATCH, TURNED_VOTES, SMOOTH_X, SMOOTH_Y = range(5, 11)  # the rest of the tracker's state
 USUAL_MATCH_GAIN = 0.1
+UPSIDE_DOWN_MATCH = -2.0  # stands in for the match while the face is upside down
+# Below this match, the face is now and then sought upside down too. That needs a match, a lead and votes.
+SURELY_UPRIGHT_MATCH, TURNED_EVERY_FRAMES = 0.92, 60
+TURNED_MATCH, TURNED_LEAD, ENOUGH_TURNED_VOTES = 0.55, 0.04, 3
 REFINING_STEPS = 5
 LIPS_PIXEL = 2  # picture pixels to a pixel of the lips' templates
 
@@ -301,6 +305,15 @@ def _correlation(band: Floats, pixel: int, template: Floats, pose: Doubles) -> f
 
 
 @image_kernel
+def _is_turned(face: Floats, around: Floats, steering: Floats, settings: TrackerSettings) -> bool:
+    pixel, turned = settings.face_pixel, face.ravel()[::-1].copy().reshape(face.shape)
+    match = _acquire(turned, pixel, around, steering, settings)[MATCH]
+    if match < TURNED_MATCH:
+        return False
+    return bool(match > _acquire(face, pixel, around, steering, settings)[MATCH] + TURNED_LEAD)
+
+
+@image_kernel
 def _take_pose(found: Doubles, state: Doubles) -> None:
     for i in range(MATCH + 1):
         state[i] = found[i]
@@ -345,6 +358,10 @@ def _follow_face(
     _step(face, pixel, around, steering[-1:], settings, state, (settings.face_scale_gain, 0.0))
     face_match = state[MATCH]
     _step(band, LIPS_PIXEL, lips, steering, settings, state, gains)
+    if due and (state[TURNED_VOTES] > 0 or state[AGE] % TURNED_EVERY_FRAMES == 0):
+        turned = face_match < SURELY_UPRIGHT_MATCH and _is_turned(face, around, steering[-1:], settings)
+        votes = state[TURNED_VOTES] + (1 if turned else -1)
+        state[TURNED_VOTES] = min(max(votes, 0), 2 * ENOUGH_TURNED_VOTES)
     poor = state[MATCH] < settings.search_below_match or face_match < settings.search_below_face_match
     dropped = state[MATCH] < state[USUAL_MATCH] - settings.search_after_drop
     if state[AGE] == 0 or dropped or (poor and due):
@@ -385,4 +402,6 @@ def _track(
         pose[SCALE], pose[ANGLE], pose[STRETCH] = state[SCALE], state[ANGLE], 0.0
         across, down = min(pose[X], pictures.shape[2] - pose[X]), min(pose[Y], pictures.shape[1] - pose[Y])
         matches[t] = state[MATCH] if across > settings.edge_across and down > settings.edge_down else 0
+        if state[TURNED_VOTES] >= ENOUGH_TURNED_VOTES:
+            matches[t] = UPSIDE_DOWN_MATCH
     return poses, matches

@@ -42,7 +42,7 @@ class Fault(StrEnum):
 
 
 # What a working headset reports while nobody wears it.
-UNWORN = (Picture.MOUTH_LOST, Picture.TOO_DARK, Picture.TOO_BRIGHT, Picture.BLURRED)
+UNWORN = (Picture.MOUTH_LOST, Picture.UPSIDE_DOWN, Picture.TOO_DARK, Picture.TOO_BRIGHT, Picture.BLURRED)
 # A working headset whose machine does not answer.
 OUTPUT_FAULTS = (Fault.OUTPUT_FAILED, Fault.PLC_LOST)
 # After these the mouth is still in view, so the camera keeps its exposure.

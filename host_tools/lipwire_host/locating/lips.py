@@ -136,7 +136,7 @@ def _evenly_lit(seen: Floats, weights: Floats) -> Floats:
     detail = (seen + 4) / (total / area + 4) - 1
     deviation = np.sqrt((detail**2 * weights).sum() / columns[1].sum())
     # The gain is limited, so that a plain wall's noise does not become a face.
-    return np.asarray(SKIN + detail * np.clip(CONTRAST / (deviation + 1e-6), 0.4, 1.5), np.float32)
+    return np.asarray(SKIN + detail * np.clip(CONTRAST / (deviation + 1e-6), 0.4, 2.5), np.float32)
 
 
 @cache

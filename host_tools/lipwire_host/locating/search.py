@@ -11,8 +11,8 @@ import numpy as np
 from lipwire.arrays import Bytes, Doubles
 from lipwire.faces.detector import LEFT_EYE, MOUTH, RIGHT_EYE, FaceDetector
 from lipwire.faces.network import SIDE
+from lipwire_host.locating.cues import line_overrun, movement
 from lipwire_host.locating.lips import LipFitter, Lips, Sighting, median_of
-from lipwire_host.locating.movement import movement
 
 Item = TypeVar("Item")
 Region = tuple[slice, slice]  # rows and columns
@@ -28,6 +28,7 @@ CANDIDATES = 2  # judged for each start width
 SAME_PLACE, SAME_LOG_WIDTH = 0.15, 0.3
 LEAST_WIDTH_PIXELS, EDGE_MARGIN = 12, 0.18  # the margin is in mouth widths, and twice that at the sides
 EYE_OPENING = 0.2  # lips come closer than this share of their width now and then, and an eye's lids do not
+FINGER_OVERRUN = 0.6  # see `line_overrun`
 HIDDEN_DRIFT = 0.25  # with the mouth covered, the fit leaves its place for the nose or the chin
 EXPECTED_BONUS = 0.5  # less doubt where a whole face has its mouth, or where all starts lead
 MOVING_BONUS, TALKING_MOVEMENT = 0.6, 0.1  # less doubt for a place that moves as talking lips do
@@ -109,7 +110,7 @@ class MouthFinder:
             # Only the face's own mouth is tried, since an eye or a pair of nostrils is much like one.
             found, expected = self._judge(faces, steps=2), median_of([lips for _, lips in faces])
             if found and abs(found.lips.y - expected.y) < HIDDEN_DRIFT * expected.width:
-                yield Found(faces, found.doubt - EXPECTED_BONUS)
+                yield Found(faces, found.doubt - EXPECTED_BONUS * _talking(faces))
             return
         for share in START_WIDTHS:
             starts = zip(cycle(pictures), _starts(pictures[0].shape, share))
@@ -124,8 +125,10 @@ class MouthFinder:
         whole = 2 * margin < lips.x < width - 2 * margin and margin < lips.y < height - margin
         if not whole or lips.width < LEAST_WIDTH_PIXELS:
             return None
-        talking = min(max(movement(fits) / TALKING_MOVEMENT, 0), 1)
+        talking = _talking(fits)
         if talking < 1 and all(self._fitter.opening(*fit) > EYE_OPENING for fit in fits):
+            return None
+        if talking < 1 and np.median([line_overrun(*fit) for fit in fits]) > FINGER_OVERRUN:
             return None
         doubt = float(np.median([self._fitter.doubt(*fit) for fit in fits]))
         return Found(fits, doubt - MOVING_BONUS * talking)
@@ -158,6 +161,11 @@ class MouthFinder:
             if points[[LEFT_EYE, RIGHT_EYE], 1].min() > 0:
                 x, y = points[MOUTH]
                 yield Lips(x, y, MOUTH_TO_EYES * np.hypot(across, down), np.arctan2(down, across))
+
+
+def _talking(sightings: list[Sighting]) -> float:
+    """From 0 for a place that keeps its shape, to 1."""
+    return min(max(movement(sightings) / TALKING_MOVEMENT, 0), 1)
 
 
 def evenly(items: Sequence[Item], count: int) -> list[Item]:

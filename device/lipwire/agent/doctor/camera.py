@@ -33,6 +33,7 @@ PICTURE_ADVICE = {
     Picture.TOO_DARK: "Uncover the lens, and light the mouth as at the enrolment.",
     Picture.TOO_BRIGHT: "Shade the lens, and light the mouth as at the enrolment.",
     Picture.BLURRED: "Clean the lens, and set the camera at the enrolment's distance.",
+    Picture.UPSIDE_DOWN: "Turn the camera half a turn, so that it is as at the enrolment.",
     Picture.MOUTH_LOST: "Put the headset on, and aim the camera at the mouth as at the enrolment.",
     Picture.FROZEN: "The camera repeats one picture. Reconnect it.",
     Picture.TOO_SLOW: "Give the camera more light, or a smaller picture.",

@@ -15,7 +15,7 @@ from lipwire.frontend.check import LOST_MATCH, SHARPNESS_LAG, measure
 from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.flicker import without_flicker
 from lipwire.frontend.resample import held_at_ends
-from lipwire.frontend.tracker import crop_mouths
+from lipwire.frontend.tracker import UPSIDE_DOWN_MATCH, crop_mouths
 from lipwire.frontend.view import grey_of
 from lipwire.model.settings import FlowStream, FrontEndSettings
 from lipwire.video import naming, read_video
@@ -118,7 +118,10 @@ class TakeMaker:
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
         """It judges by the median word. Cross-validation finds single bad words."""
         words = [slice(span.reach.start, span.reach.stop + 1) for span in spans if span.reach]
-        if words and np.median([np.median(matches[word]) for word in words]) < LOST_MATCH:
+        match = np.median([np.median(matches[word]) for word in words]) if words else 1
+        if match == UPSIDE_DOWN_MATCH:
+            problem = "it is upside down. Turn it"
+        elif match < LOST_MATCH:
             problem = "the mouth is hidden, or not in the ROI. Give a larger --roi"
         elif words and np.median([activity[word].max() for word in words]) < LEAST_FLOW:
             problem = "the lips do not move. Check it"
