@@ -35,7 +35,7 @@ MOVING_BONUS, TALKING_MOVEMENT = 0.6, 0.1  # less doubt for a place that moves a
 LEAST_FACE_LOGIT = -1.0  # low, since the landmark network then confirms the face
 MOUTH_TO_EYES = 0.8  # a mouth's width, as a share of the distance between the eyes
 FACE_ZOOMS = (1.0, 0.55)  # the detector misses a face that fills the picture
-BAR_SPREAD = 3  # grey levels within a letterbox's bar
+BAR_SPREAD = 0.03  # of the levels within a letterbox's bar, as a share of the whole picture's
 
 
 class Found(NamedTuple):
@@ -176,7 +176,9 @@ def evenly(items: Sequence[Item], count: int) -> list[Item]:
 def _inside_bars(pictures: list[Bytes], region: Region) -> Region:
     """What remains of `region` without a letterbox's plain bars."""
     mean = np.mean([picture[region] for picture in pictures], axis=0, dtype=np.float32)
-    used = (np.flatnonzero(mean.std(axis) > BAR_SPREAD / 2) + region[1 - axis].start for axis in (1, 0))
+    used = (
+        np.flatnonzero(mean.std(axis) > BAR_SPREAD * mean.std()) + region[1 - axis].start for axis in (1, 0)
+    )
     rows, columns = (
         slice(int(lines[0]), int(lines[-1]) + 1) if len(lines) > LEAST_WIDTH_PIXELS else given
         for lines, given in zip(used, region, strict=True)
