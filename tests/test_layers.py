@@ -19,6 +19,7 @@ LAYERS = {
         audio decoding
         activity clips self_test
         recognizer
+        journal
         __init__ service
         agent
     """,

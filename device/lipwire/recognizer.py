@@ -1,7 +1,7 @@
 """Frames in, commands out. It does no I/O and reads no clock, so a replay is exact."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.activity import ActivityGate, BufferedFrame
-from lipwire.arrays import Bytes
+from lipwire.arrays import Bytes, Doubles
 from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
 from lipwire.decoding.spotter import Spotter, Spotting
@@ -57,7 +57,10 @@ class Recognizer:
     commands or sentences, and `stop_commands` need less evidence. With `adapt` off, the recogniser compares
     with the enrolment's light and pose rather than with the last second's. With `doze` off, it skips no
     frames while the mouth rests. With `guess`, `guesses` gathers the best guess at each
-    utterance of the stream, at its highest confidence, whether it fired or not.
+    utterance of the stream, at its highest confidence, whether it fired or not. With `trust_picture`, no
+    command is refused for a bad picture, which is for comparing models only.
+
+    `on_tick` may be set to a function. It gets the time, the ROI and the mouth's pose of each picture used.
     """
 
     def __init__(
@@ -70,6 +73,7 @@ class Recognizer:
         adapt: bool = True,
         doze: bool = True,
         guess: bool = False,
+        trust_picture: bool = False,
         parts: Parts | None = None,
     ) -> None:
         extractor, self._scorer, self._spotter, activity_gate = parts or device_parts(model)
@@ -77,10 +81,16 @@ class Recognizer:
         self._has_device_scorer = parts is None
         self._thresholds = partial(thresholds, model, sensitivity, sensitivities)
         self._view, self._front_end = view_of(model), FrontEnd(model, adapt, extractor)
+        self.on_tick: Callable[[float, Bytes, Doubles | None], None] | None = None
+        self._extractor, self._trusts_picture = extractor, trust_picture
         self._guessing, self._activity = guess, activity_gate if doze else None
         self._verifier = Verifier(self._thresholds())
         self.set_stop_commands(stop_commands)
         self.reset()
+
+    @property
+    def model(self) -> Model:
+        return self._model
 
     @property
     def picture(self) -> Picture:
@@ -183,6 +193,9 @@ class Recognizer:
 
     def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
         seen = self._front_end.push(picture[None])
+        if self.on_tick:
+            pose = self._extractor.pose if isinstance(self._extractor, DeviceExtractor) else None
+            self.on_tick(self._resampler.seconds(tick), picture, pose)
         check.matched(seen.matches[0], self._resampler.seconds(tick))
         if self._audio:
             if (joined := self._audio.tick(seen, self._resampler.seconds(tick))) is None:
@@ -193,6 +206,7 @@ class Recognizer:
         if self._talk:
             self._talk.step(costs[0], self._resampler.seconds(self._spotter.ticks))
         trusted_from = (check.bad_until - self._resampler.seconds(0)) * self._rate_hz
+        trusted_from = -math.inf if self._trusts_picture else trusted_from
         if self._guard:
             flaw = check.flaw_at(self._resampler.seconds(self._spotter.ticks - 1))
             self.may_have_missed_stop |= self._guard.step(

@@ -48,6 +48,7 @@ def start(unit):
     with JOURNAL.open("ab") as journal:
         service = subprocess.Popen(
             setting(unit, "ExecStart").split(),
+            env=os.environ | {"LIPWIRE_STATE_DIR": f"{ROOT}{setting(unit, 'Environment=LIPWIRE_STATE_DIR')}"},
             stdin=subprocess.DEVNULL,
             stdout=journal,
             stderr=journal,

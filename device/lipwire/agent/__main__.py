@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import IO
 
-from lipwire.agent import bundle, keys, layout, releases, transaction, units, wire
+from lipwire.agent import bundle, details, keys, layout, records, releases, transaction, units, wire
 from lipwire.agent.wire import Fields
-from lipwire.errors import LipwireError, RestartError
+from lipwire.errors import DeviceError, LipwireError, RestartError
 from lipwire.service.supervision import Watchdog
 
 HOST_SILENCE_SECONDS = 10.0
@@ -43,10 +43,12 @@ class Host:
 
 
 def _status(_host: Host, _request: Fields, _payload: bytes) -> Fields:
-    active = releases.at(layout.ACTIVE)
+    active, history = releases.at(layout.ACTIVE), releases.history()
     return {
         "installed": layout.INSTALLED.read_text().strip() if layout.INSTALLED.exists() else None,
-        "releases": [release.name for release in releases.history()],
+        "releases": [release.name for release in history],
+        "details": [details.of(release) for release in history],
+        "recorder": records.recorder_state(layout.RECORDS) if history and history[0].is_headset else None,
         "active": active and active.name,
         "service": units.status(),
         "busy": units.is_locked(),
@@ -122,6 +124,21 @@ def _doctor(host: Host, _request: Fields, _payload: bytes) -> Fields:
     return {}
 
 
+def _records(host: Host, request: Fields, _payload: bytes) -> Fields:
+    if request["verb"] != "recorder":
+        host.exit_when_gone()
+    elif request["changes"].get("on") and not (units.status() or {}).keys() >= {"recording"}:
+        releases.current_headset()
+        raise DeviceError("No service that can record is running. See lipwire status, and flash it again.")
+    for reply, content in records.VERBS[request["verb"]](layout.RECORDS, request):
+        if "newest" in reply:
+            reply["receivers"] = list((units.status() or {}).get("receivers", []))
+        if "result" not in reply:
+            host.send(reply, content)
+    result: Fields = reply["result"]
+    return result
+
+
 VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
     "status": _status,
     "final status": _final_status,
@@ -134,6 +151,7 @@ VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
     "fetch": _fetch,
     "rehearse": _rehearse,
     "doctor": _doctor,
+    **dict.fromkeys(records.VERBS, _records),
 }
 
 

@@ -15,6 +15,8 @@ CHECKSUMS = "checksums.json"
 HEADSET_FILE, RECEIVER_FILE, MODEL_FILE = "headset.toml", "receiver.toml", "model.lipwire"
 # KEY_FILE goes into the device's folder of pairing keys, to which each release has KEYS_LINK.
 KEY_FILE, KEYS_LINK = "pairing.key", "pairing-keys"
+# Its date and note, which the device keeps beside the release.
+ABOUT_FILE = "about.json"
 # Always with a dot, so that no file can take the name of one of a release's links.
 FILE_NAME = re.compile(r"(\w+/)*\w[\w-]*\.[\w.-]+")
 

@@ -16,6 +16,9 @@ LIBRARIES = STATE / "libraries"
 CLIP = STATE / "clip"
 # Pairing keys are outside the releases, so that a rollback does not bring an old one back.
 KEYS = STATE / "keys"
+NOTES = STATE / "notes"
+# The journal and the clips: all that a service may write to.
+RECORDS = STATE / "records"
 # A link to the release that the last rollback aimed for, until the host has shown the outcome.
 UNREPORTED_ROLLBACK = STATE / "unreported-rollback"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import IO
 
-from lipwire.agent import bundle, layout, libraries, releases, units, vitals
+from lipwire.agent import bundle, details, layout, libraries, releases, units, vitals
 from lipwire.agent.keys import KeyChange
 from lipwire.agent.reports import problems_of
 from lipwire.agent.wire import Fields, Report
@@ -23,8 +23,10 @@ def flash(packed: bytes, report: Report) -> str:
     with units.locked() as lock:
         files, current = dict(bundle.unpack(packed)), releases.at(layout.CURRENT)
         key = Key(files.pop(bundle.KEY_FILE)) if bundle.KEY_FILE in files else None
+        about = files.pop(bundle.ABOUT_FILE, None)
         if current and _is_running(current, files) and not KeyChange.needed(current, key):
             report("Nothing has changed")
+            details.keep(current, about)
             return current.name
         units.refuse_while_on()
         try:
@@ -32,6 +34,7 @@ def flash(packed: bytes, report: Report) -> str:
             release = releases.write(files)
             _install_libraries(release, report)
             _switch_to(release, lock, report, KeyChange.needed(release, key), keep_broker=True)
+            details.keep(release, about)
         finally:
             releases.prune()
     return release.name

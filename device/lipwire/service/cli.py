@@ -1,10 +1,10 @@
 """`lipwire-device`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from lipwire.errors import LipwireError, RestartError, SettingError, is_interrupt
@@ -51,6 +51,14 @@ def _parser() -> argparse.ArgumentParser:
         )
     for command in (run, receive):
         command.add_argument("--simulate-pins", action="store_true", help="print what the pins would do")
+        command.add_argument(
+            "--state-dir",
+            type=Path,
+            # The units use the variable, since a release from before this option would refuse it.
+            default=os.environ.get("LIPWIRE_STATE_DIR") or None,
+            metavar="DIR",
+            help="where to keep the journal that lipwire logs reads, and the recorder's clips",
+        )
         command.set_defaults(run=_serve)
     run.add_argument("--source", help="a camera or a video file to use in place of camera.source")
     run.add_argument(
@@ -104,6 +112,7 @@ def _serve(args: argparse.Namespace) -> None:
     from lipwire.service import launch, plan, rehearsal
     from lipwire.service.config.reading import read_toml
     from lipwire.service.outputs.console import Console
+    from lipwire.service.witness import Witness
 
     settings, folder = read_toml(args.config), args.config.parent
     is_rehearsal = args.command == "run" and args.rehearsal_dir and args.rehearsal_dir.exists()
@@ -112,14 +121,32 @@ def _serve(args: argparse.Namespace) -> None:
     elif args.command == "run" and args.source:
         settings = plan.with_source(settings, args.source)
     with plan.blaming(args.config):
-        if is_rehearsal:
-            serve = partial(rehearsal.rehearse, plan.plan_headset(settings, folder), args.rehearsal_dir)
-        elif args.command == "run":
-            serve = partial(launch.run_headset, plan.plan_headset(settings, folder), dry_run=args.dry_run)
+        planned = (plan.plan_headset if args.command == "run" else plan.plan_receiver)(settings, folder)
+    with closing(Console()) as console, ExitStack() as stack:
+        options = launch.Options(console.tell, launch.stop_on_signals(), args.runtime_dir, args.simulate_pins)
+        if args.state_dir:
+            test = (
+                {"test": True}
+                if is_rehearsal or args.simulate_pins or getattr(args, "dry_run", False)
+                else {}
+            )
+            witness = Witness(
+                args.state_dir, planned.config, options, stack, release=_release(folder), **test
+            )
+            options = witness.options
+            if isinstance(planned, plan.HeadsetPlan):
+                planned = witness.watching(planned, may_record=not is_rehearsal)
+        if isinstance(planned, plan.ReceiverPlan):
+            launch.run_receiver(planned, options)
+        elif is_rehearsal:
+            rehearsal.rehearse(planned, args.rehearsal_dir, options)
         else:
-            serve = partial(launch.run_receiver, plan.plan_receiver(settings, folder))
-    with closing(Console()) as console:
-        serve(launch.Options(console.tell, launch.stop_on_signals(), args.runtime_dir, args.simulate_pins))
+            launch.run_headset(planned, options, dry_run=args.dry_run)
+
+
+def _release(folder: Path) -> str | None:
+    """The name that `lipwire flash` gave to the configuration's folder, if it did."""
+    return folder.resolve().name if folder.resolve().parent.name == "releases" else None
 
 
 def _off(args: argparse.Namespace) -> None:

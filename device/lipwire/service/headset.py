@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 
 from lipwire.errors import LipwireError, RestartError
@@ -37,12 +37,13 @@ class Headset:
         speaker: Speaker,
         microphone: Microphone | None,
         tell: Tell,
+        is_recording: Callable[[], bool],
     ) -> None:
         """`constants` are the fields of the status that never change."""
         self._camera, self._constants = camera, constants
         self._controller, self._outputs, self._feed = controller, controller.outputs, feed
         self._pins, self._status, self._tell = pins, status, tell
-        self._speaker, self._microphone = speaker, microphone
+        self._speaker, self._microphone, self._is_recording = speaker, microphone, is_recording
         self._last: Capture | None = None
         self._frame_due_at = 0.0
         self._heard_at = -math.inf
@@ -135,7 +136,7 @@ class Headset:
             publisher.tick(ready=controller.ready)
         self._outputs.beat(well=controller.ready)
         if self._pins.led:
-            self._pins.led.value = self._blink().is_lit(time.monotonic())
+            self._pins.led.value = self._blink().is_lit(time.monotonic(), recording=self._is_recording())
         sound_problem = self._speaker.check()
         problems = [
             sound_problem,
@@ -156,6 +157,7 @@ class Headset:
             "permit": controller.admission.permitted,
             "sound": not sound_problem,
             "microphone": time.monotonic() - self._heard_at < self._camera.timeout_seconds,
+            "recording": self._is_recording(),
             "broker": publisher.is_up if publisher else None,
             "pins_on": self._pins.bank.pins_on,
             "inputs": self._pins.bank.inputs,

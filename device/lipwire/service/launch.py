@@ -48,6 +48,7 @@ class Options:
     wait_for_camera: bool = True
     # Outputs that are driven although the other pins are simulated.
     real_pins: frozenset[int] = frozenset()
+    is_recording: Callable[[], bool] = lambda: False
 
 
 def stop_on_signals() -> threading.Event:
@@ -138,7 +139,18 @@ def run_headset(
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
         stops = [name_key(name) for name, rule in config.commands.items() if rule.stop]
         constants = {**plan.vocabulary, "stop_commands": stops, "pairing": key and key.fingerprint}
-        headset = Headset(config.camera, constants, controller, feed, pins, status, speaker, microphone, tell)
+        headset = Headset(
+            config.camera,
+            constants,
+            controller,
+            feed,
+            pins,
+            status,
+            speaker,
+            microphone,
+            tell,
+            options.is_recording,
+        )
         if publisher:
             group.publish = publisher.link.publish
             stack.callback(publisher.link.close)

@@ -82,8 +82,11 @@ def key_path_of(config: Config) -> Path:
     """By default it is in the user's home, where it is not copied or committed with a project."""
     if config.mqtt and config.mqtt.pairing_file:
         return config.mqtt.pairing_file
-    folder = os.environ.get("LIPWIRE_KEYS") or Path.home() / ".config/lipwire/keys"
-    return Path(folder, key_file_name(headset_name(config)))
+    return keys_folder() / key_file_name(headset_name(config))
+
+
+def keys_folder() -> Path:
+    return Path(os.environ.get("LIPWIRE_KEYS") or Path.home() / ".config/lipwire/keys")
 
 
 def key_file_name(headset: str) -> str:

@@ -9,7 +9,7 @@ from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
 from lipwire.service.controller import Controller, Recognizer
 from lipwire.service.gpio.bank import PinBank
-from lipwire.service.notices import Notice
+from lipwire.service.notices import Notice, Tell
 from lipwire.service.outputs.group import OutputGroup
 
 
@@ -31,9 +31,9 @@ class _RecordingOutputs(OutputGroup):
 class SimulatedHeadset:
     """Its button, permit and inputs are active. `commands` are those that were carried out."""
 
-    def __init__(self, config: HeadsetConfig, recognizer: Recognizer) -> None:
+    def __init__(self, config: HeadsetConfig, recognizer: Recognizer, tell: Tell = lambda _: None) -> None:
         self.notices: list[tuple[float, Notice]] = []
-        self._seconds = 0.0
+        self._seconds, self._also_tell = 0.0, tell
         lines = {action.output: MemoryLine() for rule in config.commands.values() for action in rule.actions}
         inputs = dict.fromkeys(config.inputs, lambda: True)
         self.bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds, inputs=inputs)
@@ -58,6 +58,7 @@ class SimulatedHeadset:
 
     def _tell(self, notice: Notice) -> None:
         self.notices.append((self._seconds, notice))
+        self._also_tell(notice)
 
 
 class ScriptedRecognizer:

@@ -33,6 +33,8 @@ VERBS = (
     "flash",
     "rollback",
     "status",
+    "logs",
+    "recorder",
     "hil",
     "doctor",
 )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lipwire.agent.reports import Finding
 
 TARGET_HELP = "as for ssh: pi@headset.local, a name from ~/.ssh/config, or ssh://pi@headset.local:2222"
+RECORDS_TARGET_HELP = "as for ssh, such as pi@headset.local; or a service's --state-dir, such as ./state"
 
 report = partial(print, flush=True)
 

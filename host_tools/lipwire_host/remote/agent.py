@@ -47,6 +47,8 @@ def replies(
                 cause = remote.finish()[1] or "it was killed"
             except ssh.UnreachableError as error:
                 raise CutOffError(str(error)) from None
+            if cause == f"KeyError: {verb!r}":
+                raise DeviceError(f"{target} has an older lipwire. Run lipwire setup {target}.") from None
             raise CutOffError(f"{target}: The agent ended early ({cause}).") from None
         finally:
             done.set()

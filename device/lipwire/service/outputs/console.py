@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 
+from lipwire.journal import clock
 from lipwire.service.notices import Notice
 from lipwire.service.outputs.worker import Worker
 from lipwire.text import printable
@@ -13,7 +14,7 @@ STANDARD_OUTPUT = 1
 
 
 def as_json(notice: Notice) -> str:
-    return json.dumps({"event": notice.kind, **notice.details}, ensure_ascii=False)
+    return json.dumps({"event": notice.kind, **notice.details, **clock.stamp()}, ensure_ascii=False)
 
 
 class Console:

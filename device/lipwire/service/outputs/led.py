@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+AGAIN_SECONDS = (0.25, 0.4)
+
 
 class Blink(Enum):
     """Seconds lit, out of how many."""
@@ -11,6 +13,11 @@ class Blink(Enum):
     CONFIRM = (0.3, 0.6)
     NOT_READY = (0.1, 0.2)
 
-    def is_lit(self, seconds: float) -> bool:
+    def is_lit(self, seconds: float, *, recording: bool = False) -> bool:
+        """While `recording`, the flash of ASLEEP and the wink of AWAKE come twice."""
         lit_seconds, period_seconds = self.value
-        return seconds % period_seconds < lit_seconds
+        phase = seconds % period_seconds
+        again = (
+            recording and self in (Blink.ASLEEP, Blink.AWAKE) and AGAIN_SECONDS[0] <= phase < AGAIN_SECONDS[1]
+        )
+        return (phase < lit_seconds) != again
