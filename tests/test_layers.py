@@ -28,6 +28,7 @@ LAYERS = {
         language locating methods synthetic trials
         export recognizers
         show summary training
+        comparison
         demo evaluation remote viseme_stream
         project
         enrolment

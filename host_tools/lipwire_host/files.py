@@ -35,7 +35,7 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        _replace(draft, path)
+        replace_file(draft, path)
     except OSError as error:
         raise _unwritable(path, error) from error
     finally:
@@ -43,7 +43,7 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
             draft.unlink()
 
 
-def _replace(draft: Path, path: Path) -> None:
+def replace_file(draft: Path, path: Path) -> None:
     """Windows refuses while either file is open, as it is to a reading thread or a virus scanner."""
     for seconds in BUSY_WAITS_SECONDS:
         with suppress(PermissionError):

@@ -94,6 +94,11 @@ def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:
     return Tally(outcomes, strays)
 
 
+def fired_between(commands: Iterable[Command], start: float, end: float) -> tuple[str, ...]:
+    """The names of those whose middle lies in this time."""
+    return tuple(one.command for one in commands if start <= (one.start + one.end) / 2 < end)
+
+
 def by_label(commands: list[Command], labels: tuple[Label, ...]) -> dict[Label | None, list[Command]]:
     """`labels` are in order of time."""
     matched: dict[Label | None, list[Command]] = {}

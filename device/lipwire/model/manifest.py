@@ -130,6 +130,16 @@ class Inputs(Section):
     options: Name
 
 
+class HeldOut(Section):
+    """What `fired` on an example or a decoy while cross-validation held it out. Times are in its `video`."""
+
+    video: Name
+    start: float
+    end: float
+    label: str
+    fired: tuple[str, ...]
+
+
 class Training(Section):
     lipwire_version: Name
     seed: int
@@ -140,6 +150,7 @@ class Training(Section):
     updated_labels: Count = 0  # format 1 only
     inputs: Inputs | None = None
     videos: tuple[Name, ...] = ()  # the start of each one's SHA-256
+    held_out: tuple[HeldOut, ...] = ()
     recipe: dict[Name, JsonValue] = Field(default_factory=dict)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections import Counter
 from enum import StrEnum
+from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,10 +12,19 @@ from lipwire.errors import LipwireError, RecordingError
 from lipwire.model import Model, load_model
 from lipwire.model.manifest import Audio
 from lipwire.names import name_key
+from lipwire_host.comparison import Comparison, WorseModelError
 from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
+from lipwire_host.project.succession import (
+    CANDIDATE,
+    CANDIDATE_REPORT,
+    REPORT,
+    adopt_candidate,
+    compare_with_present,
+    has_candidate,
+)
 from lipwire_host.recordings.copies import copy_notes
 from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
 from lipwire_host.training.calibration.advice import mislabelling
@@ -22,7 +32,6 @@ from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
 from lipwire_host.trials import Outcome, tally
 
-REPORT = ".report.json"
 FIRST_ROUND_EXAMPLES = 5
 MOST_PROMPTED_EXAMPLES = 11  # two further rounds; beyond that, more examples seldom help
 FEWEST_TESTED = 3
@@ -77,6 +86,7 @@ class Report(BaseModel):
     results: list[CommandResult]
     suspects: list[Suspect]
     left_out: list[str]
+    comparison: Comparison | None = None  # with the model before it
 
 
 def recipe_for(project: Project) -> Recipe:
@@ -95,14 +105,17 @@ def recipe_for(project: Project) -> Recipe:
 
 
 def train_project(project: Project, progress: Progress = quietly) -> Report:
+    """Raises `WorseModelError` rather than replace a better model."""
     with project.history.locked():
         recipe, commands, recordings = recipe_for(project), project.commands(), project.examples.recordings()
     trained = train(recordings, recipe, Cache(default_folder()), progress)
-    save_model(trained.model, project.model_path)
+    comparison = compare_with_present(project, trained.model, recordings, progress)
+    save_model(trained.model, project.folder / CANDIDATE)
     outcomes = tally(trained.trials, trained.tried.knows).known
     left_out = [*trained.left_out, *copy_notes(trained.copies).values()]
     report = Report(
-        model=file_fingerprint(project.model_path),
+        model=file_fingerprint(project.folder / CANDIDATE),
+        comparison=comparison,
         results=[_result(name, len(labels), outcomes, trained) for name, labels in commands.items()],
         suspects=[
             Suspect(
@@ -115,7 +128,12 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
         ],
         left_out=[line.replace(f"{project.examples.folder}{os.sep}", "") for line in left_out],
     )
-    write_atomically(project.folder / REPORT, report.model_dump_json().encode())
+    write_atomically(project.folder / CANDIDATE_REPORT, report.model_dump_json().encode())
+    if comparison and comparison.is_worse:
+        raise WorseModelError(
+            f"The new model is worse, so the old one stays. {comparison.losses[0]} See Train."
+        )
+    adopt_candidate(project)
     return report
 
 
@@ -129,9 +147,19 @@ def provisional_model(project: Project, progress: Progress = quietly) -> Model:
 
 def last_report(project: Project) -> Report | None:
     """None if there is no model, or it was made by other means."""
+    return _stored_report(project.folder / REPORT, project.model_path)
+
+
+def waiting_report(project: Project) -> Report | None:
+    """On a model of the present examples that was worse than the project's, and so did not replace it."""
+    report = _stored_report(project.folder / CANDIDATE_REPORT, project.folder / CANDIDATE)
+    return report if report and has_candidate(project) else None
+
+
+def _stored_report(path: Path, model: Path) -> Report | None:
     with contextlib.suppress(OSError, ValidationError, LipwireError):
-        report = Report.model_validate_json((project.folder / REPORT).read_bytes())
-        if report.model == file_fingerprint(project.model_path):
+        report = Report.model_validate_json(path.read_bytes())
+        if report.model == file_fingerprint(model):
             return report
     return None
 

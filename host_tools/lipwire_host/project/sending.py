@@ -8,10 +8,12 @@ from lipwire.agent.wire import Fields, Report
 from lipwire.errors import DeviceError
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import blaming
+from lipwire_host.comparison import WorseModelError
 from lipwire_host.project.folder import Project
 from lipwire_host.project.wire_terms import in_form_terms
 from lipwire_host.remote.flash import flash
 from lipwire_host.remote.health import status
+from lipwire_host.remote.replacing import ADVICE, Terms, examples_beside
 
 # A service that has just started may still be connecting to its broker.
 SETTLING_SECONDS, ASK_EVERY_SECONDS = 6, 1
@@ -24,11 +26,19 @@ class Parts(NamedTuple):
     failing: list[str]
 
 
-def send_project(project: Project, report: Report, sudo_password: str | None = None) -> str:
+def send_project(
+    project: Project, report: Report, sudo_password: str | None = None, accept_worse: bool = False
+) -> str:
     """Raises DeviceError too if the device runs the release, but a part of it does not work."""
     device, config = project.settings().device, project.wiring.config()
-    with in_form_terms():
-        flash(device, project.model_path, project.wiring.path, report, sudo_password)
+    terms = Terms(examples=examples_beside(project.wiring.path), accept_worse=accept_worse)
+    try:
+        with in_form_terms():
+            flash(device, project.model_path, project.wiring.path, report, sudo_password, terms)
+    except WorseModelError as error:
+        raise WorseModelError(
+            str(error).replace(ADVICE, 'To send it, tick "Even if it is worse".')
+        ) from error
     report("Asking the device how it is doing")
     working, failing = _settled_parts(device, config)
     if failing:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lipwire.errors import RecordingError
@@ -25,6 +25,8 @@ class Recording:
     video: Path
     labels: tuple[Label, ...]
     label_file: Path | None = None
+    # When a headset's recorder made it, in ISO 8601. Only training looks that up.
+    captured: str | None = field(default=None, compare=False)
 
     @property
     def is_clip(self) -> bool:

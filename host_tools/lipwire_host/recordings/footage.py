@@ -16,19 +16,25 @@ from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ
 from lipwire.video import SENSOR_MODE_TAG, opened, sensor_mode_in
 
+CAPTURED_TAG = "lipwire clip "
 TIME_BASE = Fraction(1, 10_000)
 JITTER_SAMPLES = SAMPLE_RATE_HZ // 40
 # Close to lossless, in a profile that every browser plays.
 QUALITY = {"crf": "10", "preset": "ultrafast", "threads": "1"}
 
 
-def encode(frames: Sequence[Frame]) -> bytes:
-    """An MP4 file with the frames' own grey levels and timing, and their sound if they have any."""
+def encode(frames: Sequence[Frame], captured: str | None = None) -> bytes:
+    """An MP4 file with the frames' own grey levels and timing, and their sound if they have any.
+
+    `captured` marks it as made from a headset's clip of that time.
+    """
     content = io.BytesIO()
     height, width = frames[0].luma.shape
     with av.open(content, "w", format="mp4") as container:
         if frames[0].sensor_mode:
             container.metadata["comment"] = SENSOR_MODE_TAG + frames[0].sensor_mode
+        if captured:
+            container.metadata["title"] = CAPTURED_TAG + captured
         stream = container.add_stream("libx264", options=dict(QUALITY))
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = height + height % 2, width + width % 2
@@ -50,6 +56,13 @@ def encode(frames: Sequence[Frame]) -> bytes:
             block.sample_rate, block.pts, block.time_base = SAMPLE_RATE_HZ, 0, Fraction(1, SAMPLE_RATE_HZ)
             container.mux([*voice.encode(block), *voice.encode(None)])
     return content.getvalue()
+
+
+def captured_at(video: Path) -> str | None:
+    with suppress(VideoError), opened(video) as container:
+        if (title := container.metadata.get("title", "")).startswith(CAPTURED_TAG):
+            return title.removeprefix(CAPTURED_TAG)
+    return None
 
 
 def usual_sensor_mode(videos: Iterable[Path]) -> str | None:

@@ -9,8 +9,10 @@ from lipwire.agent.wire import Fields, Report
 from lipwire.errors import DeviceError, SettingError
 from lipwire.service import pairing
 from lipwire_host.files import write_atomically
+from lipwire_host.remote import receivers
 from lipwire_host.remote.agent import CutOffError, ask
 from lipwire_host.remote.release import Draft, build_release, draft_release
+from lipwire_host.remote.replacing import USUAL_TERMS, Terms, check_not_worse
 from lipwire_host.remote.setup import is_set_up, set_up
 from lipwire_host.remote.ssh import check_target
 
@@ -20,24 +22,33 @@ OUTCOME_UNKNOWN = "The device finishes or rolls back by itself: see lipwire stat
 
 
 def flash(
-    target: str, model: Path | None, config: Path, report: Report, sudo_password: str | None = None
+    target: str,
+    model: Path | None,
+    config: Path,
+    report: Report,
+    sudo_password: str | None = None,
+    terms: Terms = USUAL_TERMS,
 ) -> None:
     """Sets the device up first if need be, which alone uses `sudo_password`."""
     check_target(target)
     with before_switching(report):
         report("Checking the model and the configuration")
         draft = draft_release(model, config)
-    send_release(target, draft, report, sudo_password)
+    send_release(target, draft, report, sudo_password, terms)
 
 
-def send_release(target: str, draft: Draft, report: Report, sudo_password: str | None = None) -> None:
+def send_release(
+    target: str, draft: Draft, report: Report, sudo_password: str | None = None, terms: Terms = USUAL_TERMS
+) -> None:
     with before_switching(report):
         if not is_set_up(target):
             set_up(target, report, sudo_password)
         adopt_key(target, draft, report)
-        release, before = draft.packed(report), ask(target, "status")
+        release, before = draft.packed(report, terms.note), ask(target, "status")
+        check_not_worse(target, draft, before, terms, report)
         report("Uploading")
     _switch(target, "flash", release, before, report)
+    receivers.remember(target, draft.config)
 
 
 def adopt_key(target: str, draft: Draft, report: Report) -> None:
@@ -59,13 +70,13 @@ def roll_back(target: str, report: Report) -> None:
         ask(target, "mark reported")
 
 
-def flash_card(card: Path, model: Path | None, config: Path, report: Report) -> None:
+def flash_card(card: Path, model: Path | None, config: Path, report: Report, note: str | None = None) -> None:
     if not (card / CARD_MARK).is_file():
         raise SettingError(
             f"{card} is not the boot partition of a device that is set up: it has no {CARD_MARK}. "
             "Give the drive named bootfs, or run lipwire setup on the device first."
         )
-    write_atomically(card / CARD_RELEASE, build_release(model, config, report))
+    write_atomically(card / CARD_RELEASE, build_release(model, config, report, note))
     report(f"Eject the card and start the device. It writes the outcome to {CARD_RESULT}.")
 
 

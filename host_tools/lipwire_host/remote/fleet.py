@@ -16,6 +16,7 @@ from lipwire.service.config.values import File, Name
 from lipwire.service.plan import blaming
 from lipwire_host.remote.flash import adopt_key, before_switching, send_release
 from lipwire_host.remote.release import Draft, draft_release
+from lipwire_host.remote.replacing import USUAL_TERMS, Terms, examples_beside
 from lipwire_host.remote.ssh import check_target
 
 MAX_HOSTS = 500
@@ -46,7 +47,9 @@ def read_inventory(path: Path) -> list[Host]:
     return hosts
 
 
-def flash_fleet(inventory: Path, report: Report, sudo_password: str | None = None) -> None:
+def flash_fleet(
+    inventory: Path, report: Report, sudo_password: str | None = None, terms: Terms = USUAL_TERMS
+) -> None:
     """Checks every release before it touches any device. Then one by one, halting at the first failure."""
     with before_switching(report):
         hosts, drafts = read_inventory(inventory), []
@@ -63,7 +66,8 @@ def flash_fleet(inventory: Path, report: Report, sudo_password: str | None = Non
         report(f"{host.name} ({host.target}), {done + 1} of {len(hosts)}")
         halted = f"The rollout halted at {host.name}: {done} done, {len(hosts) - done - 1} untouched."
         try:
-            send_release(host.target, draft, lambda line: report(f"  {line}"), sudo_password)
+            own = terms._replace(examples=terms.examples or examples_beside(host.config))
+            send_release(host.target, draft, lambda line: report(f"  {line}"), sudo_password, own)
         except LipwireError as error:
             raise type(error)(f"{error} {halted}") from error
         except KeyboardInterrupt:

@@ -1,6 +1,8 @@
 """Checks a model and a configuration, and bundles them with the files that the configuration names."""
 
+import json
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,7 @@ import tomli_w
 from lipwire.agent import bundle
 from lipwire.agent.wire import MAX_PAYLOAD_BYTES, Report
 from lipwire.errors import SettingError
+from lipwire.journal.clock import iso_time
 from lipwire.model import load_model
 from lipwire.model.manifest import Manifest
 from lipwire.recognizer import Recognizer
@@ -37,22 +40,26 @@ class Draft:
         """A configuration that names a key file of its own does not."""
         return self.config.mqtt is not None and self.config.mqtt.pairing_file is None
 
-    def packed(self, report: Report) -> bytes:
+    def packed(self, report: Report, note: str | None = None) -> bytes:
         """With this computer's key for the headset, which is made if there is none."""
+        about = {"flashed": iso_time(time.time()), "note": note}
+        files = {**self.files, bundle.ABOUT_FILE: json.dumps(about).encode()}
         if not self.takes_key:
-            return bundle.pack(self.files)
+            return bundle.pack(files)
         path = pairing.key_path_of(self.config)
         if pairing.create_key(self.config):
             report(
                 f'Made a new pairing key for "{pairing.headset_name(self.config)}" in {path}. '
                 "Flash the headset and each of its receivers from this computer"
             )
-        return bundle.pack({**self.files, bundle.KEY_FILE: pairing.read_key(path).secret})
+        return bundle.pack({**files, bundle.KEY_FILE: pairing.read_key(path).secret})
 
 
-def build_release(model: Path | None, config: Path, report: Report = lambda _line: None) -> bytes:
+def build_release(
+    model: Path | None, config: Path, report: Report = lambda _line: None, note: str | None = None
+) -> bytes:
     """For a device that cannot be asked for its pairing key."""
-    return draft_release(model, config).packed(report)
+    return draft_release(model, config).packed(report, note)
 
 
 def draft_release(model: Path | None, config: Path, name: str | None = None) -> Draft:

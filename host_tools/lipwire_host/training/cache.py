@@ -21,6 +21,7 @@ from lipwire.model.file import ZIP_FAULTS
 from lipwire_host.files import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
+VIDEO_DIGITS = 12
 MAX_CACHE_BYTES = 2 << 30
 
 
@@ -41,6 +42,11 @@ def file_fingerprint(path: Path) -> str:
         raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
+def video_digest(path: Path) -> str:
+    """As a model's record names a video."""
+    return file_fingerprint(path)[:VIDEO_DIGITS]
+
+
 @lru_cache(1 << 15)
 def _file_digest(path: Path, *_version: int) -> str:
     with path.open("rb") as file:
@@ -53,7 +59,11 @@ def code_fingerprint() -> str:
     runtime, host = Path(lipwire.__file__).parent, Path(__file__).parents[1]
     folders = ("training", "methods", "locating", "recordings")
     sources = [*runtime.glob("*.py"), *(source for name in folders for source in (host / name).rglob("*.py"))]
-    sources += [source for source in runtime.glob("*/*.py") if source.parent.name not in ("service", "agent")]
+    sources += [
+        source
+        for source in runtime.glob("*/*.py")
+        if source.parent.name not in ("service", "agent", "journal")
+    ]
     return fingerprint(*(source.read_bytes() for source in sorted(sources)))
 
 

@@ -25,6 +25,7 @@ from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.inputs import digest_inputs, in_content_order
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.selection import capped, enrolment_of
 from lipwire_host.training.sizing import size_augmentation, size_model
 from lipwire_host.training.strategies import reading_numbers, task_of, vocabulary_of
 from lipwire_host.trials import tally
@@ -43,9 +44,10 @@ def train(
     recipe, cache = recipe or Recipe(), cache or Cache()
     inputs = digest_inputs(recordings, recipe)
     recordings, recipe = _checked(recordings, recipe)
-    (framing,) = run_all([partial(find_framing, recordings, recipe, cache)], progress, "Finding the mouth")
+    enrolment = enrolment_of(recordings)
+    (framing,) = run_all([partial(find_framing, enrolment, recipe, cache)], progress, "Finding the mouth")
     results = []
-    for setup in candidate_setups(recordings, framing, recipe, cache):
+    for setup in candidate_setups(enrolment, framing, recipe, cache):
         fitter, left_out = _aligned(recordings, setup, recipe, cache, progress)
         sketches = {take.recording: take.sketch for take in fitter.corpus.takes}
         copies = find_copies([*sketches], [*sketches.values()])
@@ -97,6 +99,7 @@ def _checked(recordings: list[Recording], recipe: Recipe) -> tuple[list[Recordin
     # BLAS rounds differently on more threads. The limit stays, because another training may be running.
     threadpool_limits(1)
     recordings = in_words_of(recipe.grammar, recordings)
+    recordings = capped(recordings, sentences=recipe.grammar is not None)
     recipe = reading_numbers(recipe, recordings)
     vocabulary_of(recordings, recipe)
     if recipe.audio or recipe.audio_weight is not None:

@@ -8,7 +8,8 @@ from lipwire_host.project.fields import about
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import freshness
 from lipwire_host.project.phrases import replace_command
-from lipwire_host.project.report import Report, last_report, recipe_for
+from lipwire_host.project.report import Report, last_report, recipe_for, waiting_report
+from lipwire_host.project.succession import adopt_candidate
 from lipwire_host.recordings.copies import Example
 from lipwire_host.recordings.find import is_decoy
 from lipwire_host.studio.context import back, bench, show
@@ -25,6 +26,7 @@ def page() -> str:
     return show(
         "train.html",
         report=report,
+        waiting=waiting_report(project),
         commands=commands,
         freshness=freshness(project).name,
         suspects=_suspects(project, report) if report else [],
@@ -65,6 +67,13 @@ def start() -> Response:
     recipe_for(bench().project)
     bench().train("train")
     return back()
+
+
+@pages.post("/adopt")
+def adopt() -> Response:
+    bench().check_idle()
+    adopt_candidate(bench().project)
+    return back("The new model is in use.")
 
 
 @pages.post("/replace")

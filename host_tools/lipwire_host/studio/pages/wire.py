@@ -39,6 +39,7 @@ def page() -> str:
 def save() -> Response:
     workbench, project = bench(), bench().project
     sending, password = "send" in request.form, request.form.get("password") or None
+    worse = "accept_worse" in request.form
     workbench.check_idle()
     change = save_wiring(project, _edits(request.form), sending)
     if not sending:
@@ -52,7 +53,7 @@ def save() -> Response:
 
     def send(job: Job) -> str:
         outcome: list[str] = []
-        workbench.without_camera(lambda: outcome.append(send_project(project, job.report, password)))
+        workbench.without_camera(lambda: outcome.append(send_project(project, job.report, password, worse)))
         return outcome[0]
 
     workbench.start("wire", "Sending", send)

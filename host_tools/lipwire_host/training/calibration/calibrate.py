@@ -10,16 +10,15 @@ from lipwire.model.manifest import Inputs, Training, Validation
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import is_decoy
 from lipwire_host.training.acoustic.fit import Fitted, Fitter
-from lipwire_host.training.cache import file_fingerprint
+from lipwire_host.training.cache import video_digest
 from lipwire_host.training.calibration.advice import look_alikes, suspects
 from lipwire_host.training.calibration.folds import Copies, Fold, without_copies
+from lipwire_host.training.calibration.held_out import held_out_record
 from lipwire_host.training.calibration.threshold import choose_lead, choose_threshold
 from lipwire_host.training.calibration.validation import as_trial, cross_validate
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.strategies import task_of
 from lipwire_host.trials import Outcome, Trial, tally
-
-VIDEO_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def fit_and_calibrate(
     validated = fitter.following(fitter.recipe.changed(grammar=None)) if by_word else fitter
     jobs = [partial(cross_validate, validated, fold) for fold in folds]
     *results, fitted = run_all([*jobs, fitter.fit], progress, "Training and cross-validating")
-    as_recorded, silent = ([stretch for pair in results for stretch in pair[n]] for n in range(2))
+    as_recorded, silent, decoys = ([stretch for fold in results for stretch in fold[n]] for n in range(3))
     fitter.check_size(fitted.model)
 
     tried = fitted.model.amended(grammar=None) if by_word else fitted.model
@@ -61,6 +60,10 @@ def fit_and_calibrate(
     figures = {"right": counts.right, "wrong": counts.wrong, "nearest_right": counts.nearest_right}
     validation = Validation(folds=len(folds), examples=len(counts.known), **figures) if counts.known else None
     alike, training = look_alikes(fitter, fitted, counts), _record(fitter, copies, inputs, validation)
+    if not by_word:
+        training = training.model_copy(
+            update={"held_out": held_out_record(tried, corpus, as_recorded + decoys)}
+        )
     model = tried.amended(grammar=fitted.model.grammar, training=training, look_alikes=alike)
     decoy_words = corpus.vocabulary.others if task.sentences else ()
     return Trained(model, trials, suspects(counts, alike), fitted, (), decoy_words, by_word, copies)
@@ -80,6 +83,6 @@ def _record(fitter: Fitter, copies: Copies, inputs: Inputs, validation: Validati
         decoy_seconds=round(max(float(corpus.decoy.sum()) / rate_hz - repeated, 0), 1),
         validation=validation,
         inputs=inputs,
-        videos=tuple(sorted({file_fingerprint(one.video)[:VIDEO_DIGITS] for one in seconds})),
+        videos=tuple(sorted({video_digest(one.video) for one in seconds})),
         recipe=fitter.recipe.record(),
     )

@@ -1,22 +1,27 @@
 """Which stretches of the recordings each fold of cross-validation holds out. Copies stay together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from lipwire_host.recordings import copies
+from lipwire_host.recordings.find import is_decoy
 from lipwire_host.training.features.corpus import Corpus, Example
 
 Copies = Mapping[copies.Example, copies.Example]  # each copy, with its original
 
 
 class Fold(NamedTuple):
-    """Numbers of the corpus's stretches. One that holds only copies is held out, but not `tested`."""
+    """Numbers of the corpus's stretches. One that holds only copies is held out, but not `tested`.
+
+    `decoys` are held out too, and hold no example.
+    """
 
     held_out: list[int]
     tested: list[int]
+    decoys: tuple[int, ...] = ()
 
 
 def labels_of(example: Example) -> list[copies.Example]:
@@ -38,10 +43,30 @@ def k_folds(corpus: Corpus, copied: Copies, count: int, enough_examples: int) ->
         assigned.setdefault(groups[example.stretch], seen[rarest] % count)
         seen[rarest] += 1
     held, kept = Counter(example.stretch for example in corpus.examples), list[Fold]()
-    for fold in _folds(corpus, copied, groups, assigned):
+    folds = _folds(corpus, copied, groups, assigned)
+    for fold in folds:
         if sum(held[stretch] for earlier in kept for stretch in earlier.tested) < enough_examples:
             kept.append(fold)
-    return kept
+    decoys = _decoy_stretches(corpus, copied, held)
+    shares = (
+        decoys[number :: len(folds)] if min(len(decoys), len(folds)) > 1 else []
+        for number in range(len(kept))
+    )
+    return [
+        Fold(fold.held_out + own, fold.tested, tuple(own)) for fold, own in zip(kept, shares, strict=True)
+    ]
+
+
+def _decoy_stretches(corpus: Corpus, copied: Copies, with_examples: Container[int]) -> list[int]:
+    """Not of a recording whose decoys have a copy, which would stay in training."""
+    repeated = {one.recording for pair in copied.items() for one in pair if is_decoy(one.label)}
+    return [
+        number
+        for number, (take, _, stretch) in enumerate(corpus.stretches)
+        if number not in with_examples
+        and take.recording not in repeated
+        and take.layout.decoy[stretch.start : stretch.stop].any()
+    ]
 
 
 def recording_folds(corpus: Corpus, copied: Copies) -> list[Fold]:

@@ -33,14 +33,15 @@ class FoldResult(NamedTuple):
     hypotheses: list[Hypothesis | None]
 
 
-def cross_validate(fitter: Fitter, fold: Fold) -> tuple[list[FoldResult], list[FoldResult]]:
-    """Fits without the fold and decodes it: as recorded, and then as if mouthed in silence."""
+def cross_validate(fitter: Fitter, fold: Fold) -> tuple[list[FoldResult], ...]:
+    """Fits without the fold and decodes it: as recorded, as if mouthed in silence, and then its decoys."""
     allowed = np.ones(len(fitter.corpus.decoy), bool)
     for _, offset, stretch in (fitter.corpus.stretches[number] for number in fold.held_out):
         allowed[offset + stretch.start : offset + stretch.stop] = False
     model, muted = fitter.fit(allowed).model, fitter.muted()
     results = decode(fitter, model, fold.tested)
-    return results, results if muted is fitter else decode(muted, model, fold.tested)
+    silent = results if muted is fitter else decode(muted, model, fold.tested)
+    return results, silent, decode(fitter, model, list(fold.decoys))
 
 
 def decode(fitter: Fitter, model: Model, stretches: list[int]) -> list[FoldResult]:

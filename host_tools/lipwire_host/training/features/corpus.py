@@ -19,6 +19,7 @@ from lipwire_host.training.features.augment import WHOLE
 from lipwire_host.training.features.takes import Take
 from lipwire_host.training.parallel import parallel_map
 from lipwire_host.training.recipe import Recipe
+from lipwire_host.training.selection import enrolment_of
 
 PROJECTION_SAMPLE = 16_000
 
@@ -86,8 +87,9 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     raw = np.vstack([take.raw for take in takes])
     mean = np.rint(raw.mean(0)).astype(np.int16)
     # The poorest picture that was enrolled must pass the picture check.
+    whole = set(enrolment_of([take.recording for take in takes]))
     brightness, sharpness = np.percentile(
-        [(take.brightness, take.sharpness) for take in takes], 5, axis=0
+        [(take.brightness, take.sharpness) for take in takes if take.recording in whole], 5, axis=0
     ).tolist()
     spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, settings.novelty_columns].var(0).sum()), 1)
     enrolment = Enrolment(
