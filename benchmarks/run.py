@@ -17,6 +17,7 @@ import cutting
 import false_wakes
 import flawed_stops
 import fusion
+import learning
 import likeness
 import methods
 import protocols
@@ -39,6 +40,9 @@ PARTS = {
     "rounding": rounding.run,
     "trust": trust.run,
     "false-wakes": false_wakes.run,
+    "learning": learning.run,
+    "learning-wakes": learning.run_false_wakes,
+    "recorder-cpu": learning.run_cpu,
     "flawed-stops": flawed_stops.run,
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,

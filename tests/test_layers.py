@@ -31,7 +31,7 @@ LAYERS = {
         comparison
         demo evaluation remote viseme_stream
         project
-        enrolment
+        enrolment review
         studio
         cli
     """,

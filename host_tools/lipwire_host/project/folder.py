@@ -1,6 +1,6 @@
 """Opens a project, and reads its commands, examples and settings. Nothing is held but in its files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -172,13 +172,23 @@ class Project:
         what = "talking and chewing" if is_decoy(label) else f'an example of "{label.text}"'
         return self.add_takes([self.take_of(frames, label)], f"Recorded {what}.").recordings[0]
 
-    def add_takes(self, takes: Iterable[Take], summary: str, shelf: Shelf | None = None) -> Added:
-        """All or none. They are written to the trash and moved from there, so undoing puts them in it."""
+    def add_takes(
+        self,
+        takes: Iterable[Take],
+        summary: str,
+        shelf: Shelf | None = None,
+        also: Callable[[Change], None] = lambda _: None,
+    ) -> Added:
+        """All or none. They are written to the trash and moved from there, so undoing puts them in it.
+
+        `also` may add steps to the same change.
+        """
         written: list[Recording] = []
         try:
             for take in takes:
                 written.append(self.trash.add(*take))
             with self.history.operation(summary) as change:
+                also(change)
                 added = [
                     self.trash.hand_over(change, recording, shelf or self.examples) for recording in written
                 ]

@@ -16,7 +16,7 @@ from lipwire.errors import LipwireError, SettingError
 from lipwire_host.project.folder import Project
 from lipwire_host.studio.context import posting_page, step_to_resume
 from lipwire_host.studio.guard import HOSTS, MAX_REQUEST_BYTES, guard
-from lipwire_host.studio.pages import changes, choose, enrol, fit, live, train, tryout, wire
+from lipwire_host.studio.pages import changes, choose, enrol, fit, live, review, train, tryout, wire
 from lipwire_host.studio.refusals import Refusals, refused
 from lipwire_host.studio.workbench import Workbench
 
@@ -34,7 +34,7 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
     refusals = app.extensions["refusals"] = Refusals()
     app.jinja_env.globals["refused"] = refused
     guard(app, key, port)
-    for module in (fit, choose, enrol, train, tryout, wire, live, changes):
+    for module in (fit, choose, enrol, train, tryout, wire, live, review, changes):
         app.register_blueprint(module.pages)
 
     @app.get("/")

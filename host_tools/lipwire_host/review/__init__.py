@@ -1,0 +1,1 @@
+"""A headset's clips become examples, with the wearer supplying the truth."""
