@@ -149,16 +149,13 @@ class Fitter:
         counts, by_class = np.bincount(classes), np.argsort(classes, kind="stable")
         firsts, varied = np.cumsum(counts) - counts, classes < self.alignment.first_rest
 
-        def features_of(drawn: Int64s) -> Floats:
+        def vary(drawn: Int64s) -> tuple[Int8s, Int8s, Floats]:
             """Each is moved toward or away from another frame of its state, to imitate a new utterance."""
             others = by_class[firsts[classes[drawn]] + random.integers(counts[classes[drawn]])]
             share = random.uniform(-VARIATION, VARIATION, len(drawn)) * varied[drawn]
-            own, moved = corpus.features(frames[drawn]), corpus.features(frames[others])
-            moved -= own
-            moved *= share[:, None].astype(np.float32)
-            return np.add(own, moved, out=own)
+            return corpus.stacked(frames[drawn]), corpus.stacked(frames[others]), share.astype(np.float32)
 
-        return train_network(features_of, classes, self._chances(classes, states), states + 1, recipe, random)
+        return train_network(vary, classes, self._chances(classes, states), states + 1, recipe, random)
 
     def _chances(self, classes: Int64s, states: int) -> Doubles:
         """Every state of every word is drawn equally often, however many examples it has."""

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from lipwire.arrays import Doubles, Floats, Int64s, image_kernel
+from lipwire.arrays import Doubles, Floats, Int8s, Int64s, image_kernel
+from lipwire.model.tables import FEATURE_UNIT
 from lipwire_host.training.parallel import cancellable
 from lipwire_host.training.recipe import Recipe
 
@@ -69,15 +70,18 @@ class Optimiser:
 
 
 def train_network(
-    features_of: Callable[[Int64s], Floats],
+    vary: Callable[[Int64s], tuple[Int8s, Int8s, Floats]],
     classes: Int64s,
     chances: Doubles,
     outputs: int,
     recipe: Recipe,
     random: np.random.Generator,
 ) -> FloatNetwork:
-    """Frame i has class `classes[i]`, and is drawn with probability `chances[i]`."""
-    inputs = features_of(np.arange(1)).shape[1]
+    """Frame i has class `classes[i]`, and is drawn with probability `chances[i]`.
+
+    `vary` gives the features of the drawn frames, those of other frames, and how far to move toward these.
+    """
+    inputs = vary(np.arange(1))[0].shape[1]
     sizes = [size for size in (inputs, recipe.hidden_units, recipe.middle_units, outputs) if size]
     priors = np.bincount(classes, chances, outputs)
     network = FloatNetwork(
@@ -93,17 +97,27 @@ def train_network(
     steps = round(recipe.network_steps * max(outputs / STATES_FOR_BASE_STEPS, 1) ** 0.5)
     rows, optimiser = np.arange(BATCH), Optimiser(network, recipe.learning_rate, steps)
     for drawn in cancellable(random.choice(len(classes), (steps, BATCH), p=chances)):
-        share, batch = np.float32(random.beta(MIXUP, MIXUP)), features_of(drawn)
-        partners = batch[::-1] * (1 - share)
-        batch *= share
-        batch += partners
-        batch *= np.exp(random.standard_normal((BATCH, 1), np.float32) * np.float32(LOG_AMPLITUDE))
-        batch += noise[random.integers(7 * BATCH) :][:BATCH]
+        share, varied = np.float32(random.beta(MIXUP, MIXUP)), vary(drawn)
+        gains = np.exp(random.standard_normal(BATCH, np.float32) * np.float32(LOG_AMPLITUDE)) / FEATURE_UNIT
+        batch = _mixed(*varied, np.outer(gains, (share, 1 - share)), noise[random.integers(7 * BATCH) :])
         targets = np.zeros((BATCH, outputs), np.float32)
         targets[rows, classes[drawn]] = share
         targets[rows, classes[drawn[::-1]]] += 1 - share
         optimiser.step(network.gradients(batch, targets))
     return network
+
+
+@image_kernel
+def _mixed(own: Int8s, other: Int8s, moves: Floats, gains: Floats, noise: Floats) -> Floats:
+    """Mixup: each moved frame and the one at the opposite place in the batch, by its two `gains`."""
+    batch = np.empty(own.shape, np.float32)
+    for i in range(len(batch)):
+        k, mine, theirs = len(batch) - 1 - i, gains[i, 0], gains[i, 1]
+        for j in range(own.shape[1]):
+            first = np.float32(own[i, j]) + moves[i] * (np.float32(other[i, j]) - np.float32(own[i, j]))
+            second = np.float32(own[k, j]) + moves[k] * (np.float32(other[k, j]) - np.float32(own[k, j]))
+            batch[i, j] = mine * first + theirs * second + noise[i, j]
+    return batch
 
 
 @image_kernel
