@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lipwire import load_model
+from lipwire.model.migration import from_format_1
 from lipwire.model.tables import named_tables
 from lipwire.self_test import check_self_test
 from lipwire.service import cli, plan
@@ -46,6 +47,13 @@ def test_a_model_opens_whole_and_passes_its_self_test(folder):
             assert tables[name].tobytes() == archive.read(f"{name}.bin")
     assert_kept(manifest, model.manifest.model_dump(mode="json"))
     check_self_test(model)
+
+
+def test_format_1_keeps_every_constant_that_it_was_released_with():
+    """Golden vectors miss those that a clean take never reaches, such as the limits of the tracker."""
+    for method, released in json.loads((STORED / "settings.json").read_text("utf-8")).items():
+        migrated = from_format_1({"method": method, "hearing": {}})
+        assert_kept(released, json.loads(json.dumps(migrated)))
 
 
 def test_a_take_fires_the_same_commands(folder, capsys):
