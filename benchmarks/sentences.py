@@ -52,9 +52,9 @@ def withheld_words(model: Model, recordings: list[Recording]) -> None:
     for recording in recordings:
         words = [label.text for label in recording.labels]
         if set(words) & set(WITHHELD):
-            heard = recognizer.recognize(read_video(recording.video)).command.split()
+            recognised = recognizer.recognize(read_video(recording.video)).command.split()
             said.update(words)
-            right.update(word for word, guess in zip(words, heard, strict=True) if word == guess)
+            right.update(word for word, guess in zip(words, recognised, strict=True) if word == guess)
     arcs = word_graph(model.grammar).arcs
     choices = Counter(source for source, _, _ in arcs)
     chance = {word: 1 / choices[source] for source, word, _ in arcs}

@@ -10,7 +10,7 @@ from lipwire.frontend.extractor import DeviceExtractor
 IDLE_SECONDS = 0.5  # with no word under way, before the recogniser dozes
 CHECK_SECONDS = 0.16  # from one check to the next; no word is so short
 STILL_CHANGE = 0.15  # of the tracked mouth between two checks; a word makes about 0.35
-LONGEST_STEP_SECONDS = 0.105  # between two frames; a slower camera is for the picture check to judge
+LONGEST_STEP_SECONDS = 0.105  # between two frames; after a longer step, the picture check sees them all
 MOST_HELD = 64
 
 

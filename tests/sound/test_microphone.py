@@ -49,10 +49,10 @@ speaker.tell(Notice(Kind.READY))
 while not speaker._audio:
     heard.wait(0.01)
 plug_in = lambda _: pathlib.Path(sys.argv[1]).write_bytes(bytes(100_000))
-ear = microphone.Microphone("default", plug_in, speaker.look_for_devices)
-listening = threading.Thread(target=ear._listen, args=(heard,))
+source = microphone.Microphone("default", plug_in, speaker.look_for_devices)
+listening = threading.Thread(target=source._listen, args=(heard,))
 listening.start()
-while not ear._waiting:
+while not source._waiting:
     heard.wait(0.01)
 heard.set()
 listening.join()

@@ -65,7 +65,7 @@ class SampleBuffer:
 
 
 def all_powers(sounds: Iterable[Sound], first_seconds: float, ticks: int, rate_hz: int) -> Floats:
-    """A whole recording, as a stream would hear it: shape (ticks, WINDOWS_A_TICK, BANDS)."""
+    """A whole recording, with the same windows as in a stream: shape (ticks, WINDOWS_A_TICK, BANDS)."""
     buffer, waiting = SampleBuffer(rate_hz), deque(sounds)
     powers = np.empty((ticks, WINDOWS_A_TICK, BANDS), np.float32)
     for tick in range(ticks):

@@ -17,13 +17,13 @@ from lipwire.model.tables import NAT, NO_WORD
 
 WINDOW_SECONDS = 4.0  # the longest stop that is looked for around a flaw
 CONTEXT_SECONDS = 0.3  # a flaw spoils the features for this long after it
-VERDICT_SECONDS = 0.3  # how long a suspected stop is given to fire by itself
+GRACE_SECONDS = 0.3  # how long a suspected stop is given to fire by itself
 # Near a flaw, a stop needs less evidence: by FLAW_SLACK, and TICK_SLACK for each flawed tick.
 FLAW_SLACK, TICK_SLACK, MOST_SLACK = round(0.4 * NAT), round(0.4 * NAT), round(3.5 * NAT)
 # One spoilt frame can turn a stop into a rejected stop, or into a phrase with less than this margin over the
 # next best. On real takes the largest such margin was 4 nat.
 ONE_FRAME_MARGIN = 8 * NAT
-ONE_FRAME_VERDICT_SECONDS = 0.6  # longer, so that another word that began like a stop can end
+ONE_FRAME_GRACE_SECONDS = 0.6  # longer, so that another word that began like a stop can end
 
 
 class _Suspect(NamedTuple):
@@ -124,5 +124,5 @@ class StopGuard:
         ):
             return None
         by_one_frame = flawed <= self._frame_ticks
-        wait_seconds = ONE_FRAME_VERDICT_SECONDS if by_one_frame else VERDICT_SECONDS
+        wait_seconds = ONE_FRAME_GRACE_SECONDS if by_one_frame else GRACE_SECONDS
         return _Suspect(start, end, self._ticks + round(wait_seconds * self._rate_hz), by_one_frame)

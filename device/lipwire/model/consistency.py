@@ -69,21 +69,21 @@ def _check_scorer(gaussians: Gaussians, network: Network | None, inputs: int, st
             _expect(layer.gains.size > 0 and layer.gains.min() > 0, "network")
 
 
-def _check_audio(manifest: Manifest, tables: Tables, seen: int, word_states: int) -> tuple[int, int]:
+def _check_audio(manifest: Manifest, tables: Tables, lip_inputs: int, word_states: int) -> tuple[int, int]:
     """Returns how many inputs the first scorer has, and how many columns the words have."""
     if not (manifest.hearing and tables.hearing):
         _expect(not (manifest.hearing or tables.hearing), "hearing")
-        return seen, word_states
+        return lip_inputs, word_states
     mode, features, fusion = manifest.hearing.mode, manifest.hearing.features, tables.hearing.fusion
     size = sum(stream.size for stream in features.streams)
     _check_linear(tables.hearing.projection, size, WINDOWS_A_TICK * CEPSTRA, "hearing.projection")
-    heard = size * len(features.context_frames)
-    _expect(heard and mode.has_two_scorers == bool(fusion), "hearing")
+    sound_inputs = size * len(features.context_frames)
+    _expect(sound_inputs and mode.has_two_scorers == bool(fusion), "hearing")
     if not fusion:
-        return heard + seen * (mode is Audio.EARLY), word_states
-    _check_scorer(fusion.gaussians, fusion.network, heard, len(tables.gaussians.means))
+        return sound_inputs + lip_inputs * (mode is Audio.EARLY), word_states
+    _check_scorer(fusion.gaussians, fusion.network, sound_inputs, len(tables.gaussians.means))
     _check(fusion.pairs, np.int32, (len(fusion.pairs), 2), "hearing.fusion.pairs", 0, word_states - 1)
-    return seen, len(fusion.pairs)
+    return lip_inputs, len(fusion.pairs)
 
 
 def _check_names(manifest: Manifest) -> None:

@@ -51,7 +51,7 @@ class Grammar(BaseModel):
     arcs: tuple[Arc, ...] = Field(min_length=1, max_length=MAX_ARCS)
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _check(self) -> Self:
         if len(self._word_numbers) < len(self.words) or not all(map(is_one_word, self.words)):
             raise ValueError("its words must be single words, all different")
         if not all(is_printable(text) for tag in self.tags for text in tag if text):
@@ -124,7 +124,7 @@ class Grammar(BaseModel):
         free = [value == ANY_VALUE for value in wanted.values()]
         steps = 0
 
-        # A thread notes what each slot still lacks, or None once it has gone astray. Such a thread
+        # A thread notes what each slot still lacks, or None once a slot has a wrong value. Such a thread
         # is kept, because it may still win over a later reading of the same words.
         def extend(lacking: Lacking, arc: Arc) -> Lacking:
             nonlocal steps

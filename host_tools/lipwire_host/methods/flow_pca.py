@@ -24,12 +24,13 @@ FLOW_FRAMES, FLOW_CURVES = 12, 8
 WINDOWS = np.array([(36, 12, 68, 28), (36, 32, 68, 56), (8, 20, 32, 40), (72, 20, 96, 40)])
 # The lips move while the flow is above both of these: pixels a second, and a share of the utterance's peak.
 LEAST_SPEED, PEAK_SHARE = 8.0, 0.12
-# Stillness ends an utterance sooner if the lips are back within a share of their way out. A vowel is held.
+# PAUSE_SECONDS of stillness end an utterance if the lips are within BACK_SHARE of their furthest
+# displacement. Otherwise a vowel may be held, and it takes HELD_SECONDS.
 PAUSE_SECONDS, HELD_SECONDS, BACK_SHARE = 0.15, 0.35, 0.8
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 4.0
 DRIFT_SHARE = 0.5  # of the net movement over an utterance: the lips end about where they began
 FLOW_PATCH, FLOW_SMOOTHNESS = 12, 60
-# A stream's cuts are often no word at all. Those lie about as far from the second template as from the first.
+# A segment that is no word lies about as far from the second template as from the first, and is penalised.
 FAR_SHARE, FAR_PENALTY = 0.5, 4 * NAT
 PIXEL_UNIT = 1000
 LOG_EFFORT, FRAME_WOBBLE = 0.25, 0.5

@@ -32,9 +32,8 @@ def grey_outline(logs: Floats) -> Doubles:
     runs, _ = label(middle >= OPENING_SHARE * middle.max())
     dark_rows = np.flatnonzero(runs == runs[middle.argmax()]) + rows // 4
     dark = np.maximum(DARK_NATS * (share - OPENING_SHARE), LINE_NATS * (line - LINE_DEPTH))
-    np.minimum(
-        dark[:, dark_rows[-1] + 2 :], -TEETH_NATS, out=dark[:, dark_rows[-1] + 2 :]
-    )  # the lip's shadow
+    shadow = dark[:, dark_rows[-1] + 2 :]  # under the lower lip
+    np.minimum(shadow, -TEETH_NATS, out=shadow)
     least = np.full(rows, -LIT_NATS)
     least[dark_rows[0] : dark_rows[-1] + len(dark_rows) * 2 // 3] = -TEETH_NATS
     costs = np.zeros((columns, rows, LABELS), np.float32)

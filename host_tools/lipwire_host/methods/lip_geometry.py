@@ -31,7 +31,7 @@ UNITS = np.array([8e3, 2e4, 2e4, 12e3, 2e3, 15e3, 3e4, 3e4])
 SLOPE = np.array([-1, 0, 1]) / 1.5  # the regression over the last three frames
 WIDTH_SECONDS = 3.0
 SETTLE_PICTURES = 12
-LEAST_CONTRAST = 4.0  # grey levels: a blank picture has no colour either, and is the picture check's matter
+LEAST_CONTRAST = 4.0  # grey levels: a flatter picture is blank, which the picture check reports
 LOG_EFFORT = 0.1
 
 

@@ -23,7 +23,7 @@ LEAST_TINT = 1.0  # grey levels
 COARSE = 4  # picture pixels to a pixel of the search
 LIPS_BOX, FACE_BOX, MOTION_BOX = (11, 7), (15, 13), (13, 9)  # in pixels of the search
 MOTION_GAIN, PLACE_GAIN, COLOUR_GAIN = 0.05, 0.25, 0.1
-STILL = 1.0  # grey levels of motion that every place is credited with
+STILL = 1.0  # grey levels, added to the motion of every place
 SITES = (np.arange(WINDOW[0] // SITE_WIDTH) + 0.5) * SITE_WIDTH
 STRAY_NATS = 0.5  # for each pixel by which a label lies outside its place in the outline
 LIP_PERCENTILE, LEAST_CONTRAST_DEGREES = 8, 2.0
@@ -149,7 +149,7 @@ def _energy(window: Floats, colours: Doubles) -> tuple[Floats, Floats, Floats, F
             line = min(LINE_NATS * (around - value[x, y] - LINE_DEPTH), SURE_NATS)
             dark = max(_within(SHADE_NATS * (OPENING_VALUE - value[x, y]), -1, SURE_NATS), line)
             teeth = _within(max(SHADE_NATS * (TEETH_SATURATION - saturation[x, y]), -lip), -1, 1)
-            # Dark is no skin unless it has the skin's hue, as a moustache has.
+            # A dark pixel counts as skin only if it has the skin's hue, as a moustache has.
             costs[x, y, SKIN_ABOVE] = costs[x, y, SKIN_BELOW] = max(lip, line, min(dark / 2, 4 * redness - 1))
             costs[x, y, OPENING] = -max(dark, min(teeth, -SKIN_AS_TEETH * lip) if lip < 0 else teeth)
             lit = _within(2 * value[x, y] - 1, 0, 1)

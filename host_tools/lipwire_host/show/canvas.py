@@ -83,8 +83,8 @@ class Canvas:
                 image[CURVES_TOP:CURVES_BOTTOM, left:right] = np.array(AMBER if refusal else GREEN) // 4
         if self._events:
             command, refusal = self._events[-1]
-            verdict = f"rejected ({refusal}): " if refusal else ""
-            text = f"{command.emitted:.2f} s   {verdict}{command.command}   ({command.confidence:.2f})"
+            outcome = f"rejected ({refusal}): " if refusal else ""
+            text = f"{command.emitted:.2f} s   {outcome}{command.command}   ({command.confidence:.2f})"
             _write(image, text, 8, CURVES_BOTTOM + 6, AMBER if refusal else GREEN, size=20)
 
     def _draw_curves(self, image: Bytes, names: list[str], now: float) -> None:

@@ -1,6 +1,6 @@
 """What is recognised (a command list or a grammar), and what words are made of (own states or visemes).
 
-The stages call these, and do not ask which kind they have.
+All that differs between the kinds is a method or an attribute here.
 """
 
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class CommandList:
 
     recipe: Recipe
     sentences = False
-    enough_held_out = 300  # examples; cross-validating more tells no more
+    enough_held_out = 300  # examples; further folds are dropped
     wait_seconds = 0.0  # of rest after a phrase that could go on
 
     def commands(self, recorded: dict[str, str]) -> dict[str, str]:

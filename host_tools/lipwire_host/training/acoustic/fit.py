@@ -27,7 +27,7 @@ from lipwire_host.training.strategies import task_of, units_of
 
 # How often the network is shown each kind of frame, however much of it was recorded.
 WORD_SHARE, REST_SHARE, DECOY_SHARE, BROKEN_SHARE = 0.58, 0.24, 0.2, 0.18
-VARIATION = 0.5
+VARIATION = 0.5  # the most that a frame moves, as a share of its distance to another of its state
 PRIOR_FRAMES = 100  # for each state
 HORIZON_SECONDS_BEYOND = 1.5  # traceback reaches twice the longest example, and this
 

@@ -15,7 +15,7 @@ from lipwire_host.training.parallel import cancellable
 
 UTTERANCES_A_STEP = 8
 EVIDENCE_SCALE = 0.2  # softer than the decoder's one half, so that rivals count
-FRAME_SHARE = 0.1  # of the usual loss, which keeps the outputs posteriors
+FRAME_SHARE = 0.1  # of the frame-level cross-entropy, so that the outputs stay posteriors
 REST_FRAMES = 15  # around each utterance, or its first and last word would learn to cover rest
 LEARNING_RATE, INPUT_NOISE = 0.001, 0.5
 

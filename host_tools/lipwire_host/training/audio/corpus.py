@@ -29,10 +29,10 @@ from lipwire_host.training.recipe import Recipe
 
 MFCC = MfccSettings()
 CONTEXT_SECONDS = (0, 0.033, 0.067, 0.1, 0.133, 0.167, 0.2, 0.267)
-# A state is known far better by a little of the sound after it, so the lips wait for that, unless their
-# labels lag already.
+# A little sound after a frame identifies its state far better. So the lips' features are delayed by this,
+# less any lag that their labels have.
 LAG_SECONDS = 0.067
-WANTED_FRAMES, MOST_ROUNDS = 120_000, 32  # a smaller corpus is gone through again, in other noises
+WANTED_FRAMES, MOST_ROUNDS = 120_000, 32  # a smaller corpus is repeated, with other noises
 SCENE_SECONDS = 2.5  # one noise lasts to the first pause after this
 SYNC_WINDOWS = 3  # camera and microphone may be so far apart
 VOICED_DB = 0.7  # a quarter of a spoken word stands this far above the noise
@@ -75,7 +75,7 @@ def build_audio_corpus(
 ) -> AudioCorpus:
     takes = {offset: take for take, offset, _ in lips.stretches}
     lag = max(round((LAG_SECONDS - recipe.label_lag_seconds) * rate_hz), 0)
-    # The originals are heard as recorded, so a corpus without copies meets noise only in a second round.
+    # The originals get no noise, so a corpus without copies needs a second round.
     fewest_rounds = 1 if len(lips.source) > len(lips.decoy) else 2
     rounds = int(np.clip(round(WANTED_FRAMES / len(lips.source)), fewest_rounds, MOST_ROUNDS))
     recorded, cleaned = [], []
@@ -114,20 +114,20 @@ def _powers_of(take: Take, lag_frames: int, rate_hz: int) -> Floats:
 
 
 def _spoken_and_usable(lips: Corpus, audible_db: Doubles) -> tuple[Flags, Flags]:
-    """Of the original frames. Examples that were mouthed in silence teach the lips alone."""
+    """Of the original frames. Examples that were mouthed in silence train only the lips' scorer."""
     spoken, usable = np.zeros(len(audible_db), bool), audible_db >= 0
-    unheard, heard = dict[int, Path](), set[int]()
+    silent, voiced = dict[int, Path](), set[int]()
     for example in lips.examples:
         reach = slice(example.offset + example.span.reach.start, example.offset + example.span.reach.stop)
         if example.span.reach and np.percentile(audible_db[reach], 75) >= VOICED_DB:
             spoken[reach] = True
-            heard.update(example.words)
+            voiced.update(example.words)
         else:
             usable[reach] = False
-            unheard |= dict.fromkeys(example.words, example.take.recording.video)
-    for word in sorted(unheard.keys() - heard):
+            silent |= dict.fromkeys(example.words, example.take.recording.video)
+    for word in sorted(silent.keys() - voiced):
         raise RecordingError(
-            f'No voice says "{lips.vocabulary.words[word]}" in {unheard[word]} or any other recording. '
+            f'No voice says "{lips.vocabulary.words[word]}" in {silent[word]} or any other recording. '
             "Record it aloud, or train without the voice."
         )
     return spoken, usable

@@ -129,9 +129,7 @@ def with_audio(lips: Fitter, mode: Audio, progress: Progress) -> AudioVisualFitt
 def _recipes(given: Recipe) -> tuple[Recipe, Recipe]:
     """Of the lips and of the sound. The published method keeps its features, but is scored as any other."""
     usual = given
-    if (
-        not given.front_end.tracker
-    ):  # its three states are too few for sound, and its scores are overconfident
+    if not given.front_end.tracker:  # three states are too few for sound, and give overconfident scores
         usual = Recipe(seed=given.seed, grammar=given.grammar, lexicon=given.lexicon, spelled=given.spelled)
     sound = usual.changed(network_steps=max(usual.network_steps, NETWORK_STEPS), acceptance=given.acceptance)
     return usual.changed(**{name: getattr(given, name) for name in KEPT_FOR_LIPS}), sound

@@ -1,4 +1,4 @@
-"""What a workshop does to a voice: another room and microphone, coloured noise, hum, bangs and talk.
+"""Audio augmentation: another room and microphone, coloured noise, hum, bangs and talk.
 
 All is mixed as band powers, so that a copy costs no Fourier transform.
 """
@@ -72,7 +72,7 @@ def _colour(spread_db: float, random: np.random.Generator) -> Floats:
 
 
 def _shifted(powers: Floats, bands: float) -> Floats:
-    """As from a longer or shorter throat."""
+    """Vocal tract length perturbation."""
     wanted = np.clip(np.arange(BANDS) + bands, 0, BANDS - 1)
     return np.asarray(powers @ np.maximum(1 - abs(np.arange(BANDS)[:, None] - wanted), 0), np.float32)
 

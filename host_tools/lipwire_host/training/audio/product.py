@@ -12,7 +12,7 @@ from lipwire_host.training.audio.boyen_koller import LIPS, SOUND
 from lipwire_host.training.audio.coupling import MAX_LAG
 
 MAX_NODES = 100_000
-TRANSITION_WEIGHT = 0.5  # as the network's logarithms have
+TRANSITION_WEIGHT = 0.5  # the same weight as the network's evidence has in a cost
 
 # The cost of a move of both chains: from the lips' state, the sound's lead, and each one's move and own cost.
 ArcCost = Callable[[int, int, tuple[int, int], tuple[int, int]], float]
@@ -20,7 +20,7 @@ ArcCost = Callable[[int, int, tuple[int, int], tuple[int, int]], float]
 
 def late_graph(graph: Graph, rest: int) -> tuple[Graph, Int32s]:
     """Free asynchrony and independent moves: a word costs the sum of two separate Viterbi searches."""
-    return _product(graph, rest, MAX_NODES, lambda _state, _lead, heard, seen: (heard[1] + seen[1]) / 2)
+    return _product(graph, rest, MAX_NODES, lambda _state, _lead, audio, visual: (audio[1] + visual[1]) / 2)
 
 
 def coupled_graph(graph: Graph, rest: int, transitions: Doubles) -> tuple[Graph, Int32s]:
@@ -29,9 +29,11 @@ def coupled_graph(graph: Graph, rest: int, transitions: Doubles) -> tuple[Graph,
     lips = surprise[LIPS] - surprise[LIPS, :, MAX_LAG, None]
     sound = surprise[SOUND] - surprise[SOUND].min(-1, keepdims=True)
 
-    def cost(state: int, lead: int, heard: tuple[int, int], seen: tuple[int, int]) -> float:
+    def cost(state: int, lead: int, audio: tuple[int, int], visual: tuple[int, int]) -> float:
         at = state, MAX_LAG + lead
-        return float(max(seen[1] + lips[*at, seen[0]], 0) + sound[*at, heard[0]] * (heard[0] != seen[0]))
+        return float(
+            max(visual[1] + lips[*at, visual[0]], 0) + sound[*at, audio[0]] * (audio[0] != visual[0])
+        )
 
     return _product(graph, rest, MAX_LAG, cost)
 
@@ -49,23 +51,23 @@ def _product(graph: Graph, rest: int, max_lag: int, arc_cost: ArcCost) -> tuple[
     if sum(len(chain) * min(len(chain), 2 * max_lag + 1) for chain in chains) > MAX_NODES:
         raise SettingError("The commands are too many or too long for this --audio. Use --audio multistream.")
     nodes = [
-        (heard, seen)
+        (audio, visual)
         for chain in map(np.ndarray.tolist, chains)
-        for seen in chain
-        for heard in chain
-        if abs(heard - seen) <= max_lag
+        for visual in chain
+        for audio in chain
+        if abs(audio - visual) <= max_lag
     ]
     number = {pair: index for index, pair in enumerate(nodes)}
     entering = defaultdict[int, list[tuple[int, int]]](list)
     for target, source, cost, _ in arcs[inner].tolist():
         entering[target].append((target - source, cost))
     made = [(number[to, to], number[of, of], cost, word) for to, of, cost, word in arcs[~inner].tolist()]
-    for heard, seen in nodes:
-        for sound_arc in entering[heard]:
-            for lip_arc in entering[seen]:
-                if (before := (heard - sound_arc[0], seen - lip_arc[0])) in number:
+    for audio, visual in nodes:
+        for sound_arc in entering[audio]:
+            for lip_arc in entering[visual]:
+                if (before := (audio - sound_arc[0], visual - lip_arc[0])) in number:
                     cost = arc_cost(emission[before[1]], before[0] - before[1], sound_arc, lip_arc)
-                    made.append((number[heard, seen], number[before], round(cost), NO_WORD))
+                    made.append((number[audio, visual], number[before], round(cost), NO_WORD))
     target, source, cost, word = np.array(sorted(made), np.int32).T.copy()
     own = np.array(nodes)[:, LIPS]
     pairs, columns = np.unique(graph.emission[np.array(nodes)][in_word[own]], axis=0, return_inverse=True)

@@ -39,7 +39,7 @@ def generic_mouth() -> Doubles:
 
 
 def as_templates(patches: Doubles | Floats) -> Int16s:
-    """Faded toward the edges, where the neighbours of the lips are least to be trusted."""
+    """Faded toward the edges, where the skin around the lips varies most."""
     rows, columns = (np.hanning(side + 2)[1:-1] ** 0.3 for side in TEMPLATE_SHAPE)
     faded = patches * np.outer(rows, columns)
     return np.asarray(np.rint(faded * 32767 / (abs(faded).max((1, 2), keepdims=True) + 1e-9)), np.int16)

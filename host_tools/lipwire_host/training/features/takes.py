@@ -34,7 +34,7 @@ from lipwire_host.training.strategies import task_of
 
 COPIES_FOR_EACH_BROKEN = 3
 LEAST_FLOW = 3500  # in raw units: a swaying head gives up to about 3200, and the slightest real word 6000
-MOST_LEFT_OUT = 0.05  # of the recordings; more than that is no accident
+MOST_LEFT_OUT = 0.05  # of the recordings; more than that is an error
 BLOCK_FRAMES = 256
 FLOW_ONLY = FrontEndSettings(streams=(FlowStream(),), adaptation=None)  # measures how much the lips move
 
