@@ -12,7 +12,7 @@ from lipwire.activity import ActivityGate, BufferedFrame
 from lipwire.arrays import Bytes, Doubles
 from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
-from lipwire.decoding.spotter import Spotter, Spotting
+from lipwire.decoding.spotter import Spotter, Spotting, best_guess
 from lipwire.decoding.stop_guard import StopGuard
 from lipwire.decoding.talk import TalkLog
 from lipwire.errors import ModelError, VideoError
@@ -24,7 +24,7 @@ from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
-from lipwire.scoring.scorer import Scorer
+from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
 
 
@@ -172,7 +172,7 @@ class Recognizer:
         self.reset()
         for number in range(self._model.manifest.horizon_frames // 2):
             self.push(Frame(random.integers(0, 256, shape, np.uint8), number * 1.5 / self._rate_hz))
-        self._spotter.best(0)
+        best_guess(self._model, Scores(*np.zeros((2, 1, self._model.columns), np.int32)), novelty=0)
         if self._activity:
             self._activity.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
         self.reset()

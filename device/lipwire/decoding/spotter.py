@@ -29,8 +29,6 @@ class Spotting(Protocol):
 
     def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None: ...
 
-    def best(self, novelty: int) -> Hypothesis | None: ...
-
 
 class Spotter:
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:

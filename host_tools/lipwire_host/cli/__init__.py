@@ -38,25 +38,6 @@ VERBS = (
     "hil",
     "doctor",
 )
-HOST_LIBRARIES = {
-    "PIL",
-    "cv2",
-    "filelock",
-    "flask",
-    "jinja2",
-    "matplotlib",
-    "platformdirs",
-    "pocketsphinx",
-    "pywt",
-    "rich",
-    "scipy",
-    "threadpoolctl",
-    "tomlkit",
-    "waitress",
-    "tomli_w",
-}
-
-
 # Loading numba and scipy makes many lasting objects. By default they are scanned again and again.
 GARBAGE_THRESHOLD = 100_000
 
@@ -85,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except LipwireError as error:
         problem = str(error)
     except ModuleNotFoundError as error:
-        if error.name not in HOST_LIBRARIES:
+        if error.name in sys.stdlib_module_names:
             raise
         problem = (
             f"This command needs {error.name}. Install lipwire with its host extra: pip install '.[host]'"

@@ -29,7 +29,6 @@ class UnknownWordError(SettingError):
             'the word, then its ARPAbet phones ("lathe L EY DH") or MPEG-4 visemes ("lathe 8 11 12 3").'
             + (f' If it is a viseme, label it "viseme-{word}".' if viseme_named(word) else "")
         )
-        self.word = word
 
 
 @dataclass(frozen=True)

@@ -155,6 +155,3 @@ class TemplateMatcher:
         return replace(
             guess, start=ended.start, end=ended.stop, evidence=guess.evidence - penalty, deadline=self.ticks
         )
-
-    def best(self, novelty: int) -> Hypothesis | None:
-        return None

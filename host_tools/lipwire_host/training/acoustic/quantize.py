@@ -41,7 +41,7 @@ def quantize_gaussians(gaussians: FloatGaussians, weight: float) -> Gaussians:
     return Gaussians(
         quantize_linear(gaussians.axes * units[:, None] / FEATURE_UNIT),
         np.rint(gaussians.means * units).astype(np.int8, order="C"),
-        quantize_linear(precisions, NAT * weight * gaussians.offsets),
+        quantize_linear(precisions, NAT * weight * -0.5 * np.log(gaussians.precisions).sum(1)),
     )
 
 

@@ -19,10 +19,6 @@ class FloatGaussians:
     means: Doubles
     precisions: Doubles
 
-    @property
-    def offsets(self) -> Doubles:
-        return np.asarray(-0.5 * np.log(self.precisions).sum(1), np.float64)
-
     def costs(self, features: Floats, states: Int64s | slice = slice(None)) -> Doubles:
         """Minus the log likelihood, but for a constant: shape (frames, states)."""
         points, means, precisions = features @ self.axes.T, self.means[states], self.precisions[states]

@@ -21,17 +21,13 @@ class Expected(NamedTuple):
     log_likelihood: float
 
 
+@exact_kernel
 def expect(likelihoods: Doubles, transitions: Doubles, max_lag: int) -> Expected:
     """Both chains run from their first state to their last, never more than `max_lag` states apart.
 
     `likelihoods` is shaped like `occupancy`. `transitions`, shaped like `moves`, holds the chance of a
     chain's move given the previous states of both.
     """
-    return Expected(*_expect(likelihoods, transitions, max_lag))
-
-
-@exact_kernel
-def _expect(likelihoods: Doubles, transitions: Doubles, max_lag: int) -> tuple[Doubles, Doubles, float]:
     _, frames, states = likelihoods.shape
     belief, smoothed = np.zeros(likelihoods.shape), np.zeros(likelihoods.shape)
     moves = np.zeros(transitions.shape)
@@ -54,7 +50,7 @@ def _expect(likelihoods: Doubles, transitions: Doubles, max_lag: int) -> tuple[D
                     belief[LIPS, t, j] += joint
         total = belief[SOUND, t].sum()
         if total < 1e-250:
-            return smoothed, moves, -np.inf
+            return Expected(smoothed, moves, -np.inf)
         belief[:, t] /= total
         log_likelihood += np.log(total)
     # Backward: P(pair at t | pair at t + 1, frames up to t), weighed by the smoothed marginals at t + 1.
@@ -79,4 +75,4 @@ def _expect(likelihoods: Doubles, transitions: Doubles, max_lag: int) -> tuple[D
         total = smoothed[SOUND, t].sum()
         smoothed[:, t] /= total
         moves += made / total
-    return smoothed, moves, log_likelihood
+    return Expected(smoothed, moves, log_likelihood)
