@@ -62,7 +62,8 @@ def measure_delay(end: str) -> None:
         delays = ordeal.lateness()
     median, alone = 1000 * statistics.median(delays), 1000 * statistics.median(bare)
     print(
-        f"Decision to coil, at the {end}: median {median:.1f} ms, worst {1000 * max(delays):.1f} ms. "
+        f"Decision to coil, at the {end}: median {median:.1f} ms, from {1000 * min(delays):.1f} to "
+        f"{1000 * max(delays):.1f} ms. "
         f"A bare write took {alone:.1f} ms, so {median / alone:.1f} times that."
     )
 
