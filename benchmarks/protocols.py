@@ -14,7 +14,7 @@ STREAMS = (
     "chatter",
     "causal",
 )
-DISTURBANCES = ("slip", "dim", "flicker", "shake", "fps15", "fps60", "drops", "small")
+DISTURBANCES = ("slip", "dim", "flicker", "bands", "shake", "fps15", "fps60", "drops", "small")
 
 
 def describe(result: dict[str, Any]) -> str:

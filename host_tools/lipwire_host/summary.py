@@ -6,6 +6,8 @@ from pathlib import Path
 
 from lipwire.model import Model
 from lipwire.model.tables import NAT, named_tables
+from lipwire.names import name_key
+from lipwire_host.trials import Tally
 
 MOST_WRONG_PERCENT, LEAST_RIGHT_PERCENT = 10, 30
 
@@ -42,11 +44,24 @@ def summary(model: Model, path: Path) -> Iterator[str]:
         yield "Not cross-validated: that needs sentences of the grammar, and each word twice. Record more."
     else:
         yield "Not cross-validated: that needs two examples of a command. Record five of each."
+    if manifest.training and (share := manifest.training.unknown_accepted) is not None:
+        yield f"Unknown words: an estimated {100 * share:.0f}% would fire a command. Decoys lower that."
 
 
 def command_counts(model: Model) -> str:
     counts = model.manifest.training.examples if model.manifest.training else ()
     return "Examples: " + ", ".join(f"{name} ({n})" for name, n in zip(model.commands, counts, strict=False))
+
+
+def command_figures(model: Model, counts: Tally) -> Iterator[str]:
+    """Each command's held-out examples. A grammar's sentences are too many to list."""
+    if model.grammar or not counts.known:
+        return
+    yield "  tested  right  wrong  command"
+    for name in model.commands:
+        own = [outcome for outcome in counts.known if name_key(outcome.label.text) == name_key(name)]
+        right, fired = sum(one.right for one in own), sum(bool(one.fired) for one in own)
+        yield f"  {len(own):6}  {right:5}  {fired - right:5}  {name}"
 
 
 def details(model: Model) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What a model made of labelled video, word by word."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -76,6 +77,9 @@ class Tally:
     @property
     def nearest_right(self) -> int:
         return sum(outcome.is_own(outcome.nearest) for outcome in self.outcomes)
+
+    def right_by_command(self) -> Counter[str]:
+        return Counter(outcome.fired.command for outcome in self.outcomes if outcome.fired and outcome.right)
 
 
 def tally(trials: Iterable[Trial], knows: Callable[[str], bool]) -> Tally:

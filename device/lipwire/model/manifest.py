@@ -147,6 +147,7 @@ class Training(Section):
     examples: tuple[Count, ...]
     decoy_seconds: float
     validation: Validation | None
+    unknown_accepted: Fraction | None = None  # an estimate
     updated_labels: Count = 0  # format 1 only
     inputs: Inputs | None = None
     videos: tuple[Name, ...] = ()  # the start of each one's SHA-256

@@ -21,10 +21,11 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.progress import on_terminal
     from lipwire_host.recordings.copies import copy_notes
     from lipwire_host.recordings.find import find_recordings
-    from lipwire_host.summary import command_counts, summary
-    from lipwire_host.training.calibration.advice import advice
+    from lipwire_host.summary import command_counts, command_figures, summary
+    from lipwire_host.training.calibration.advice import advice, decoy_advice
     from lipwire_host.training.data.crops import crop_sheet
     from lipwire_host.training.train import train
+    from lipwire_host.trials import tally
 
     check_model_path(args.output)
     recordings = find_recordings(args.paths)
@@ -34,10 +35,11 @@ def run(args: argparse.Namespace) -> None:
     crops = args.output.with_suffix(".crops.png")
     if not args.no_crops:
         write_atomically(crops, crop_sheet(trained.model, recordings), durable=False)
-    decoys = trained.decoy_words
+    decoys, counts = trained.decoy_words, tally(trained.trials, trained.tried.knows)
     print(
         *summary(trained.model, args.output),
         command_counts(trained.model),
+        *command_figures(trained.tried, counts),
         *(
             []
             if args.no_crops
@@ -47,5 +49,6 @@ def run(args: argparse.Namespace) -> None:
         *(f"Left out: {why}" for why in trained.left_out),
         *copy_notes(trained.copies).values(),
         *advice(trained.model.look_alikes, trained.suspects),
+        *decoy_advice(trained.lost_to_decoys, len(counts.known)),
         sep="\n",
     )

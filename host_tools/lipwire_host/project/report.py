@@ -27,7 +27,7 @@ from lipwire_host.project.succession import (
 )
 from lipwire_host.recordings.copies import copy_notes
 from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
-from lipwire_host.training.calibration.advice import mislabelling
+from lipwire_host.training.calibration.advice import decoy_advice, mislabelling
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
 from lipwire_host.trials import Outcome, tally
@@ -195,7 +195,8 @@ def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trai
     elif len(outcomes) < FEWEST_TESTED:
         grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
     elif right < STRONG_SHARE * len(outcomes):
-        grade, advice = Grade.WEAK, more
+        blamed = decoy_advice({name: trained.lost_to_decoys.get(name, 0)}, len(outcomes))
+        grade, advice = Grade.WEAK, blamed[0] if blamed else more
     else:
         grade, advice = Grade.STRONG, ""
     counted = {"recorded": recorded, "learnt": learnt, "tested": len(outcomes), "right": right}

@@ -1,6 +1,7 @@
 """What cross-validation says that the wearer should do next."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from itertools import combinations, zip_longest
 
 import numpy as np
@@ -18,6 +19,7 @@ SURE = 0.5
 FEWEST_WITNESSES, TOLD_APART_SHARE = 2, 0.8
 LONG_SENTENCE_WORDS = 5
 MOST_LISTED = 20
+FEWEST_LOST, LOST_SHARE = 2, 0.05  # of one command's examples, or of all, before decoys are blamed
 
 
 def look_alikes(fitter: Fitter, fitted: Fitted, tally: Tally) -> tuple[tuple[str, str], ...]:
@@ -112,6 +114,18 @@ def advice(pairs: tuple[tuple[str, str], ...], doubtful: list[Outcome]) -> list[
     if len(doubtful) > MOST_LISTED:
         lines.append(f"{len(doubtful) - MOST_LISTED} more examples look doubtful.")
     return lines
+
+
+def decoy_advice(lost: Mapping[str, int], tested: int) -> list[str]:
+    """`lost` counts each command's held-out examples that fire only when the decoys are taken out."""
+    costly = sum(lost.values()) >= max(FEWEST_LOST, LOST_SHARE * tested)
+    named = [f'"{name}" ({count})' for name, count in lost.items() if costly or count >= FEWEST_LOST]
+    if not named:
+        return []
+    return [
+        f"The decoys stop held-out examples of {', '.join(named[:MOST_LISTED])} from firing. "
+        "Remove decoys that hold a command or look like one, or record more examples of these commands."
+    ]
 
 
 def mislabelling(outcome: Outcome, doubtful: list[Outcome]) -> str:

@@ -1,9 +1,12 @@
 """Fits the final model beside the folds, and gives it its threshold and its record."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
+
+import numpy as np
 
 from lipwire.model import Model
 from lipwire.model.manifest import Inputs, Training, Validation
@@ -14,11 +17,19 @@ from lipwire_host.training.cache import video_digest
 from lipwire_host.training.calibration.advice import look_alikes, suspects
 from lipwire_host.training.calibration.folds import Copies, Fold, without_copies
 from lipwire_host.training.calibration.held_out import held_out_record
-from lipwire_host.training.calibration.threshold import choose_lead, choose_threshold
-from lipwire_host.training.calibration.validation import as_trial, cross_validate
+from lipwire_host.training.calibration.impostors import impostor_evidence, without_states
+from lipwire_host.training.calibration.threshold import (
+    choose_lead,
+    choose_threshold,
+    example_level,
+    impostor_level,
+    strictest_threshold,
+    unknown_accepted,
+)
+from lipwire_host.training.calibration.validation import as_trial, decode_folds, fit_without
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.strategies import task_of
-from lipwire_host.trials import Outcome, Trial, tally
+from lipwire_host.trials import Outcome, Tally, Trial, tally
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,7 @@ class Trained:
     decoy_words: tuple[str, ...] = ()  # recorded, but not in the grammar
     by_word: bool = False  # `trials` are of the grammar's words, one by one
     copies: Copies = field(default_factory=dict)
+    lost_to_decoys: dict[str, int] = field(default_factory=dict)  # held-out examples, by command
 
     @property
     def tried(self) -> Model:
@@ -46,13 +58,23 @@ def fit_and_calibrate(
     corpus, task = fitter.corpus, task_of(fitter.recipe)
     by_word = not task.can_validate([example.span.label.text for example in corpus.examples])
     validated = fitter.following(fitter.recipe.changed(grammar=None)) if by_word else fitter
-    jobs = [partial(cross_validate, validated, fold) for fold in folds]
-    *results, fitted = run_all([*jobs, fitter.fit], progress, "Training and cross-validating")
-    as_recorded, silent, decoys = ([stretch for fold in results for stretch in fold[n]] for n in range(3))
-    fitter.check_size(fitted.model)
-
+    jobs = partial(_fit_with_impostors, fitter), *(partial(fit_without, validated, fold) for fold in folds)
+    (fitted, impostors), *models = run_all(jobs, progress, "Training and cross-validating")
     tried = fitted.model.amended(grammar=None) if by_word else fitted.model
-    tried = tried.amended(threshold=choose_threshold(tried, fitter.alignment.first_rest, silent))
+
+    # Where unknown words lie far below the strictest threshold, one part of a phrase may be so much weaker.
+    strictest = strictest_threshold(fitter.alignment.first_rest)
+    level, settings = impostor_level(impostors, len(tried.commands)), tried.manifest.acceptance
+    settings = settings.model_copy(
+        update={"part_slack": settings.part_slack + round(max(strictest - level, 0))}
+    )
+    tried, *models = (model.amended(acceptance=settings) for model in (tried, *models))
+
+    tested, muted = [fold.tested for fold in folds], validated.muted()
+    as_recorded = decode_folds(validated, models, tested)
+    silent = as_recorded if muted is validated else decode_folds(muted, models, tested)
+    level = max(example_level(tried, silent), -math.inf if task.sentences else level)
+    tried = tried.amended(threshold=choose_threshold(tried, strictest, level, silent))
     tried = tried.amended(sure_lead=choose_lead(tried, [] if by_word else silent) if task.sentences else 0)
     trials = [as_trial(tried, stretch) for stretch in as_recorded]
     counts = tally(trials, tried.knows)
@@ -60,13 +82,33 @@ def fit_and_calibrate(
     figures = {"right": counts.right, "wrong": counts.wrong, "nearest_right": counts.nearest_right}
     validation = Validation(folds=len(folds), examples=len(counts.known), **figures) if counts.known else None
     alike, training = look_alikes(fitter, fitted, counts), _record(fitter, copies, inputs, validation)
+    learnt: dict[str, object] = {"unknown_accepted": unknown_accepted(tried, impostors)}
     if not by_word:
-        training = training.model_copy(
-            update={"held_out": held_out_record(tried, corpus, as_recorded + decoys)}
-        )
+        decoys = decode_folds(fitter, models, [fold.decoys for fold in folds])
+        learnt["held_out"] = held_out_record(tried, corpus, as_recorded + decoys)
+    training = training.model_copy(update=learnt)
     model = tried.amended(grammar=fitted.model.grammar, training=training, look_alikes=alike)
     decoy_words = corpus.vocabulary.others if task.sentences else ()
-    return Trained(model, trials, suspects(counts, alike), fitted, (), decoy_words, by_word, copies)
+    lost = {} if task.sentences else _lost_to_decoys(fitter, tried, models, tested, counts)
+    return Trained(model, trials, suspects(counts, alike), fitted, (), decoy_words, by_word, copies, lost)
+
+
+def _fit_with_impostors(fitter: Fitter) -> tuple[Fitted, list[int]]:
+    fitted = fitter.fit()
+    fitter.check_size(fitted.model)
+    return fitted, [] if task_of(fitter.recipe).sentences else impostor_evidence(fitter.muted(), fitted.model)
+
+
+def _lost_to_decoys(
+    fitter: Fitter, model: Model, models: list[Model], tested: list[list[int]], counts: Tally
+) -> dict[str, int]:
+    """The folds are decoded again, with the decoys' states taken out."""
+    states = len(model.tables.gaussians.means)
+    if not (decoys := np.arange(states - model.manifest.states.decoy, states)).size:
+        return {}
+    results = decode_folds(fitter, [without_states(one, decoys) for one in models], tested)
+    without = tally((as_trial(model, result) for result in results), model.knows)
+    return without.right_by_command() - counts.right_by_command()
 
 
 def _record(fitter: Fitter, copies: Copies, inputs: Inputs, validation: Validation | None) -> Training:

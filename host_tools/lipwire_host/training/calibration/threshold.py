@@ -1,4 +1,4 @@
-"""How much evidence a command needs to fire, and how clear a lead a sentence needs."""
+"""How much evidence a command needs to fire, and how clear a lead a sentence needs. All in 1/NAT nat."""
 
 import math
 
@@ -6,48 +6,75 @@ import numpy as np
 
 from lipwire.model import Model
 from lipwire.model.tables import NAT
+from lipwire.scoring.scorer import MAX_COST
 from lipwire_host.training.acoustic.fit import WORD_SHARE
 from lipwire_host.training.calibration.validation import FoldResult, as_trial, peaks
 from lipwire_host.trials import tally
 
-# Look-alike unknown words seldom get more than ENOUGH, in nats. Few commands, or hard ones, cannot
-# reach it, and very many get far more: so it is held between two shares of what examples usually get.
-ENOUGH, LEAST_SHARE, MOST_SHARE = 4.35, 0.75, 0.87
-# With one example of each, none can be held out, and new utterances get less.
-ENOUGH_FROM_ONE, SHARE_OF_CERTAINTY = 3.55, 0.68
+# The strictest threshold, in nats, kept between two shares of the most evidence that a model can give.
+STRICTEST_NATS, CERTAINTY_SHARES = 4.2, (0.66, 0.8)
+# Unknown words lie at this quantile of the impostors, plus IMPOSTOR_MARGIN_NATS / the number of commands:
+# a few commands show little of what other words can look like.
+IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 8
+EXAMPLE_QUANTILE = 0.12
 # A model of few examples is sure of sentences that it has got wrong. If over ALARMING_SHARE of the held-out
 # ones that fire are wrong, their lead is raised from USUAL_LEAD, in nats, until BEARABLE_SHARE are.
-USUAL_LEAD, LEAD_STEP, MOST_LEAD_STEPS = 2.5, 1.15, 40
-ALARMING_SHARE, BEARABLE_SHARE, FEWEST_WRONG = 0.22, 0.1, 3
+USUAL_LEAD, ALARMING_SHARE, BEARABLE_SHARE = 2.5, 0.22, 0.1
 
 
-def choose_lead(model: Model, heard: list[FoldResult]) -> int:
-    """In 1/NAT nat. `model` has its threshold."""
-    for step in range(MOST_LEAD_STEPS):
-        lead = round(NAT * USUAL_LEAD * LEAD_STEP**step)
+def strictest_threshold(word_states: int) -> float:
+    certainty = math.log(word_states / WORD_SHARE)  # log(1 / prior)
+    return NAT * float(np.clip(STRICTEST_NATS, *np.multiply(CERTAINTY_SHARES, certainty)))
+
+
+def impostor_level(impostors: list[int], commands: int) -> float:
+    """The evidence that few unknown words reach."""
+    if not impostors:
+        return math.inf
+    return float(np.quantile(impostors, IMPOSTOR_QUANTILE)) + NAT * IMPOSTOR_MARGIN_NATS / commands
+
+
+def unknown_accepted(model: Model, impostors: list[int]) -> float | None:
+    """The expected share of unknown words that fire, by the rule of succession."""
+    reach = model.manifest.threshold - NAT * IMPOSTOR_MARGIN_NATS / len(model.commands) / 2
+    return (sum(one >= reach for one in impostors) + 1) / (len(impostors) + 2) if impostors else None
+
+
+def example_level(model: Model, results: list[FoldResult]) -> float:
+    """The evidence that most held-out examples reach. A lower threshold would gain little."""
+    own = []
+    for result in results:
+        guesses = peaks(model, result)
+        for said in (model.words_of(label.text) for label in result.labels):
+            own += sorted(guess.evidence for guess in guesses if guess.words == said)[-1:]
+    return float(np.quantile(own, EXAMPLE_QUANTILE)) if own else math.inf
+
+
+def choose_threshold(model: Model, strictest: float, level: float, results: list[FoldResult]) -> int:
+    """From `strictest` down to `level`, as far as cross-validation has earned.
+
+    A model with none, or whose best guess is wrong for half of the words, keeps the strictest.
+    """
+    known = tally((as_trial(model, result) for result in results), model.knows).known
+    right = [
+        (model.words_of(one.nearest.command) or ())[place : place + 1] == (word,) if one.nearest else False
+        for one in known
+        for place, word in enumerate(model.words_of(one.label.text) or ())
+    ]
+    earned = max(2 * sum(right) / len(right) - 1, 0) if right else 0
+    return round(strictest - earned * max(strictest - level, 0))
+
+
+def choose_lead(model: Model, results: list[FoldResult]) -> int:
+    """`model` has its threshold. Each lead that is tried rules out one more held-out sentence."""
+
+    def wrong_share(lead: int) -> float:
         wary = model.amended(sure_lead=lead)
-        counts = tally((as_trial(wary, stretch) for stretch in heard), model.knows)
-        wrong = counts.wrong
-        share = wrong / max(wrong + counts.right, 1)
-        if share <= BEARABLE_SHARE or (not step and (share <= ALARMING_SHARE or wrong < FEWEST_WRONG)):
-            break
-    return lead
+        counts = tally((as_trial(wary, result) for result in results), model.knows)
+        return counts.wrong / max(counts.wrong + counts.right, 1)
 
-
-def choose_threshold(model: Model, word_states: int, heard: list[FoldResult]) -> int:
-    """In 1/NAT nat."""
-    if own := _own_evidence(model, heard):
-        usual = max(float(np.median(own)), NAT)
-        return round(min(max(NAT * ENOUGH, LEAST_SHARE * usual), MOST_SHARE * usual))
-    return round(NAT * min(ENOUGH_FROM_ONE, SHARE_OF_CERTAINTY * math.log(word_states / WORD_SHARE)))
-
-
-def _own_evidence(model: Model, heard: list[FoldResult]) -> list[int]:
-    found = []
-    for stretch in heard:
-        guesses = peaks(model, stretch)
-        for label in stretch.labels:
-            said = model.words_of(label.text)
-            own = [guess.evidence for guess in guesses if guess.words == said]
-            found += [max(own)] if own else []
-    return found
+    if wrong_share(usual := round(NAT * USUAL_LEAD)) <= ALARMING_SHARE:
+        return usual
+    margins = {one.margin for result in results for one in peaks(model, result)}
+    leads = sorted(margin + 1 for margin in margins if usual <= margin < MAX_COST) or [usual]
+    return next((lead for lead in leads if wrong_share(lead) <= BEARABLE_SHARE), leads[-1])

@@ -1,5 +1,6 @@
 """Cross-validation on the enrolment. Folds share the features and the alignment, and refit the scorer."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label
 from lipwire_host.training.acoustic.fit import Fitter
 from lipwire_host.training.calibration.folds import Fold
-from lipwire_host.training.parallel import cancellable
+from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.strategies import task_of
 from lipwire_host.trials import Trial
 
@@ -33,18 +34,21 @@ class FoldResult(NamedTuple):
     hypotheses: list[Hypothesis | None]
 
 
-def cross_validate(fitter: Fitter, fold: Fold) -> tuple[list[FoldResult], ...]:
-    """Fits without the fold and decodes it: as recorded, as if mouthed in silence, and then its decoys."""
+def fit_without(fitter: Fitter, fold: Fold) -> Model:
     allowed = np.ones(len(fitter.corpus.decoy), bool)
     for _, offset, stretch in (fitter.corpus.stretches[number] for number in fold.held_out):
         allowed[offset + stretch.start : offset + stretch.stop] = False
-    model, muted = fitter.fit(allowed).model, fitter.muted()
-    results = decode(fitter, model, fold.tested)
-    silent = results if muted is fitter else decode(muted, model, fold.tested)
-    return results, silent, decode(fitter, model, list(fold.decoys))
+    return fitter.fit(allowed).model
 
 
-def decode(fitter: Fitter, model: Model, stretches: list[int]) -> list[FoldResult]:
+def decode_folds(fitter: Fitter, models: list[Model], stretches: Iterable[Iterable[int]]) -> list[FoldResult]:
+    """Each fold's stretches, by the model that was fitted without them."""
+    pairs = zip(models, stretches, strict=True)
+    decoded = parallel_map(lambda pair: decode(fitter, *pair), pairs)
+    return [result for results in decoded for result in results]
+
+
+def decode(fitter: Fitter, model: Model, stretches: Iterable[int]) -> list[FoldResult]:
     corpus, scorer, spotter = fitter.corpus, new_scorer(model), Spotter(model)
     rate_hz, results = model.manifest.geometry.rate_hz, []
     for number in cancellable(stretches):

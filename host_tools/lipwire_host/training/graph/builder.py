@@ -12,8 +12,9 @@ from lipwire_host.training.recipe import Recipe
 
 # Closed lips at either end of a word look like rest. Staying there costs more, or they would absorb pauses.
 EDGE_STATES, EDGE_STAY = 2, 3
-FULL_WEIGHT = 12
-RAMP_STATES = 7  # a word's first states mostly see what came before it, so their evidence counts less
+FULL_WEIGHT = 42
+# The weight of evidence rises over this share of a word, but so many states at most, and falls at its end.
+RAMP_SHARE, MOST_RAMP_STATES, FADE_STATES = 0.8, 14, 2
 BREAK_COST = 10.0  # in nats, for giving up a sentence that is under way
 
 Chain = Sequence[int] | Int64s
@@ -42,9 +43,7 @@ class GraphBuilder:
 
     def word(self, states: Chain, recipe: Recipe) -> tuple[int, int]:
         """A chain from left to right. Returns its first and last node."""
-        ramp = min(RAMP_STATES, (len(states) + 3) // 3)
-        weights = [FULL_WEIGHT * min(i, ramp) ** 2 // ramp**2 for i in range(len(states))]
-        weights[-1] = FULL_WEIGHT  # a template is a word of one state
+        weights = _evidence_weights(len(states))
         chain = [self.node(state, weight) for state, weight in zip(states, weights, strict=True)]
         for i, node in enumerate(chain):
             at_edge = not EDGE_STATES <= i < len(chain) - EDGE_STATES
@@ -76,6 +75,13 @@ class GraphBuilder:
         target, source, cost, word = np.array(sorted(self._arcs), np.int32).T.copy()
         first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
         return Graph(emission, weight, final, first_arc, source, cost, word)
+
+
+def _evidence_weights(states: int) -> list[int]:
+    """A word's first states mostly see what came before it, and its last ones what follows."""
+    places, ramp = np.arange(states), min(MOST_RAMP_STATES, RAMP_SHARE * states)
+    shares = np.minimum(places / ramp, 1) * np.minimum((states - places) / (FADE_STATES + 1), 1)
+    return [round(FULL_WEIGHT * share) for share in shares] if states > 1 else [FULL_WEIGHT]
 
 
 def command_graph(chains: Sequence[Chain], rest: int, recipe: Recipe, rate_hz: int) -> Graph:
