@@ -119,9 +119,7 @@ class StopGuard:
         flawed = sum(start - reach <= tick < end + reach for tick in self._flawed)
         if not flawed or phrase.words not in self._needed.stops or start < self._fired_until:
             return None
-        if phrase.evidence < self._needed.own[phrase.words] - min(
-            FLAW_SLACK + TICK_SLACK * flawed, MOST_SLACK
-        ):
+        if phrase.evidence < self._needed.of(phrase) - min(FLAW_SLACK + TICK_SLACK * flawed, MOST_SLACK):
             return None
         by_one_frame = flawed <= self._frame_ticks
         wait_seconds = ONE_FRAME_GRACE_SECONDS if by_one_frame else GRACE_SECONDS
