@@ -70,6 +70,7 @@ class Recipe(Section):
     input_noise: float = 0.35
 
     folds: int = 5
+    fold_steps_share: float = 1.0  # of `network_steps`, for the network of a fold
     acceptance: AcceptanceSettings = AcceptanceSettings()
 
     def model_post_init(self, _: object) -> None:

@@ -26,6 +26,8 @@ RUNNING_SPEECH = {
 }
 LARGE_NETWORK = {"hidden_units": 256, "middle_units": 160, "learning_rate": 0.003, "input_noise": 0.25}
 VISEMES = {"context_seconds": (0, 0.033, 0.067), "input_noise": 0.5}  # unrecorded words have new contexts
+# On five wearers' command lists, half the steps in each fold left the cross-validated figures as they were.
+QUICK_FOLDS = {"fold_steps_share": 0.5}
 
 
 def size_augmentation(recipe: Recipe, frames: float) -> Recipe:
@@ -45,6 +47,8 @@ def size_model(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
     effort = max(seconds / USUAL_SECONDS, 1) * (RUNNING_EFFORT if running else 1)
     recipe = recipe.sized(network_steps=min(round(recipe.network_steps * effort), MOST_STEPS))
     values: dict[str, object] = {**RUNNING_SPEECH} if running else {}
+    if not (recipe.grammar or recipe.lexicon or recipe.audio or recipe.front_end.on_host):
+        values |= QUICK_FOLDS
     if seconds >= PLENTY_SECONDS:
         values |= LARGE_NETWORK
         if running and recipe.streams == Recipe().streams:

@@ -60,11 +60,14 @@ class Fitter:
         return self
 
     def fit(self, allowed: Flags | None = None) -> Fitted:
-        """`allowed` marks the original frames that may be learnt from, with their copies."""
+        """For a fold, `allowed` marks the original frames that may be learnt from, with their copies."""
         corpus, recipe, (framing, features) = self.corpus, self.recipe, self.setup
-        allowed = np.ones(len(corpus.decoy), bool) if allowed is None else allowed
+        if allowed is None:
+            allowed = np.ones(len(corpus.decoy), bool)
+        else:
+            recipe = recipe.changed(network_steps=round(recipe.network_steps * recipe.fold_steps_share))
         gaussians = fit_gaussians(corpus, self.alignment, allowed, recipe)
-        network = self._network(allowed) if recipe.hidden_units else None
+        network = self._network(allowed, recipe) if recipe.hidden_units else None
         graph = self._graph(gaussians.means)
         if network and units_of(recipe).shared_states:
             self._equalise_priors(network, allowed)
@@ -137,8 +140,8 @@ class Fitter:
         priors = network.log_priors[:rest]
         priors[:] = np.minimum(priors + (totals + usual) / (occupancy.sum(0) + 1) - usual, 0)
 
-    def _network(self, allowed: Flags) -> FloatNetwork:
-        corpus, recipe, states = self.corpus, self.recipe, self.alignment.occupancy.shape[1]
+    def _network(self, allowed: Flags, recipe: Recipe) -> FloatNetwork:
+        corpus, states = self.corpus, self.alignment.occupancy.shape[1]
         frames = np.flatnonzero((corpus.role != UNUSED) & allowed[corpus.source])
         classes = self.alignment.likeliest[corpus.source[frames]]
         luck = np.random.default_rng(recipe.seed).random(len(frames))
