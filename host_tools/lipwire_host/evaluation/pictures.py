@@ -6,20 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 
 import cv2
-import numpy as np
 from matplotlib.figure import Figure
 
 from lipwire.arrays import Floats
 from lipwire.frontend.descriptors import light_normaliser
-from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.motion import MotionTemplate
-from lipwire.frontend.resample import all_pictures
-from lipwire.frontend.tracker import crop_mouths
-from lipwire.frontend.view import View
 from lipwire.model import Model
-from lipwire.video import read_video
 from lipwire_host.evaluation.figures import Figures
-from lipwire_host.training.data.framing import MAX_RECORDING_SECONDS
+from lipwire_host.recordings.find import Recording
+from lipwire_host.training.data.crops import tracked_crops
 
 RIGHT, WRONG, ACCEPTED = "#1b7f4b", "#b3261e", "#8a5a00"
 
@@ -44,15 +39,9 @@ class Templates:
         )
 
     def _read(self, video: Path) -> Floats:
-        model, geometry = self._model, self._model.manifest.geometry
-        pictures = all_pictures(
-            read_video(video), View(model.camera, geometry), geometry.rate_hz, MAX_RECORDING_SECONDS
-        )
-        if model.tables.mouths is None:
-            return pictures.astype(np.float32)
-        crop = model.manifest.front_end.crop
-        crops = crop_mouths(pictures, FeatureSetup.of(model).tracker().track(pictures)[0], crop)
-        light_normaliser(crop)(crops)
+        crops, settings = tracked_crops(self._model, Recording(video, ())), self._model.manifest.front_end
+        if settings.tracker:
+            light_normaliser(settings.crop)(crops)
         return crops
 
 
