@@ -3,8 +3,8 @@
 All come from the first few recordings, which are enough and take a bounded time.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -19,6 +19,7 @@ from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.service.sources.source import standard_fps
 from lipwire.video import naming, read_video
 from lipwire_host.locating.lips import Lips, Sighting
+from lipwire_host.recordings.copies import Sketch, sketch_row
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import usual_sensor_mode
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
@@ -42,6 +43,8 @@ class Framing:
     geometry: Geometry
     mouths: Int16s | None
     colour: bool = False
+    # The recordings that the mouth's templates were learnt from, kept so that they are not decoded again.
+    decoded: dict[Recording, tuple[Bytes, Sketch]] = field(default_factory=dict)
 
     def pictures(self, recording: Recording, frames: Iterable[Frame] | None = None) -> Bytes:
         view, rate_hz = View(self.camera, self.geometry, self.colour), self.geometry.rate_hz
@@ -52,13 +55,24 @@ class Framing:
         recording.check_length(len(pictures) / rate_hz)
         return pictures
 
+    def sketched_pictures(self, recording: Recording) -> tuple[Bytes, Sketch]:
+        rows = []
+
+        def sketched() -> Iterator[Frame]:
+            for frame in read_video(recording.video):
+                rows.append(sketch_row(frame))
+                yield frame
+
+        return self.decoded.pop(recording, None) or (self.pictures(recording, sketched()), Sketch.of(rows))
+
     def spoken_part(self, recording: Recording) -> Bytes:
-        pictures, first = self.pictures(recording), round(recording.labels[0].start * self.geometry.rate_hz)
+        pictures = self.decoded[recording][0] if recording in self.decoded else self.pictures(recording)
+        first = round(recording.labels[0].start * self.geometry.rate_hz)
         return pictures[min(first, len(pictures) - 1) :][:LEAD_FRAMES].copy()
 
 
 def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> Framing:
-    lead = _lead(recordings)
+    lead, decoded = _lead(recordings), dict[Recording, tuple[Bytes, Sketch]]()
 
     def make() -> Arrays:
         camera = _recorded_camera(lead[0])
@@ -70,8 +84,10 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
             "geometry": np.array(geometry.model_dump_json()),
         }
         if recipe.front_end.tracker:
-            footage = parallel_map(Framing(camera, geometry, None).spoken_part, lead)
-            footage = [without_flicker(part, recipe.front_end.flicker, RATE_HZ) for part in footage]
+            grey = Framing(camera, geometry, None, decoded=decoded)
+            decoded.update(zip(lead, parallel_map(grey.sketched_pictures, lead), strict=True))
+            parts = map(grey.spoken_part, lead)
+            footage = [without_flicker(part, recipe.front_end.flicker, RATE_HZ) for part in parts]
             arrays["mouths"] = learn_templates(
                 footage,
                 _viewed(sightings, camera, geometry),
@@ -91,6 +107,7 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
         Geometry.model_validate_json(geometry),
         found.get("mouths"),
         recipe.front_end.colour,
+        {} if recipe.front_end.colour else decoded,
     )
 
 

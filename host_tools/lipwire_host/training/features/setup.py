@@ -50,7 +50,9 @@ def candidate_setups(
     features = FeatureSetup(settings, motions[0], geometry.rate_hz, framing.mouths, zernike, {})
     if settings.on_host:
         spoken = [recording for recording in recordings if recording.has_words]
-        footage = [partial(replace(framing, colour=True).spoken_part, recording) for recording in spoken]
+        footage = [
+            partial(replace(framing, colour=True, decoded={}).spoken_part, recording) for recording in spoken
+        ]
         sources = [(file_fingerprint(one.video), one.labels[0].start) for one in spoken]
         key = fingerprint(sources, Setup(framing, features).fingerprint(), recipe.seed)
         learn, random = extractor_class(recipe.method, settings).learn, np.random.default_rng(recipe.seed)

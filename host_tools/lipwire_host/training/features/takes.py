@@ -1,7 +1,6 @@
 """Each recording is decoded and tracked once, and becomes raw features with its distorted copies."""
 
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -10,7 +9,6 @@ import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int16s
 from lipwire.errors import UnseenWordsError
-from lipwire.events import Frame
 from lipwire.frontend.check import LOST_MATCH, SHARPNESS_LAG, measure
 from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.flicker import without_flicker
@@ -18,10 +16,10 @@ from lipwire.frontend.resample import held_at_ends
 from lipwire.frontend.tracker import UPSIDE_DOWN_MATCH, crop_mouths
 from lipwire.frontend.view import grey_of
 from lipwire.model.settings import FlowStream, FrontEndSettings
-from lipwire.video import naming, read_video
+from lipwire.video import naming
 from lipwire_host.methods.extractor import extractor_class
 from lipwire_host.progress import Progress
-from lipwire_host.recordings.copies import Sketch, sketch_row
+from lipwire_host.recordings.copies import Sketch
 from lipwire_host.recordings.find import Recording
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.spans import Layout, Span, layout_of
@@ -137,23 +135,16 @@ class TakeMaker:
             return self._decoded
 
     def _decode(self) -> Tracked:
-        rows = []
-
-        def sketched() -> Iterator[Frame]:
-            for frame in read_video(self._recording.video):
-                rows.append(sketch_row(frame))
-                yield frame
-
-        footage = self._framing.pictures(self._recording, sketched())
+        footage, sketch = self._framing.sketched_pictures(self._recording)
         footage = held_at_ends(footage, self._setup.rate_hz) if self._recording.is_clip else footage
         footage = without_flicker(footage, self._settings.flicker, self._setup.rate_hz)
         grey = grey_of(footage) if self._settings.colour else footage
         if not self._settings.tracker:
-            return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)), Sketch.of(rows))
+            return Tracked(footage, grey, np.zeros(0), np.ones(len(grey)), sketch)
         tracker = self._setup.tracker()
         if self._recording.is_clip:
             tracker.settle(grey)
-        return Tracked(footage, grey, *tracker.track(grey), Sketch.of(rows))
+        return Tracked(footage, grey, *tracker.track(grey), sketch)
 
     def _extract(self) -> Arrays:
         footage, grey, poses, matches, sketch = self._tracked()
