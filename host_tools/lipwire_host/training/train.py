@@ -1,6 +1,7 @@
 """Recordings in, model out. Each stage is a folder beside this file."""
 
 import math
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -21,6 +22,7 @@ from lipwire_host.training.data.framing import RATE_HZ, find_framing
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.features.corpus import build_corpus
 from lipwire_host.training.features.setup import Setup, candidate_setups
+from lipwire_host.training.features.spool import Spool
 from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.inputs import digest_inputs, in_content_order
 from lipwire_host.training.parallel import run_all
@@ -79,11 +81,12 @@ def _aligned(
     recordings: list[Recording], setup: Setup, recipe: Recipe, cache: Cache, progress: Progress
 ) -> tuple[Fitter, tuple[str, ...]]:
     """The stages that all folds share: features, augmentation, PCA, forced alignment and sound."""
-    takes, left_out = extract_takes(recordings, setup, recipe, cache, progress)
-    progress("Aligning", 0, 1)
-    recipe = size_model(recipe, takes, setup.rate_hz)
-    vocabulary = vocabulary_of(list(dict.fromkeys(take.recording for take in takes)), recipe)
-    corpus = build_corpus(takes, vocabulary, recipe, setup.rate_hz)
+    with closing(Spool()) as spool:
+        takes, left_out = extract_takes(recordings, setup, recipe, cache, spool, progress)
+        progress("Aligning", 0, 1)
+        recipe = size_model(recipe, takes, setup.rate_hz)
+        vocabulary = vocabulary_of(list(dict.fromkeys(take.recording for take in takes)), recipe)
+        corpus = build_corpus(takes, vocabulary, recipe, setup.rate_hz)
     alignment = align(corpus, recipe, setup.rate_hz, np.random.default_rng(recipe.seed))
     fitter = Fitter(recipe, setup, corpus, alignment)
     fitter.check_size()

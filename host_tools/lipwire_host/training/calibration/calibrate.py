@@ -58,8 +58,10 @@ def fit_and_calibrate(
     corpus, task = fitter.corpus, task_of(fitter.recipe)
     by_word = not task.can_validate([example.span.label.text for example in corpus.examples])
     validated = fitter.following(fitter.recipe.changed(grammar=None)) if by_word else fitter
-    jobs = partial(_fit_with_impostors, fitter), *(partial(fit_without, validated, fold) for fold in folds)
-    (fitted, impostors), *models = run_all(jobs, progress, "Training and cross-validating")
+    jobs = [partial(fit_without, validated, fold) for fold in folds]
+    (fitted, impostors), *models = run_all(
+        [partial(_fit_with_impostors, fitter), *jobs], progress, "Training and cross-validating"
+    )
     tried = fitted.model.amended(grammar=None) if by_word else fitted.model
 
     # Where unknown words lie far below the strictest threshold, one part of a phrase may be so much weaker.

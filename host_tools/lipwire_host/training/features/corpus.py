@@ -16,7 +16,7 @@ from lipwire_host.training.acoustic.quantize import quantize_linear
 from lipwire_host.training.data.spans import Span
 from lipwire_host.training.data.vocabulary import Vocabulary
 from lipwire_host.training.features.augment import WHOLE
-from lipwire_host.training.features.takes import Take
+from lipwire_host.training.features.takes import Copy, Take
 from lipwire_host.training.parallel import parallel_map
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.selection import enrolment_of
@@ -82,7 +82,6 @@ class Corpus:
 
 
 def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
-    """It consumes each copy's raw `features`, which are ten times the size of the projected ones."""
     settings, adaptation = recipe.front_end, recipe.front_end.adaptation
     raw = np.vstack([take.raw for take in takes])
     mean = np.rint(raw.mean(0)).astype(np.int16)
@@ -99,22 +98,23 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
     originals = [_original(take, mean, recipe, rate_hz) for take in takes]
     copies = [copy for take in takes for copy in take.copies]
-    for copy in () if adaptation else copies:
-        copy["features"] = copy["features"] - mean
     sources = [
-        copy["source"] + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
+        copy.source + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
     ]
-    role = np.concatenate([np.full(len(raw), WHOLE, np.int8), *(copy["role"] for copy in copies)])
+    role = np.concatenate([np.full(len(raw), WHOLE, np.int8), *(copy.role for copy in copies)])
+
+    def centred(copy: Copy) -> Int16s:
+        return copy.features() if adaptation else copy.features() - mean
 
     layout = Features(
         streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
         context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
     )
     every = len(role) // PROJECTION_SAMPLE + 1
-    sample = np.vstack([*(run[::every] for run in originals), *(c["features"][::every] for c in copies)])
+    sample = np.vstack([*(run[::every] for run in originals), *(centred(c)[::every].copy() for c in copies)])
     projection = _projection(sample.astype(np.float32), recipe)
     project = Projector(layout, projection, adaptation).project
-    runs = [*map(project, originals), *parallel_map(lambda copy: project(copy.pop("features")), copies)]
+    runs = [*map(project, originals), *parallel_map(lambda copy: project(centred(copy)), copies)]
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
     novelty = np.zeros(len(raw), np.int32)
     if adaptation:

@@ -1,13 +1,14 @@
 """Each recording is decoded and tracked once, and becomes raw features with its distorted copies."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Int16s
+from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, Int32s
 from lipwire.errors import UnseenWordsError
 from lipwire.frontend.check import LOST_MATCH, SHARPNESS_LAG, measure
 from lipwire.frontend.extractor import DeviceExtractor
@@ -26,6 +27,7 @@ from lipwire_host.training.data.spans import Layout, Span, layout_of
 from lipwire_host.training.data.vocabulary import recorded_words
 from lipwire_host.training.features.augment import WHOLE, distorted_copy, image_augmenter
 from lipwire_host.training.features.setup import Setup
+from lipwire_host.training.features.spool import Spool
 from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.strategies import task_of
@@ -37,6 +39,14 @@ BLOCK_FRAMES = 256
 FLOW_ONLY = FrontEndSettings(streams=(FlowStream(),), adaptation=None)  # measures how much the lips move
 
 
+class Copy(NamedTuple):
+    """A distorted copy of a take. Its raw `features` can be read while the spool is open."""
+
+    features: Callable[[], Int16s]
+    source: Int32s
+    role: Int8s
+
+
 @dataclass
 class Take:
     recording: Recording
@@ -45,7 +55,7 @@ class Take:
     brightness: float
     sharpness: float
     sketch: Sketch  # of the whole recording, for finding footage that is used twice
-    copies: list[Arrays] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
 
 
 class Tracked(NamedTuple):
@@ -57,14 +67,14 @@ class Tracked(NamedTuple):
 
 
 def extract_takes(
-    recordings: list[Recording], setup: Setup, recipe: Recipe, cache: Cache, progress: Progress
+    recordings: list[Recording], setup: Setup, recipe: Recipe, cache: Cache, spool: Spool, progress: Progress
 ) -> tuple[list[Take], tuple[str, ...]]:
     """Also returns why recordings were left out. A few may be, if others hold all their words."""
     unseen: dict[Recording, UnseenWordsError] = {}
 
     def extract(recording: Recording) -> list[Take]:
         try:
-            return TakeMaker(recording, setup, recipe, cache).takes()
+            return TakeMaker(recording, setup, recipe, cache, spool).takes()
         except UnseenWordsError as error:
             unseen[recording] = error
             return []
@@ -84,8 +94,10 @@ def extract_takes(
 class TakeMaker:
     """Decodes its video only if the cache lacks something."""
 
-    def __init__(self, recording: Recording, setup: Setup, recipe: Recipe, cache: Cache) -> None:
-        self._recording, self._recipe, self._cache = recording, recipe, cache
+    def __init__(
+        self, recording: Recording, setup: Setup, recipe: Recipe, cache: Cache, spool: Spool
+    ) -> None:
+        self._recording, self._recipe, self._cache, self._spool = recording, recipe, cache, spool
         (self._framing, self._setup), self._settings = setup, setup.features.settings
         on_host = self._settings.on_host
         self._host = extractor_class(recipe.method, self._settings)(self._setup) if on_host else None
@@ -107,10 +119,12 @@ class TakeMaker:
         key = fingerprint(
             self._key, [span.core for span in layout.spans], layout.stretches, self._recipe.seed
         )
-        take.copies = parallel_map(
-            lambda number: self._cache.fetch(fingerprint(key, number), partial(self._copy, take, number)),
-            range(self._recipe.copies),
-        )
+
+        def copy(number: int) -> Copy:
+            made = self._cache.fetch(fingerprint(key, number), partial(self._copy, take, number))
+            return Copy(self._spool.keep(made["features"]), made["source"], made["role"])
+
+        take.copies = parallel_map(copy, range(self._recipe.copies))
         return [take]
 
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
@@ -185,7 +199,7 @@ class TakeMaker:
 
     def _one_template(self, take: Take, span: Span) -> Take:
         """The utterance's one vector, repeated so that each of up to three states, and rest, sees it."""
-        frames, grey = np.arange(5), self._tracked().grey
+        frames, grey = np.arange(5, dtype=np.int32), self._tracked().grey
         shown = grey if self._recording.is_clip else grey[span.reach.start : span.reach.stop]
         raw = (self._host or DeviceExtractor(self._setup)).extract_clip(shown).raw.repeat(len(frames), axis=0)
         if self._host:
@@ -194,8 +208,8 @@ class TakeMaker:
             [Span(span.label, range(1, 4), range(1, 4), range(1, 4))], np.zeros(5, bool), [range(5)]
         )
         random, whole = self._random(span.core.start), np.full(len(frames), WHOLE, np.int8)
-        varied: list[Arrays] = [
-            {"features": self._host.vary(raw, frames.astype(float), random), "source": frames, "role": whole}
+        varied = [
+            Copy(self._spool.keep(self._host.vary(raw, frames.astype(float), random)), frames, whole)
             for _ in range(self._recipe.copies)
             if self._host
         ]
