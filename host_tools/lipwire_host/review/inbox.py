@@ -19,7 +19,7 @@ from lipwire_host.project.history import Change, changing
 from lipwire_host.remote import records
 from lipwire_host.review.clues import Clue, Question, most_useful_first, question_about
 from lipwire_host.review.takes import as_take
-from lipwire_host.training.selection import CLIPS_FOR_EACH_COMMAND
+from lipwire_host.training.data.selection import CLIPS_FOR_EACH_COMMAND
 
 # Hidden, so that `lipwire train` on the whole project passes it by.
 FOLDER = ".review"

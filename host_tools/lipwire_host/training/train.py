@@ -19,6 +19,7 @@ from lipwire_host.training.cache import Cache
 from lipwire_host.training.calibration.calibrate import Trained, fit_and_calibrate
 from lipwire_host.training.calibration.folds import k_folds, recording_folds
 from lipwire_host.training.data.framing import RATE_HZ, find_framing
+from lipwire_host.training.data.selection import capped, enrolment_of
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.features.corpus import build_corpus
 from lipwire_host.training.features.setup import Setup, candidate_setups
@@ -27,7 +28,6 @@ from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.inputs import digest_inputs, in_content_order
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.selection import capped, enrolment_of
 from lipwire_host.training.sizing import size_augmentation, size_model
 from lipwire_host.training.strategies import reading_numbers, task_of, vocabulary_of
 from lipwire_host.trials import tally

@@ -13,13 +13,13 @@ from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model.manifest import Enrolment, Features, Stream
 from lipwire.model.tables import FEATURE_UNIT, Linear
 from lipwire_host.training.acoustic.quantize import quantize_linear
+from lipwire_host.training.data.selection import enrolment_of
 from lipwire_host.training.data.spans import Span
 from lipwire_host.training.data.vocabulary import Vocabulary
 from lipwire_host.training.features.augment import WHOLE
 from lipwire_host.training.features.takes import Copy, Take
 from lipwire_host.training.parallel import parallel_map
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.selection import enrolment_of
 
 PROJECTION_SAMPLE = 16_000
 
