@@ -11,6 +11,7 @@ from lipwire.errors import CameraError
 from lipwire_host.enrolment import cameras
 from lipwire_host.enrolment.cameras import choose_camera
 from lipwire_host.enrolment.fit import MIN_BRIGHTNESS
+from lipwire_host.enrolment.meter import mouth_in
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.studio.pages import fit
 from lipwire_host.training.data.locate import Mouth
@@ -62,6 +63,13 @@ def test_lips_that_match_the_generic_mouth_poorly_are_still_lips(monkeypatch):
 def test_what_the_dark_hides_is_not_called_good():
     checks = advice_over_time(lambda luma: luma // 9)[-1]
     assert [check.topic for check in checks if not check.known] == ["Focus", "Framing"]
+
+
+def test_the_oval_is_not_placed_by_a_picture_that_is_too_dark_to_enrol_with():
+    puppet = Puppet()
+    puppet.light = 0.1
+    with pytest.raises(LipwireError, match="too dark"):
+        mouth_in(puppet.frame() for _ in range(24))
 
 
 def test_advice_is_steady_at_a_limit_and_follows_a_real_change():

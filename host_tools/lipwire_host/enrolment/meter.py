@@ -17,7 +17,7 @@ from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.model.settings import FrontEndSettings
 from lipwire_host.locating.search import MouthFinder
 from lipwire_host.locating.stills import stills_of
-from lipwire_host.locating.videos import why_no_mouth
+from lipwire_host.locating.videos import is_dark, why_no_mouth
 from lipwire_host.training.data.framing import RATE_HZ, region_around
 from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, as_templates, generic_mouth
@@ -44,7 +44,8 @@ def mouth_in(frames: Iterable[Frame]) -> Mouth:
     pictures, finder = stills_of(frames).pictures, MouthFinder()
     if not pictures:
         raise VideoError("There is too little video to find the mouth in. Give a few seconds of talking.")
-    if lips := finder.find(pictures):
+    # The finder raises the contrast, so it can take the noise of a black picture for lips.
+    if not is_dark(pictures) and (lips := finder.find(pictures)):
         return Mouth.of(lips, pictures[0].shape)
     raise VideoError(f"No mouth is seen. {why_no_mouth(pictures, finder)}")
 

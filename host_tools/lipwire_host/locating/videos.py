@@ -32,9 +32,13 @@ def locate(video: Path | str, finder: MouthFinder) -> Located:
     return Located(lips.scaled(scale), middle, lips)
 
 
+def is_dark(pictures: Sequence[Bytes]) -> bool:
+    return bool(np.percentile(pictures, 99) < DARK_LEVEL)
+
+
 def why_no_mouth(pictures: Sequence[Bytes], finder: MouthFinder) -> str:
     """The likely cause and its cure, for pictures in which `finder` finds none."""
-    if np.percentile(pictures, 99) < DARK_LEVEL:
+    if is_dark(pictures):
         return "The picture is too dark. Light the mouth from the front."
     if finder.is_upside_down(pictures):
         return "The picture is upside down. Turn the camera, or the video."
