@@ -145,5 +145,4 @@ def test_wire_keeps_hand_edits_and_typed_text_and_asks_about_a_clash(page, proje
 
     page.get_by_label("Address").fill("pi@127.0.0.1")
     press(page, "Save and send")
-    keys = page.get_by_role("group", name="help").get_by_label("Press keys")
-    expect_refused(page, keys, "ctrl+s", "no desktop")
+    expect_notice(page, "Nothing is sent: the model is missing")

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -10,6 +11,7 @@ from studio_rig import KEY, Puppet, audit_narrow_too, press, serving
 
 from lipwire import Command, Frame, LipwireError, load_model
 from lipwire_host.enrolment.course import Stage, next_step
+from lipwire_host.export import save_model
 from lipwire_host.project import report
 from lipwire_host.project.examples import delete_word, move_word, relabel_word
 from lipwire_host.project.freshness import Freshness, freshness
@@ -169,6 +171,18 @@ def test_up_to_date_comes_from_the_models_own_record(page, enrolled):
         crop = load_model(enrolled.model_path).manifest.front_end.crop
         expect(strip).to_have_js_property("naturalWidth", 6 * crop.width)
         audit_narrow_too(page, "train-crops")
+
+
+def test_a_model_without_a_digest_is_never_up_to_date_and_a_later_edit_outdates_it(enrolled):
+    model = load_model(enrolled.model_path)
+    training = model.manifest.training.model_copy(update={"inputs": None})
+    save_model(model.amended(training=training), enrolled.model_path)
+    assert freshness(enrolled) is Freshness.UNVERIFIED
+    for path in enrolled.folder.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    word = enrolled.examples.find("take0.mp4").labels[0]
+    move_word(enrolled, "take0.mp4", word, word.start, word.end + 0.05)  # the counts stay
+    assert freshness(enrolled) is Freshness.STALE
 
 
 def test_training_says_when_there_is_no_mouth(project):

@@ -10,7 +10,7 @@ from lipwire.errors import SettingError
 from lipwire.service.config.command_checks import check_commands
 from lipwire_host.project.fields import ChangedElsewhereError, FieldError
 from lipwire_host.project.grammars import set_grammar
-from lipwire_host.project.phrases import rename_command
+from lipwire_host.project.phrases import remove_command, rename_command
 from lipwire_host.project.starters import start_from, starters
 from lipwire_host.project.wire_form import NEW_ROWS, form_texts, rows, wiring_problem
 from lipwire_host.project.wire_values import binding_from
@@ -87,6 +87,7 @@ def test_the_seconds_follow_the_pin_action(lathe, row, gpio):
         ({"go": {"role": "stop"}}, "cannot switch on"),
         ({"spare": {"role": "wake"}}, '"listen" and "spare" are both the wake phrase'),
         ({"spare": {"keys": "ctrl+ss"}}, 'no key named "ss"'),
+        ({"spare": {"say": "Hello there. " * 70}}, 'The speech of "spare" lasts over 30 s'),
         ({"listen": {"say": "Hello"}}, "would never act"),
     ],
 )
@@ -128,11 +129,45 @@ def test_a_pin_needs_a_confirmation_a_button_or_a_proven_model(project, demo_mod
         rewire(project, mode="always", button="")
 
 
-def test_keys_are_saved_but_refused_before_a_send(lathe):
-    with pytest.raises(FieldError, match="no desktop") as refusal:
+def test_keys_without_a_broker_are_saved_but_refused_before_a_send(lathe):
+    lathe.wiring.path.write_text(re.sub(r"mqtt = .*", "", BY_HAND))
+    with pytest.raises(FieldError, match="through a broker") as refusal:
         rewire(lathe, sending=True, device="pi@127.0.0.1")
-    assert refusal.value.field in fields(help={"keys": ""})
+    assert refusal.value.field == "broker"
     assert not wiring_problem(lathe)
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "content", "message"),
+    [
+        ('commands.spare.play = "a.wav"', None, "a.wav is missing"),
+        ('commands.spare.play = "a.wav"', "text", "Give a WAV file"),
+        ('commands.spare.play = "/on/the/device.wav"', None, ""),
+        ('mqtt = { url = "mqtts://broker", ca_file = "a.pem" }', "text", "ca_file"),
+        ('mqtt = { url = "mqtts://broker", ca_file = "/on/the/device.pem" }', None, ""),
+        ('plugins = [{ factory = "a:Lamp" }]  # "a.py"', "class Lamp\n", "a.py, line 1"),
+        ('plugins = [{ factory = "a:Lamp" }]  # "a.py"', "class Lump: ...", 'has no "Lamp"'),
+        ('plugins = [{ factory = "a:Lamp" }]  # "a.py"', "import only_on_a_pi\nclass Lamp: ...", ""),
+    ],
+)
+def test_the_files_that_the_wiring_names_are_checked_before_a_send(lathe, by_hand, content, message):
+    lathe.wiring.path.write_text(f'name = "lathe"\nmodel = "m"\ngate.mode = "always"\n{by_hand}\n')
+    if content:
+        (lathe.folder / re.search(r'"(a\.\w+)"', by_hand)[1]).write_text(content)
+    assert message in (problem := wiring_problem(lathe)) and bool(problem) == bool(message)
+
+
+@pytest.mark.parametrize(("table", "message"), [("", "Coil 1"), ('only_while = "coil 2"', "Coil 2")])
+def test_a_phrase_whose_coil_guards_another_is_not_removed(lathe, table, message):
+    coils = "".join(
+        f'[commands.{name}]\nconfirm = "yes"\ncoil = {{ address = {address}, action = "pulse" }}\n'
+        for name, address in (("go", 1), ("both", 2), ("spare", 3))
+    )
+    guard = table or "[[interlocks]]\ncoils = [1, 3]"
+    lathe.wiring.path.write_text(f'model = "m"\nmodbus.url = "tcp://127.0.0.1:502"\n{coils}{guard}\n')
+    with pytest.raises(SettingError, match=f"{message} of .* is named by an interlock or only_while"):
+        remove_command(lathe, "both" if table else "go")
+    assert "with coil" in remove_command(lathe, "go" if table else "both").summary
 
 
 def test_an_edit_made_while_the_page_was_open_is_kept(lathe):

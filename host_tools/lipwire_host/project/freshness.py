@@ -6,8 +6,11 @@ from lipwire.errors import LipwireError
 from lipwire.model import Model, load_model
 from lipwire.names import name_key
 from lipwire_host.project.folder import Project
+from lipwire_host.recordings.find import Recording
 from lipwire_host.training.inputs import digest_inputs
 from lipwire_host.training.recipe import Recipe
+
+COPYING_SECONDS = 60  # copying a project gives its files new times, in any order
 
 
 class Freshness(Enum):
@@ -36,7 +39,9 @@ def freshness(project: Project) -> Freshness:
     counts = {name_key(name): len(labels) for name, labels in project.commands().items()}
     learnt = dict(zip(map(name_key, model.commands), training.examples, strict=True))
     differs = (training.recordings, learnt) != (len(recordings), counts)
-    return Freshness.STALE if differs and all(counts.values()) else Freshness.UNVERIFIED
+    if all(counts.values()) and (differs or _changed_since_training(project, recordings)):
+        return Freshness.STALE
+    return Freshness.UNVERIFIED
 
 
 def is_stale(project: Project) -> bool:
@@ -45,6 +50,11 @@ def is_stale(project: Project) -> bool:
 
 def is_trained(project: Project) -> bool:
     return freshness(project) in (Freshness.CURRENT, Freshness.UNVERIFIED)
+
+
+def _changed_since_training(project: Project, recordings: list[Recording]) -> bool:
+    paths = [path for one in recordings for path in (one.video, one.label_file) if path]
+    return max(path.stat().st_mtime for path in paths) > project.model_path.stat().st_mtime + COPYING_SECONDS
 
 
 def _has_same_commands(model: Model, project: Project) -> bool:

@@ -4,6 +4,7 @@ from lipwire.errors import SettingError
 from lipwire.names import DECOY, name_key
 from lipwire.service.config.reading import read_toml
 from lipwire.service.config.schema import HeadsetConfig
+from lipwire.service.config.values import spelt_output
 from lipwire_host.project.fields import about
 from lipwire_host.project.folder import Project, command_name
 from lipwire_host.project.history import Change
@@ -15,6 +16,7 @@ from lipwire_host.project.wiring import (
     ROLE_NAMES,
     Role,
     check_guards_kept,
+    keys_set,
     names_in,
     remove_table,
     role_of,
@@ -158,18 +160,18 @@ def _check_not_needed(config: HeadsetConfig, name: str) -> None:
     is_last_stop = rule_for(config, name).stop and not any(rule.stop for rule in others.values())
     if is_last_stop and any(rule.actions for rule in others.values()):
         raise SettingError(
-            f'"{name}" is the only stop phrase, and pins are wired. Choose another stop first.'
+            f'"{name}" is the only stop phrase, and outputs are wired. Choose another stop first.'
         )
     check_guards_kept(config, config.model_copy(update={"commands": others}), name)
 
 
 def _belongings(config: HeadsetConfig, name: str, examples: int) -> str:
     rule, role = rule_for(config, name), role_of(config, name)
-    others = rule.model_fields_set - {"gpio", "say", "stop", "urgent"}
+    others = keys_set(rule) - {"gpio", "coil", "say", "stop", "urgent"}
     parts = [
         *[f"its {examples} example{'s' * (examples > 1)}"] * bool(examples),
         *[f"its purpose as {ROLE_NAMES[role].lower()}"] * (role is not Role.ORDINARY),
-        *(f"pin {action.pin}" for action in rule.gpio),
+        *(spelt_output(action.output) for action in rule.actions),
         *["its speech"] * bool(rule.say),
         *[f"its settings ({', '.join(sorted(others))})"] * bool(others),
     ]

@@ -6,14 +6,18 @@ from typing import NamedTuple
 from lipwire.agent.reports import problems_of
 from lipwire.agent.wire import Fields, Report
 from lipwire.errors import DeviceError
+from lipwire.service.config.reading import read_toml
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import blaming
 from lipwire_host.comparison import WorseModelError
+from lipwire_host.project.desktop import headset_part, write_desktop_file
 from lipwire_host.project.folder import Project
 from lipwire_host.project.wire_terms import in_form_terms
-from lipwire_host.remote.flash import flash
+from lipwire_host.remote.flash import send_release
 from lipwire_host.remote.health import status
+from lipwire_host.remote.release import draft_release
 from lipwire_host.remote.replacing import ADVICE, Terms, examples_beside
+from lipwire_host.remote.ssh import check_target
 
 # A service that has just started may still be connecting to its broker.
 SETTLING_SECONDS, ASK_EVERY_SECONDS = 6, 1
@@ -31,19 +35,25 @@ def send_project(
 ) -> str:
     """Raises DeviceError too if the device runs the release, but a part of it does not work."""
     device, config = project.settings().device, project.wiring.config()
+    stored = read_toml(project.wiring.path)
+    check_target(device)
     terms = Terms(examples=examples_beside(project.wiring.path), accept_worse=accept_worse)
     try:
         with in_form_terms():
-            flash(device, project.model_path, project.wiring.path, report, sudo_password, terms)
+            report("Checking the model and the configuration")
+            draft = draft_release(project.model_path, project.wiring.path, settings=headset_part(stored))
+            send_release(device, draft, report, sudo_password, terms)
     except WorseModelError as error:
         raise WorseModelError(
             str(error).replace(ADVICE, 'To send it, tick "Even if it is worse".')
         ) from error
+    to_do = write_desktop_file(project, stored, config)
     report("Asking the device how it is doing")
     working, failing = _settled_parts(device, config)
+    details = " ".join([*failing, *working, to_do]).strip()
     if failing:
-        raise DeviceError(" ".join([f"Sent, but not all is well on {device}.", *failing, *working]))
-    return " ".join([f"Sent. {device} is running your commands.", *working])
+        raise DeviceError(f"Sent, but not all is well on {device}. {details}")
+    return f"Sent. {device} is running your commands. {details}"
 
 
 def _settled_parts(device: str, config: HeadsetConfig) -> Parts:

@@ -6,13 +6,16 @@ from lipwire.errors import LipwireError
 from lipwire.model import load_model
 from lipwire.model.manifest import Manifest
 from lipwire.names import name_key
-from lipwire.service.config.command_checks import check_commands
+from lipwire.service.config.command_checks import check_commands, check_sensor_mode
 from lipwire.service.config.evidence import check_evidence
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import HeadsetConfig
-from lipwire.service.plan import check_headset
+from lipwire.service.plan import check_headset, check_receiver
+from lipwire_host.project.desktop import desktop_part, headset_part, typing_commands
+from lipwire_host.project.fields import FieldError
 from lipwire_host.project.folder import Project
 from lipwire_host.project.toml_text import Table
+from lipwire_host.project.wire_files import check_named_files
 from lipwire_host.remote.release import check_fit_for_flashing
 
 
@@ -21,8 +24,18 @@ def check_wiring(project: Project, stored: Table, flashed: bool = False) -> None
     look_alikes = manifest.look_alikes if manifest else ()
     check_commands(config, list(project.commands()), look_alikes, project.grammar())
     check_evidence(config, manifest)
-    if flashed:
-        check_fit_for_flashing(config)
+    check_sensor_mode(config, manifest.camera.sensor_mode if manifest else None)
+    check_named_files(config, stored, project.folder)
+    if not flashed:
+        return
+    check_fit_for_flashing(check_headset(headset_part(stored), project.folder))
+    if typing := typing_commands(config):
+        if not config.mqtt:
+            raise FieldError(
+                f'"{typing[0]}" presses keys, which reach a desktop through a broker. Give its address.',
+                "broker",
+            )
+        check_receiver(desktop_part(stored, config), project.folder)
 
 
 def check_no_evidence_lost(project: Project, before: Table, after: Table) -> None:

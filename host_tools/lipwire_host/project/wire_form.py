@@ -18,6 +18,7 @@ from lipwire_host.project.wire_writer import BLANK_ROW, PIN_COLUMNS, WiringWrite
 from lipwire_host.project.wiring import (
     check_guards_kept,
     drop_emptied,
+    keys_set,
     names_in,
     role_of,
     rule_for,
@@ -46,7 +47,7 @@ def rows(project: Project) -> list[Row]:
         rule = rule_for(config, name)
         in_grammar = grammar and (rule.slots or grammar.slots_of(name.split()) is not None)
         other_keys, stray = (
-            sorted(rule.model_fields_set - KEYS_ON_FORM),
+            sorted(keys_set(rule) - KEYS_ON_FORM),
             name not in commands and not in_grammar,
         )
         return Row(name, spelt(rule.slots), other_keys, stray)

@@ -58,7 +58,6 @@ ADVICE = {
     "the keys username and password_file.": Term("the keys username and password_file in device.toml."),
     "steers the gate. Remove it.": Term("steers the gate. Remove it under Wire, or change the purpose."),
     "Add max_seconds, or latch = true if you mean it.": Term("Give the most seconds for it.", "seconds"),
-    "has keys or text, but": Term("presses keys, but", "keys"),
     "the model has no grammar. Train it with --grammar, or remove this.": Term(
         'it is for a grammar, and none is in use. Tick "Remove this row", or use the grammar again.', "remove"
     ),

@@ -11,6 +11,7 @@ from lipwire.names import name_key
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
+from lipwire.service.config.values import spelt_output
 from lipwire.service.plan import blaming, check_headset
 from lipwire_host.project.documents import editing, put
 from lipwire_host.project.history import Change
@@ -110,6 +111,11 @@ def rule_for(config: HeadsetConfig, name: str) -> HeadsetCommand:
     return next((rule for other, rule in config.commands.items() if same_name(other, name)), HeadsetCommand())
 
 
+def keys_set(rule: HeadsetCommand) -> set[str]:
+    """As the file spells them."""
+    return set(rule.model_dump(exclude_unset=True, by_alias=True))
+
+
 def role_of(config: HeadsetConfig, name: str) -> Role:
     roles = [role for role in GATE_ROLES if same_name(getattr(config.gate, role), name)]
     roles += [role for role in COMMAND_ROLES if getattr(rule_for(config, name), role)]
@@ -159,12 +165,12 @@ def drop_emptied(stored: Table, before: Table, kept: Iterable[str] = ()) -> None
 
 
 def check_guards_kept(before: HeadsetConfig, after: HeadsetConfig, name: str) -> None:
-    """Interlocks and `only_while` name pins, and would guard another command if a pin changed hands."""
-    guarded = {pin for lock in before.interlocks for pin in lock.pins}
-    guarded |= {pin for rule in before.commands.values() for pin in rule.only_while if isinstance(pin, int)}
-    old, new = ({action.pin for action in rule_for(config, name).gpio} for config in (before, after))
+    """Interlocks and `only_while` name outputs, and would guard another command if one changed hands."""
+    guarded = {output for lock in before.interlocks for output in lock.outputs}
+    guarded |= {condition for rule in before.commands.values() for condition in rule.only_while}
+    old, new = ({action.output for action in rule_for(config, name).actions} for config in (before, after))
     if moved := (old ^ new) & guarded:
         raise SettingError(
-            f'Pin {min(moved)} of "{name}" is named by an interlock or only_while. '
-            "Change both in device.toml."
+            f'{min(map(spelt_output, moved)).capitalize()} of "{name}" is named by an interlock or '
+            "only_while. Change both in device.toml."
         )

@@ -62,9 +62,11 @@ def build_release(
     return draft_release(model, config).packed(report, note)
 
 
-def draft_release(model: Path | None, config: Path, name: str | None = None) -> Draft:
-    """`model` and `name` replace those in the configuration."""
-    settings, folder = read_toml(config), config.parent
+def draft_release(
+    model: Path | None, config: Path, name: str | None = None, settings: plan.Settings | None = None
+) -> Draft:
+    """`model` and `name` replace those in the configuration, and `settings` all of its values."""
+    settings, folder = settings or read_toml(config), config.parent
     if name is not None:
         settings["name"] = name
     checked: Config
@@ -83,18 +85,12 @@ def draft_release(model: Path | None, config: Path, name: str | None = None) -> 
         manifest = _check_model(model or checked.model, checked, config)
         sources = {bundle.MODEL_FILE: checked.model}
         settings["model"] = bundle.MODEL_FILE
-    sources |= _plugin_sources(checked, folder)
-    for number, keys in enumerate(_file_keys(checked)):
-        table = settings
-        for key in keys[:-1]:
-            table = table[key]
-        if not (given := table[keys[-1]]).startswith("/"):  # an absolute path is one on the device
-            if not (folder / given).is_file():
-                raise SettingError(
-                    f"{config}: {key_path(*keys)}: {folder / given} is missing. Check the path."
-                )
-            table[keys[-1]] = f"files/{number}.{keys[-1]}"
-            sources[table[keys[-1]]] = folder / given
+    sources |= plugin_sources(checked, folder)
+    with plan.blaming(config):
+        shipped = shipped_files(checked, settings, folder)
+    for number, (keys, path) in enumerate(shipped.items()):
+        _table_with(keys, settings)[keys[-1]] = bundled = f"files/{number}.{keys[-1]}"
+        sources[bundled] = path
     if checked.mqtt and not checked.mqtt.pairing_file:
         key_file = pairing.key_file_name(pairing.headset_name(checked))
         settings["mqtt"]["pairing_file"] = f"{bundle.KEYS_LINK}/{key_file}"
@@ -127,12 +123,33 @@ def _check_model(path: Path, checked: HeadsetConfig, config: Path) -> Manifest:
     return model.manifest
 
 
+def is_on_device(given: str) -> bool:
+    """An absolute path in a configuration is one on the device."""
+    return given.startswith("/")
+
+
+def shipped_files(config: Config, settings: plan.Settings, folder: Path) -> dict[tuple[str, ...], Path]:
+    """The files that go with a release, by the keys that name them."""
+    given = {keys: _table_with(keys, settings)[keys[-1]] for keys in _file_keys(config)}
+    paths = {keys: folder / text for keys, text in given.items() if not is_on_device(text)}
+    for keys, path in paths.items():
+        if not path.is_file():
+            raise SettingError(f"{key_path(*keys)}: {path} is missing. Check the path.")
+    return paths
+
+
+def _table_with(keys: tuple[str, ...], settings: plan.Settings) -> plan.Settings:
+    for key in keys[:-1]:
+        settings = settings[key]
+    return settings
+
+
 def _file_keys(config: Config) -> Iterator[tuple[str, ...]]:
     yield from (("mqtt", key) for key in BROKER_FILES if getattr(config.mqtt, key, None))
     yield from (("commands", name, "play") for name, rule in config.commands.items() if rule.play)
 
 
-def _plugin_sources(config: Config, folder: Path) -> dict[str, Path]:
+def plugin_sources(config: Config, folder: Path) -> dict[str, Path]:
     """The modules and packages that lie beside the configuration. Others must be on the device already."""
     tops = {re.split(r"\W", plugin.factory)[0] for plugin in config.plugins} - {""}
     found = (

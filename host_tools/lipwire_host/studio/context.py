@@ -9,7 +9,7 @@ from werkzeug import Response
 
 from lipwire_host.enrolment.cameras import can_prompt
 from lipwire_host.enrolment.course import NextStep, Stage, next_step
-from lipwire_host.project.freshness import is_trained
+from lipwire_host.project.freshness import Freshness, freshness
 from lipwire_host.project.history import Change
 from lipwire_host.studio.workbench import Workbench
 
@@ -36,7 +36,7 @@ def finished_steps(course: NextStep) -> dict[str, bool]:
         "fit": bool(project.settings().mouth),
         "choose": course.stage is not Stage.CHOOSE,
         "enrol": course.stage not in (Stage.CHOOSE, Stage.FIRST_ROUND, Stage.EXTRA_ROUND),
-        "train": is_trained(project),
+        "train": freshness(project) is Freshness.CURRENT,
         "tryout": bool(course.test and course.test.passed),
     }
 

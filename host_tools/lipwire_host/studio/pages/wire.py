@@ -5,7 +5,7 @@ from flask import Blueprint, abort, request
 from werkzeug import Response
 
 from lipwire_host.project.fields import Edited
-from lipwire_host.project.freshness import is_stale
+from lipwire_host.project.freshness import Freshness, freshness
 from lipwire_host.project.sending import send_project
 from lipwire_host.project.wire_form import NEW_ROWS, form_texts, rows, save_wiring, wiring_problem
 from lipwire_host.project.wire_terms import field_name
@@ -15,6 +15,7 @@ from lipwire_host.studio.jobs import Job
 from lipwire_host.studio.refusals import refused
 
 pages = Blueprint("wire", __name__, url_prefix="/wire")
+UNVERIFIED_NOTE = "The model does not say which examples it learnt: train again if you have changed any. "
 
 
 @pages.get("")
@@ -48,13 +49,14 @@ def save() -> Response:
         return back(unsendable and f"This cannot be sent to a headset. {unsendable}", kind="note")
     if change.steps:
         tell(change)
-    if not project.model_path.exists() or is_stale(project):
+    if (state := freshness(project)) in (Freshness.MISSING, Freshness.STALE):
         return back("Nothing is sent: the model is missing or out of date. Train, then send.", kind="problem")
+    doubt = UNVERIFIED_NOTE * (state is Freshness.UNVERIFIED)
 
     def send(job: Job) -> str:
         outcome: list[str] = []
         workbench.without_camera(lambda: outcome.append(send_project(project, job.report, password, worse)))
-        return outcome[0]
+        return doubt + outcome[0]
 
     workbench.start("wire", "Sending", send)
     return back()
