@@ -24,6 +24,21 @@ from lipwire_host.studio.workbench import Workbench
 KEY = "test-key"
 PATIENCE_SECONDS = 120
 CHATTER = "wellthatwasagooddayandhowwereyoukeepingthen"
+# Describing every element that passes, and sending that to Python, takes longer than the rules do.
+RUN_AXE = """async () => {
+  const { passes, violations } = await axe.run({ resultTypes: ["violations"] });
+  return [passes.length, violations.map(({ id, nodes }) => [id, nodes[0].html])];
+}"""
+# An estimate, negative for Shift+Tab, that saves asking after each press. It is 0 only once it has the focus.
+TABS_TO = """(control) => {
+  const focus = document.activeElement;
+  const stops = [...document.querySelectorAll("a[href], button, input, select, textarea, summary, video")]
+    .filter((one) => one.tabIndex >= 0 && !one.disabled && one.checkVisibility());
+  const follows = (one, other) => other.compareDocumentPosition(one) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const [first, last, sign] = follows(control, focus) ? [focus, control, 1] : [control, focus, -1];
+  const between = stops.filter((one) => follows(one, first) && follows(last, one));
+  return control === focus ? 0 : sign * (between.length + 1);
+}"""
 # A word is broken if its letters lie on two lines.
 BROKEN_WORDS = """() => {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
@@ -48,6 +63,11 @@ class Puppet:
         self._random = np.random.default_rng(5)
         noise = np.random.default_rng(0).normal(0, 40, (2 * synthetic.HEIGHT, 2 * synthetic.WIDTH))
         self._skin = (150 + cv2.GaussianBlur(noise, (0, 0), 2)).astype(np.uint8)
+        self._resting = self._face(np.array(synthetic.REST))
+
+    def _face(self, shape):
+        drawn = synthetic._draw(self._skin, shape)
+        return cv2.resize(drawn, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
     @property
     def busy(self):
@@ -59,10 +79,7 @@ class Puppet:
         self._shapes.extend(shapes[(times * synthetic.STEPS_A_SECOND).astype(int)])
 
     def frame(self):
-        shape = self._shapes.popleft() if self._shapes else np.array(synthetic.REST)
-        face = cv2.resize(
-            synthetic._draw(self._skin, shape), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
-        )
+        face = self._face(self._shapes.popleft()) if self._shapes else self._resting
         self.seconds += 1 / synthetic.FPS
         noisy = face * self.light + self._random.normal(0, 1.5, face.shape)
         return Frame(np.clip(noisy, 0, 255).astype(np.uint8), self.seconds)
@@ -124,7 +141,7 @@ def follow_prompts(page, wearer, mistakes=None):
     state = page.url.partition("/enrol")[0].partition("/try")[0] + "/live/state"
     deadline, answered = time.monotonic() + 4 * PATIENCE_SECONDS, -10
     while time.monotonic() < deadline:
-        cue = page.request.get(state).json()["cue"]
+        cue, asked = page.request.get(state).json()["cue"], time.monotonic()
         if cue["phase"] == "done":
             return
         is_shown = not wearer.busy and page.locator("#cue-text").all_inner_texts() == [cue["text"]]
@@ -133,7 +150,9 @@ def follow_prompts(page, wearer, mistakes=None):
         elif is_shown and cue["phase"] == "mouth" and wearer.seconds - answered > 2.5:
             wearer.mouth((mistakes or {}).get(cue["text"], cue["text"]))
             answered = wearer.seconds
-        time.sleep(0.03)
+        time.sleep(0.1)
+        while wearer.busy and time.monotonic() < min(deadline, asked + 1):
+            time.sleep(0.02)
     raise AssertionError("the prompts did not end")
 
 
@@ -150,16 +169,19 @@ def serving(project):
 
 
 def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    """The headless shell is the same engine without the browser's own windows, at under half the cost."""
+    return playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
 
 
 def audit(page, name):
     """Fails on any finding of axe-core, or a broken word. Leaves a picture in $LIPWIRE_SCREENSHOTS."""
     if folder := os.environ.get("LIPWIRE_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
-    results = Axe().run(page).response
-    assert results["passes"]
-    assert [(found["id"], found["nodes"][0]["html"]) for found in results["violations"]] == [], name
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    passes, violations = page.evaluate(RUN_AXE)
+    assert passes
+    assert violations == [], name
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
     assert not (broken := page.evaluate(BROKEN_WORDS)), (name, broken)
 
@@ -177,8 +199,9 @@ def press(page, name, role="button"):
     control = page.get_by_role(role, name=name).first
     control.wait_for()
     page.wait_for_load_state()
-    for _ in range(200):
-        if control.evaluate("control => control === document.activeElement"):
+    for _ in range(20):
+        if not (tabs := control.evaluate(TABS_TO)):
             return page.keyboard.press("Enter")
-        page.keyboard.press("Tab")
+        for _ in range(abs(tabs)):
+            page.keyboard.press("Tab" if tabs > 0 else "Shift+Tab")
     raise AssertionError(f"the keyboard does not reach {name}")

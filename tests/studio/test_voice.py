@@ -1,10 +1,9 @@
-from playwright.sync_api import expect, sync_playwright
-from studio_rig import KEY, audit, launch_chromium, press, serving
+from playwright.sync_api import expect
+from studio_rig import KEY, audit, press, serving
 
 
-def test_the_voice_is_recorded_only_while_its_box_is_ticked(project):
-    with serving(project) as address, sync_playwright() as playwright:
-        page = launch_chromium(playwright).new_page()
+def test_the_voice_is_recorded_only_while_its_box_is_ticked(page, project):
+    with serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
         page.goto(f"{address}/fit")
         page.get_by_text("Use your voice too").click()
