@@ -46,7 +46,8 @@ def _has_moved_on(project: Project, rename: Change) -> bool:
     old, new = rename.renamed
     holders = [
         recording.label_file
-        for recording in project.examples.recordings() + project.trash.recordings()
+        for shelf in (project.examples, project.trash, project.under_review)
+        for recording in shelf.recordings()
         if any(same_name(label.text, new) for label in recording.labels)
     ]
     if any(same_name(name, new) for name in names_in(project.wiring.config())):
