@@ -22,7 +22,6 @@ import likeness
 import methods
 import protocols
 import retraining
-import review
 import rounding
 import sentences
 import speed
@@ -47,7 +46,6 @@ PARTS = {
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
-    "review": review.run,
     "fusion": fusion.run,
     "fusion-commands": fusion.run_commands,
     "likeness": likeness.run,
