@@ -25,6 +25,7 @@ import retraining
 import rounding
 import sentences
 import speed
+import talk
 import trust
 from bench import Bench
 
@@ -46,6 +47,7 @@ PARTS = {
     "cross-validation": cross_validation.run,
     "ablation": cross_validation.run_ablation,
     "cutting": cutting.run,
+    "talk": talk.run,
     "fusion": fusion.run,
     "fusion-commands": fusion.run_commands,
     "likeness": likeness.run,

@@ -32,6 +32,7 @@ LAYERS = {
         demo evaluation remote viseme_stream
         project
         enrolment review
+        talk
         studio
         cli
     """,

@@ -134,8 +134,8 @@ def test_a_slot_is_inserted_as_text():
 
 
 def test_a_spoken_phrase_holds_the_slot(headset, loudspeaker, monkeypatch):
-    spoken, speak = [], phrases._speak
-    monkeypatch.setattr(phrases, "_speak", lambda text, *more: spoken.append(text) or speak(text, *more))
+    spoken, speak = [], phrases.synthesise
+    monkeypatch.setattr(phrases, "synthesise", lambda text, *more: spoken.append(text) or speak(text, *more))
     loudspeaker.write_bytes(b"")
     toml = "feedback.tones = false\n" + ALWAYS + 'speed = { slots.rpm = "*", say = "{rpm:joined} turns" }'
     headset(toml, grammar=GRAMMAR).wait_for(ready=True).mouth("speed four five")

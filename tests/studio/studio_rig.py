@@ -168,9 +168,9 @@ def serving(project):
         workbench.without_camera()
 
 
-def launch_chromium(playwright):
+def launch_chromium(playwright, *flags):
     """The headless shell is the same engine without the browser's own windows, at under half the cost."""
-    return playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
+    return playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell"), args=flags)
 
 
 def audit(page, name):

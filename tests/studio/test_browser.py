@@ -23,6 +23,8 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
     scene = film(tmp_path / "scene.mp4", ["listen", "move up"])
     with stand_in(tmp_path, camera=scene, set_up=False) as device, serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
+        audit(page, "use")
+        press(page, "Set up a machine")
         page.get_by_label("Address").fill(device.target)
         page.get_by_text("A new Pi").click()
         page.get_by_label("Install lipwire").check()
@@ -37,7 +39,7 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
 
         # The stand-in's camera plays a film, which cannot follow prompts.
         press(page, "Use this camera")
-        expect(page.get_by_role("heading", name="A camera here In use")).to_be_visible()
+        expect(page.get_by_role("heading", name="network camera In use")).to_be_visible()
         press(page, "It fits")
         for name, purpose in (("listen", "Wake phrase"), ("stop", "Stop phrase"), ("move up", "Command")):
             page.get_by_label("Purpose").select_option(label=purpose)

@@ -25,7 +25,7 @@ def lathe(project):
     return furnish(project)
 
 
-@pytest.mark.parametrize("name", starters())
+@pytest.mark.parametrize("name", [name for name, one in starters().items() if one.use != "talk"])
 def test_a_starter_set_has_a_wake_and_a_stop_and_passes_the_devices_checks(project, name):
     start_from(project, name)
     config = project.wiring.config()

@@ -15,6 +15,7 @@ from lipwire.text import printable_output
 
 VERBS = (
     "demo",
+    "talk",
     "studio",
     "vocabulary",
     "record",

@@ -1,6 +1,7 @@
 import argparse
 import threading
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 
 HELP = "Open the studio in a browser: fit, choose commands, enrol, train, try and flash."
@@ -15,21 +16,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PROJECT",
         help="the project's folder, made if need be (default: %(default)s)",
     )
-    parser.add_argument("--port", type=_port, default=0, help="on 127.0.0.1 (default: any free one)")
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    add_server_arguments(parser, "any free one")
 
 
 def run(args: argparse.Namespace) -> None:
     from lipwire_host.project.folder import Project
     from lipwire_host.studio.app import serve
 
+    serve(Project.open(args.folder), [args.port or 0], announcing("The studio", args))
+
+
+def add_server_arguments(parser: argparse.ArgumentParser, usual_port: str) -> None:
+    parser.add_argument("--port", type=_port, help=f"on 127.0.0.1 (default: {usual_port})")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def announcing(title: str, args: argparse.Namespace) -> Callable[[str], None]:
     def ready(address: str) -> None:
-        print(f"The studio for {args.folder} is at {address}\nCtrl+C closes it.", flush=True)
+        print(f"{title} for {args.folder} is at {address}\nCtrl+C closes it.", flush=True)
         if not args.no_browser:
             # A browser in the terminal does not return until it is closed.
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve(Project.open(args.folder), args.port, ready)
+    return ready
 
 
 def _port(text: str) -> int:

@@ -1,14 +1,15 @@
-"""The camera that a project enrols with: the headset's, one of this computer's, or a video file."""
+"""A project's camera: the browser's, the headset's, one of this computer's, or a video file."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from lipwire.errors import CameraError, SettingError, VideoError
+from lipwire.errors import CameraError, LipwireError, SettingError, VideoError
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire.model import load_model
 from lipwire.model.manifest import Camera as EnrolledCamera
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import Camera
@@ -22,7 +23,7 @@ from lipwire_host.enrolment.monitor import DEFAULT_MOUTH
 from lipwire_host.enrolment.paths import typed_path
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change
-from lipwire_host.project.settings import HEADSET, Settings
+from lipwire_host.project.settings import BROWSER, HEADSET, Settings
 from lipwire_host.remote.preview import preview
 from lipwire_host.remote.ssh import check_target
 from lipwire_host.training.data.framing import camera_of
@@ -34,12 +35,15 @@ RELEASE_SECONDS, SILENCE_SECONDS = 15, 25
 
 
 def choose_camera(project: Project, camera: str, device: str = "", headset_source: str = "") -> Change:
-    """`camera` is "headset", a webcam's number, a V4L2 device, an MJPEG URL or a video file.
+    """`camera` is "browser", "headset", a webcam's number, a V4L2 device, an MJPEG URL or a video file.
 
     It replaces another camera only once it has given a usable picture, so that one must be closed first.
     """
     before = project.settings()
     device = device.strip() or before.device
+    if camera == BROWSER:
+        check_has_sound(camera, before.microphone)
+        return project.change("Chose the camera.", camera=camera)  # only the page can try it
     if camera != HEADSET:
         camera = str(_parsed(typed_path(camera), Path.cwd()))
     elif not device:
@@ -57,6 +61,13 @@ def choose_camera(project: Project, camera: str, device: str = "", headset_sourc
     return change
 
 
+def check_has_sound(camera: str | int, microphone: str) -> None:
+    if camera == BROWSER and microphone:
+        raise SettingError(
+            "The browser's camera comes without sound. Use another camera, or stop recording your voice."
+        )
+
+
 def _check_picture(project: Project, source: Source) -> None:
     with closing(LiveCamera(source)) as camera:
         check_shape(project.camera(), next(camera.pictures()))
@@ -67,12 +78,19 @@ def check_shape(camera: EnrolledCamera | None, frame: Frame) -> None:
     Meter(camera or camera_of(frame), DEFAULT_MOUTH).push(frame)
 
 
+def picture_to_match(project: Project) -> EnrolledCamera | None:
+    """That of the examples, or else of a model that came without them."""
+    with suppress(LipwireError):
+        return project.camera() or load_model(project.model_path).camera
+    return None
+
+
 def is_video_file(project: Project) -> bool:
     return _is_file(project, project.settings().camera)
 
 
 def _is_file(project: Project, camera: str | int) -> bool:
-    return camera not in ("", HEADSET) and isinstance(_parsed(camera, project.folder), Path)
+    return camera not in ("", BROWSER, HEADSET) and isinstance(_parsed(camera, project.folder), Path)
 
 
 def can_prompt(project: Project) -> bool:
@@ -80,7 +98,8 @@ def can_prompt(project: Project) -> bool:
 
 
 def check_can_prompt(project: Project) -> None:
-    source_for(project)
+    if project.settings().camera != BROWSER:
+        source_for(project)
     if is_video_file(project):
         raise SettingError("A video file cannot follow prompts. Choose a camera, or have the video labelled.")
 
@@ -93,7 +112,9 @@ def source_for(project: Project, settings: Settings | None = None, headset_sourc
     """The optional arguments stand in for what the project has stored."""
     settings = settings or project.settings()
     if settings.camera == "":
-        raise SettingError("No camera is chosen yet. Choose the headset, or a camera of this computer.")
+        raise SettingError("No camera is chosen yet. Choose one of this computer, or the headset.")
+    if settings.camera == BROWSER:
+        raise SettingError("The project uses a browser's camera. Use the studio, or give --camera 0.")
     # The device will ask its camera for the same mode.
     mode = Mode.chosen(project.wiring.config().camera, project.camera() or DEFAULT_MODE)
     if settings.camera == HEADSET:

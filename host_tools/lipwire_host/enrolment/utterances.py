@@ -33,6 +33,10 @@ class BurstDetector:
         self.began: float | None = None
         self.moved = -np.inf
 
+    @property
+    def under_way(self) -> Burst | None:
+        return None if self.began is None else Burst(self.began, self.moved, self._peak > PEAK_MARGIN)
+
     def push(self, seconds: float, movement: float) -> Burst | None:
         """Returns a burst once the lips have rested after it."""
         self._movements.append(movement)
@@ -45,6 +49,6 @@ class BurstDetector:
                 self.began, self._peak = self.moved, 0.0
             self._peak = max(self._peak, strength)
         elif self.began is not None and seconds - self.moved > PHRASE_PAUSE_SECONDS:
-            began, self.began = self.began, None
-            return Burst(began, self.moved, self._peak > PEAK_MARGIN)
+            burst, self.began = self.under_way, None
+            return burst
         return None

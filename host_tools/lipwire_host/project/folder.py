@@ -20,7 +20,7 @@ from lipwire_host.language.cover import word_beyond
 from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES, compile_text
 from lipwire_host.project.documents import editing, put
 from lipwire_host.project.history import Change, History, changing
-from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, Settings
+from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, TALK, Settings
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.project.wiring import Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
@@ -127,6 +127,13 @@ class Project:
         for label in self.sentences():
             labels.setdefault(spellings.setdefault(name_key(label.text), label.text), []).append(label)
         return labels
+
+    def commands_to_learn(self) -> dict[str, list[Label]]:
+        """For talking, a phrase may wait for its first example while the others are in use."""
+        commands = self.commands()
+        if self.settings().use != TALK or self.grammar():
+            return commands
+        return {name: labels for name, labels in commands.items() if labels} or commands
 
     def groups(self) -> dict[str | None, list[Recording]]:
         """The recordings of one command, or of decoys, alone. Mixed takes and sentences are under None."""

@@ -60,7 +60,7 @@ def _changed_since_training(project: Project, recordings: list[Recording]) -> bo
 def _has_same_commands(model: Model, project: Project) -> bool:
     if model.grammar or project.grammar():
         return model.grammar == project.grammar()
-    return set(map(name_key, model.commands)) == set(map(name_key, project.commands()))
+    return set(map(name_key, model.commands)) == set(map(name_key, project.commands_to_learn()))
 
 
 def _sees_oval(model: Model, project: Project) -> bool:

@@ -91,7 +91,7 @@ class Report(BaseModel):
 
 def recipe_for(project: Project) -> Recipe:
     """Refuses a project that cannot be trained yet."""
-    commands = project.commands()
+    commands = project.commands_to_learn()
     if not commands:
         raise RecordingError("There are no commands yet. Choose some, and record examples of them.")
     for name, labels in commands.items():
@@ -104,12 +104,12 @@ def recipe_for(project: Project) -> Recipe:
     )
 
 
-def train_project(project: Project, progress: Progress = quietly) -> Report:
-    """Raises `WorseModelError` rather than replace a better model."""
+def train_project(project: Project, progress: Progress = quietly, keep_better: bool = True) -> Report:
+    """With `keep_better`, it raises `WorseModelError` rather than replace a better model."""
     with project.history.locked():
         recipe, commands, recordings = recipe_for(project), project.commands(), project.examples.recordings()
     trained = train(recordings, recipe, Cache(default_folder()), progress)
-    comparison = compare_with_present(project, trained.model, recordings, progress)
+    comparison = compare_with_present(project, trained.model, recordings, progress) if keep_better else None
     save_model(trained.model, project.folder / CANDIDATE)
     outcomes = tally(trained.trials, trained.tried.knows).known
     left_out = [*trained.left_out, *copy_notes(trained.copies).values()]

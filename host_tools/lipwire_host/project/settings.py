@@ -1,6 +1,6 @@
 """The keys of project.toml. Stored projects depend on these names."""
 
-from typing import Annotated
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
@@ -10,7 +10,8 @@ from lipwire.service.config.values import Fraction, OneOrMore
 from lipwire_host.training.data.locate import Mouth
 
 FORMAT = 1
-HEADSET = "headset"
+HEADSET, BROWSER = "headset", "browser"
+TALK: Final = "talk"
 MAX_COMMANDS = 100
 
 
@@ -24,11 +25,16 @@ class Guide(Table):
 
 class Settings(Table):
     format: int = FORMAT
+    use: Literal["", "talk", "home", "machine"] = ""
     commands: Annotated[list[Name], OneOrMore, Field(max_length=MAX_COMMANDS)] = Field(default_factory=list)
     device: str = ""
     camera: str | int = ""
     microphone: str = ""  # beside that camera; without one, no sound is recorded
     mouth: Guide | None = None
+    # The talk screen's.
+    voice: Annotated[str, Field(max_length=500)] = ""
+    scan_seconds: Annotated[float, Field(ge=0, le=10)] = 0  # from one button to the next; 0 is no scanning
+    learning_paused: bool = False
 
     @property
     def placed_mouth(self) -> Mouth | None:

@@ -14,6 +14,7 @@ from lipwire_host.resources import data_folder
 class Starter(NamedTuple):
     title: str
     about: str
+    use: str
     commands: list[str]
     device: dict[str, Any]
 
@@ -34,7 +35,8 @@ def start_from(project: Project, name: str) -> Change:
         if project.commands():
             raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
         with in_form_terms(), project.wiring.editing(change) as stored:
-            stored.setdefault("gate", {}).update(starter.device["gate"])
+            if gate := starter.device["gate"]:
+                stored.setdefault("gate", {}).update(gate)
             for command, rule in starter.device["commands"].items():
                 table = table_of(stored, command)
                 table.update(rule | table)

@@ -5,7 +5,7 @@ import mimetypes
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flask import Flask, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -13,10 +13,23 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 
 from lipwire.errors import LipwireError, SettingError
+from lipwire_host.enrolment.browser_camera import MAX_BATCH_BYTES
 from lipwire_host.project.folder import Project
 from lipwire_host.studio.context import posting_page, step_to_resume
-from lipwire_host.studio.guard import HOSTS, MAX_REQUEST_BYTES, guard
-from lipwire_host.studio.pages import changes, choose, enrol, fit, live, review, train, tryout, wire
+from lipwire_host.studio.guard import HOSTS, guard
+from lipwire_host.studio.pages import (
+    changes,
+    choose,
+    enrol,
+    fit,
+    live,
+    review,
+    talk,
+    train,
+    tryout,
+    use,
+    wire,
+)
 from lipwire_host.studio.refusals import Refusals, refused
 from lipwire_host.studio.workbench import Workbench
 
@@ -34,7 +47,7 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
     refusals = app.extensions["refusals"] = Refusals()
     app.jinja_env.globals["refused"] = refused
     guard(app, key, port)
-    for module in (fit, choose, enrol, train, tryout, wire, live, review, changes):
+    for module in (use, fit, choose, enrol, train, tryout, wire, talk, live, review, changes):
         app.register_blueprint(module.pages)
 
     @app.get("/")
@@ -60,23 +73,32 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
     return app
 
 
-def serve(project: Project, port: int, ready: Callable[[str], None]) -> None:
-    """Until interrupted. Port 0 is any free one. `ready` is given the address."""
+def _listen(ports: Sequence[int]) -> socket.socket:
     try:
-        listener = socket.create_server((HOSTS[0], port))
+        return socket.create_server((HOSTS[0], ports[0]))
     except OSError as error:
+        if ports[1:]:
+            return _listen(ports[1:])
         reason = os.strerror(error.errno or 0)
-        raise SettingError(f"Port {port} cannot be used: {reason}. Give another, or leave it out.") from error
+        raise SettingError(
+            f"Port {ports[0]} cannot be used: {reason}. Give another, or leave it out."
+        ) from error
+
+
+def serve(project: Project, ports: Sequence[int], ready: Callable[[str], None], path: str = "/") -> None:
+    """Until interrupted, on the first free port; 0 is any. `ready` is given the address of `path`."""
+    listener = _listen(ports)
     key, port, workbench = secrets.token_urlsafe(16), listener.getsockname()[1], Workbench(project)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no news
     server = create_server(
         create_app(workbench, key, port),
         sockets=[listener],
         threads=THREADS,
-        max_request_body_size=MAX_REQUEST_BYTES,
+        max_request_body_size=MAX_BATCH_BYTES + 1,
+        inbuf_overflow=MAX_BATCH_BYTES + 1,  # or frames would pass through a temporary file
     )
     try:
-        ready(f"http://{HOSTS[0]}:{port}/?key={key}")
+        ready(f"http://{HOSTS[0]}:{port}{path}?key={key}")
         server.run()
     finally:
         server.close()

@@ -11,6 +11,7 @@ from lipwire_host.enrolment.cameras import can_prompt
 from lipwire_host.enrolment.course import NextStep, Stage, next_step
 from lipwire_host.project.freshness import Freshness, freshness
 from lipwire_host.project.history import Change
+from lipwire_host.project.settings import TALK
 from lipwire_host.studio.workbench import Workbench
 
 STEPS = {
@@ -21,6 +22,7 @@ STEPS = {
     "tryout": "Try",
     "wire": "Wire",
 }
+TALK_STEPS = {"fit": "Fit", "choose": "Choose", "enrol": "Enrol", "train": "Train", "talk": "Talk"}
 LAST_STEP = ".step"
 MAX_NOTICE_LENGTH = 1500  # a notice travels in a cookie
 
@@ -28,6 +30,10 @@ MAX_NOTICE_LENGTH = 1500  # a notice travels in a cookie
 def bench() -> Workbench:
     workbench: Workbench = current_app.extensions["workbench"]
     return workbench
+
+
+def steps_shown() -> dict[str, str]:
+    return TALK_STEPS if bench().project.settings().use == TALK else STEPS
 
 
 def finished_steps(course: NextStep) -> dict[str, bool]:
@@ -44,14 +50,16 @@ def finished_steps(course: NextStep) -> dict[str, bool]:
 def step_to_resume() -> str:
     """The step that was open last. Until the first round is recorded, it is the first unfinished one."""
     project = bench().project
-    course = next_step(project)
+    course, settings, steps = next_step(project), project.settings(), steps_shown()
+    if not settings.use and settings.camera == "" and course.stage is Stage.CHOOSE:
+        return "use"
     if course.stage not in (Stage.CHOOSE, Stage.FIRST_ROUND):
         with suppress(OSError, ValueError):
-            if (step := (project.folder / LAST_STEP).read_text("ascii")) in STEPS:
+            if (step := (project.folder / LAST_STEP).read_text("ascii")) in steps:
                 return step
     finished = finished_steps(course)
     finished["fit"] |= finished["enrol"]  # videos can be added with no camera
-    return next(step for step in STEPS if not finished.get(step))
+    return next(step for step in steps if not finished.get(step))
 
 
 def show(template: str, **values: object) -> str:
@@ -68,9 +76,13 @@ def show(template: str, **values: object) -> str:
         with suppress(OSError):
             (project.folder / LAST_STEP).write_text(step, "ascii")
     workbench.follow_oval()
+    talking = project.settings().use == TALK
     return render_template(
         template,
-        steps=STEPS,
+        steps=steps_shown(),
+        step_names=STEPS,
+        talking=talking,
+        noun="phrase" if talking else "command",
         this_step=step,
         notices=session.pop("notices", []),
         course=(course := next_step(project)),

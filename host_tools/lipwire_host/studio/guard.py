@@ -32,14 +32,12 @@ def guard(app: Flask, key: str, port: int) -> None:
         if request.headers.get("Origin", own if reading else None) != own:
             abort(403, "That request came from another site, so the studio refused it.")
         if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
-            abort(
-                403, "Another site led here. Put the address that lipwire studio printed in the address bar."
-            )
+            abort(403, "Another site led here. Put the address that lipwire printed in the address bar.")
         if secrets.compare_digest(request.args.get("key", "").encode(), key.encode()):
             session["admitted"] = True
-            return redirect("/")
+            return redirect("/talk" if request.path == "/talk" else "/")
         if not session.get("admitted") and request.endpoint != "static":
-            abort(403, "Open the whole address that lipwire studio printed in the terminal, with its key.")
+            abort(403, "Open the whole address that lipwire printed in the terminal, with its key.")
         return None
 
     @app.after_request

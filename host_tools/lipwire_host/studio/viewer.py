@@ -7,10 +7,12 @@ from contextlib import closing
 
 from lipwire.errors import LipwireError
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire_host.enrolment.browser_camera import BrowserCamera
 from lipwire_host.enrolment.cameras import LiveCamera, source_for
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
+from lipwire_host.project.settings import BROWSER, TALK
 
 IDLE_SECONDS = 30
 
@@ -21,10 +23,12 @@ class Viewer:
     def __init__(
         self, project: Project, lock: threading.RLock, listener: Callable[[MouthMonitor, list[Burst]], None]
     ) -> None:
-        self.monitor = MouthMonitor(project.camera(), project.settings().placed_mouth)
+        settings = project.settings()
+        # A whole face is followed in a picture of any shape.
+        self.monitor = MouthMonitor(None if settings.use == TALK else project.camera(), settings.placed_mouth)
         self.problem = ""
         self.wanted_at, self._shown_at = time.monotonic(), -float("inf")
-        self._camera = LiveCamera(source_for(project))
+        self.camera = BrowserCamera() if settings.camera == BROWSER else LiveCamera(source_for(project))
         self._lock, self._listener = lock, listener
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="viewer", daemon=True)
@@ -45,8 +49,8 @@ class Viewer:
 
     def _run(self) -> None:
         try:
-            with closing(self._camera):
-                for frame in self._camera.frames():
+            with closing(self.camera):
+                for frame in self.camera.frames():
                     if self._closing.is_set() or time.monotonic() - self.wanted_at > IDLE_SECONDS:
                         return
                     if frame:

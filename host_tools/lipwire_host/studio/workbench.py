@@ -12,6 +12,7 @@ from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change
+from lipwire_host.studio.bedside import Bedside
 from lipwire_host.studio.jobs import Job, Work
 from lipwire_host.studio.learning import TRAINING, Learner
 from lipwire_host.studio.viewer import Viewer
@@ -19,6 +20,7 @@ from lipwire_host.training.data.locate import Mouth
 
 # A page that has been silent for this long is closed or hidden, and nobody sees its prompt.
 ATTENTION_SECONDS = 1.5
+TALK_ATTENTION_SECONDS = 10  # a busy computer must not lose a phrase
 
 
 class Workbench:
@@ -29,7 +31,8 @@ class Workbench:
         self.job: Job | None = None
         self.viewer: Viewer | None = None
         self.learner = Learner(project)
-        self._attended_at = -float("inf")
+        self._bedside: Bedside | None = None
+        self._attended_at = self._talked_at = -float("inf")
         self._camera_free = threading.Lock()
 
     def look(self, attending: bool) -> Viewer | None:
@@ -47,6 +50,13 @@ class Workbench:
             return self.viewer
         finally:
             self._camera_free.release()
+
+    def talk(self) -> Bedside:
+        """The talk screen is open."""
+        with self.lock:
+            self._bedside = self._bedside or Bedside(self.project, self.lock)
+            self._talked_at = time.monotonic()
+            return self._bedside
 
     @contextmanager
     def camera_released(self) -> Iterator[None]:
@@ -100,8 +110,11 @@ class Workbench:
             self.job = Job(step, title, work)
 
     def _step(self, monitor: MouthMonitor, bursts: list[Burst]) -> None:
-        if activity := self.activity:
-            if time.monotonic() - self._attended_at < ATTENTION_SECONDS:
-                activity.step(monitor, bursts)
-            else:
-                activity.pause()
+        activity = self.activity
+        if activity and time.monotonic() - self._attended_at < ATTENTION_SECONDS:
+            activity.step(monitor, bursts)
+            return  # what is mouthed for a prompt is not spoken
+        if activity:
+            activity.pause()
+        if self._bedside and time.monotonic() - self._talked_at < TALK_ATTENTION_SECONDS:
+            self._bedside.step(monitor, bursts)

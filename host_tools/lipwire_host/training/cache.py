@@ -93,7 +93,7 @@ class Cache:
             write_atomically(path, _packed(made), durable=False)
         return made
 
-    def prune(self) -> None:
+    def prune(self, max_bytes: int | None = None) -> None:
         """Drop the entries unused for longest, down to the size limit."""
         with contextlib.suppress(OSError):
             entries = (
@@ -102,7 +102,7 @@ class Cache:
             total = 0
             for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
                 total += status.st_size
-                if total > MAX_CACHE_BYTES:
+                if total > (MAX_CACHE_BYTES if max_bytes is None else max_bytes):
                     path.unlink()
 
 

@@ -41,10 +41,11 @@ def load_phrases(config: Config) -> dict[str, Phrase]:
 
 def _spoken(text: str, voice: str, key: str, slots: Slots | None) -> Samples:
     filled = fill(text, slots)
-    return _decode(_speak(filled, voice, key), key) if filled.strip() else np.zeros(0, np.int16)
+    return _decode(synthesise(filled, voice, key), key) if filled.strip() else np.zeros(0, np.int16)
 
 
-def _speak(text: str, voice: str, key: str) -> BinaryIO:
+def synthesise(text: str, voice: str, key: str) -> BinaryIO:
+    """A WAV file. `key` is blamed if espeak-ng is missing."""
     plain = text.replace("[", "[ ")  # espeak-ng reads [[ ]] as phonemes
     command = ["espeak-ng", "--stdout", "--stdin", "-b", "1", "-v", voice]
     try:

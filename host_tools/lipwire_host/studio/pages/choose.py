@@ -8,6 +8,7 @@ from lipwire_host.language.vocabulary import ADVICE, by_kind, check_grammar, che
 from lipwire_host.project.fields import about
 from lipwire_host.project.grammars import earlier_grammars, set_grammar
 from lipwire_host.project.phrases import add_command, remove_command, rename_command, set_role
+from lipwire_host.project.settings import TALK
 from lipwire_host.project.starters import start_from, starters
 from lipwire_host.project.wire_terms import field_name
 from lipwire_host.project.wiring import ROLE_NAMES, Role, role_from, role_of
@@ -16,6 +17,7 @@ from lipwire_host.studio.context import back, bench, show, tell
 from lipwire_host.studio.refusals import refused
 
 pages = Blueprint("choose", __name__, url_prefix="/choose")
+TALK_ROLE_NAMES = {Role.ORDINARY: "Something to say", Role.URGENT: ROLE_NAMES[Role.URGENT]}
 
 
 @pages.get("")
@@ -24,15 +26,17 @@ def page() -> str:
     commands, grammar, config = project.commands(), project.grammar(), project.wiring.config()
     concerns = check_grammar(grammar, Lexicon()) if grammar else check_phrases(commands, Lexicon())
     draft = as_jsgf(commands) if commands else read_text(data_folder("models") / "lathe.jsgf")
-    stored = project.grammar_text()
+    stored, use = project.grammar_text(), project.settings().use
     return show(
         "choose.html",
         commands=commands,
         roles={name: role_of(config, name) for name in commands},
-        role_names=ROLE_NAMES,
+        role_names=TALK_ROLE_NAMES if use == TALK else ROLE_NAMES,
         field_name=field_name,
         needs_wake=config.gate.has_wake,
-        sets=starters(),
+        sets={
+            name: one for name, one in starters().items() if one.use == use or (not use and one.use != TALK)
+        },
         concerns=by_kind(concerns),
         advice=ADVICE,
         text=refusal.form.get("grammar", stored if grammar else draft),

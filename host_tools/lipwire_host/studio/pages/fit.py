@@ -5,11 +5,11 @@ from werkzeug import Response
 
 from lipwire.errors import VideoError
 from lipwire.service.config.values import DEFAULT_MICROPHONE
-from lipwire_host.enrolment.cameras import choose_camera, is_video_file
+from lipwire_host.enrolment.cameras import check_has_sound, choose_camera, is_video_file
 from lipwire_host.enrolment.meter import mouth_in
 from lipwire_host.enrolment.monitor import DEFAULT_MOUTH
 from lipwire_host.project.fields import about
-from lipwire_host.project.settings import HEADSET
+from lipwire_host.project.settings import BROWSER, HEADSET
 from lipwire_host.remote.setup import set_up
 from lipwire_host.remote.ssh import check_target
 from lipwire_host.studio.context import back, bench, show
@@ -24,11 +24,12 @@ TALK_TENTHS = 40
 def page() -> str:
     project = bench().project
     settings = project.settings()
+    is_named = settings.camera in ("", BROWSER, HEADSET)
     return show(
         "fit.html",
         mouth=settings.placed_mouth or DEFAULT_MOUTH,
         source=project.wiring.source(),
-        kind="file" if is_video_file(project) else "headset" if settings.camera in ("", HEADSET) else "local",
+        kind="file" if is_video_file(project) else settings.camera if is_named else "local",
     )
 
 
@@ -69,6 +70,7 @@ def microphone() -> Response:
     workbench = bench()
     workbench.check_idle()
     name = (request.form["microphone"].strip() or DEFAULT_MICROPHONE) if "record" in request.form else ""
+    check_has_sound(workbench.project.settings().camera, name)
     summary = "Your voice is recorded from now on." if name else "No sound is recorded from now on."
     with workbench.camera_released():
         workbench.project.change(summary, microphone=name)

@@ -4,6 +4,7 @@ import cv2
 from flask import Blueprint, Response, abort, request
 
 from lipwire_host.enrolment.assessment import Assessment
+from lipwire_host.enrolment.browser_camera import MAX_BATCH_BYTES, BrowserCamera, frames_in
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.prompter import Prompter
 from lipwire_host.enrolment.prompting import Prompting
@@ -43,6 +44,17 @@ def state() -> dict[str, object]:
             answer["picture"] = activity.picture
             answer["attempts"] = list(map(_attempt, activity.attempts))
     return answer
+
+
+@pages.post("/frames")
+def receive() -> dict[str, object]:
+    """From the browser's own camera."""
+    request.max_content_length = MAX_BATCH_BYTES
+    width, height = (request.args.get(side, 0, type=int) for side in ("width", "height"))
+    frames, viewer = frames_in(request.get_data(), width, height), bench().viewer
+    if viewer and isinstance(viewer.camera, BrowserCamera):
+        viewer.camera.receive(request.args["sender"], frames)
+    return {}
 
 
 @pages.get("/<any(picture, template):kind>.jpg")

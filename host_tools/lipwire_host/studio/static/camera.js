@@ -1,7 +1,9 @@
 // The live picture, the guide on it, and the advice beside it.
+import { BrowserCamera } from "./browser_camera.js";
 import { byId, post, say } from "./page.js";
 
 const LIP_HEIGHT = 0.45; // of their width
+let own; // this browser's camera, if the project uses it
 
 function refresh(image) {
   if (image.complete) image.src = `/live/${image.id}.jpg?at=${performance.now()}`;
@@ -15,8 +17,8 @@ export function showCamera({ camera, problem }) {
   byId("view").hidden = byId("readout").hidden = !camera;
   byId("no-view").hidden = Boolean(camera);
   byId("reopen").hidden = !problem;
-  say(byId("camera-state"), problem || "Connecting to the camera…");
-  if (byId("placing")) byId("placing").hidden = Boolean(problem);
+  say(byId("camera-state"), problem || own?.problem || "Connecting to the camera…");
+  if (byId("placing")) byId("placing").hidden = Boolean(problem || own?.problem);
   if (!camera) return;
   const { size: [width, height], mouth, region: [x, y, across, down] } = camera;
   refresh(byId("picture"));
@@ -36,6 +38,8 @@ export function showCamera({ camera, problem }) {
 }
 
 export function startCamera() {
+  const video = byId("own-camera");
+  if (video) own = new BrowserCamera(video, JSON.parse(video.dataset.size), byId("which-camera"));
   byId("reopen").addEventListener("click", () => post("/fit/reopen"));
   const form = byId("mouth");
   if (!form) return;

@@ -11,7 +11,8 @@ export function say(element, text) {
 export async function ask(url, options = {}) {
   const response = await fetch(url, { headers: { Accept: "application/json" }, ...options }).catch(() => null);
   if (!response || response.status === 403) {
-    throw new Error("The studio has closed. All that you recorded is saved. Run lipwire studio to go on.");
+    const error = new Error("The studio has closed. All that you recorded is saved. Run lipwire studio to go on.");
+    throw Object.assign(error, { closed: true });
   }
   const answer = await response.json().catch(() => ({}));
   if (!response.ok) throw new Error(answer.problem ?? "The studio met a fault. The terminal has the details.");

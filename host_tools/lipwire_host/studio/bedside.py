@@ -1,0 +1,105 @@
+"""What the talk screen holds in memory: the conversation, its model, and whether there is more to learn."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+
+from lipwire.errors import LipwireError, RecordingError
+from lipwire.model import load_model
+from lipwire_host.enrolment.monitor import MouthMonitor
+from lipwire_host.enrolment.utterances import Burst
+from lipwire_host.project.folder import Project
+from lipwire_host.project.freshness import is_trained
+from lipwire_host.project.report import last_report
+from lipwire_host.recordings.labels import Label
+from lipwire_host.studio.jobs import Job
+from lipwire_host.talk import kept
+from lipwire_host.talk.conversation import Conversation, Reader, sees_mouth, with_pause
+from lipwire_host.talk.trust import trusted_phrases
+
+UNDOABLE_EXAMPLES = 50
+
+
+class Bedside:
+    """`conversation` is used under `lock`. `news` is notified when its utterances change.
+
+    `revision` counts the changes to the phrases, the examples and the model.
+    """
+
+    def __init__(self, project: Project, lock: threading.RLock) -> None:
+        self._project, self.news = project, threading.Condition(lock)
+        self.conversation = Conversation()
+        self.reader: Reader | None = None
+        self.revision = 0
+        self.is_due = True  # to load the model, and to train it if it is out of date
+        self._kept: deque[tuple[str, str]] = deque(maxlen=UNDOABLE_EXAMPLES)
+
+    @property
+    def mark(self) -> str:
+        """Differs whenever the page has something new to show of the utterances."""
+        return "".join(one.id[:4] + "." * bool(one.frames) for one in self.conversation.utterances)
+
+    def step(self, monitor: MouthMonitor, bursts: list[Burst]) -> None:
+        before = self.mark
+        self.conversation.step(monitor, with_pause(monitor, bursts) if sees_mouth(monitor) else [])
+        if self.mark != before:
+            self.news.notify_all()
+
+    def answer(self, utterance_id: str, text: str) -> bool:
+        """The user has said what an utterance was. Returns whether it is kept as an example."""
+        with self.news:
+            if utterance := self.conversation.find(utterance_id):
+                utterance.answered, frames = True, self.conversation.cut(utterance)
+        if self._project.settings().learning_paused:
+            return False
+        if not utterance:
+            raise RecordingError("That was too long ago to keep as an example.")
+        self.take_back(utterance_id)
+        recording = kept.keep_example(self._project, frames, Label(utterance.start, utterance.end, text))
+        self._kept.append((utterance_id, self._project.examples.name_of(recording)))
+        self.changed()
+        return True
+
+    def take_back(self, utterance_id: str) -> bool:
+        """Erases its example, and returns whether there was one."""
+        names = [name for one, name in self._kept if one == utterance_id]
+        for name in names:
+            self._kept.remove((utterance_id, name))
+            with suppress(RecordingError):  # it is erased already
+                kept.erase_example(self._project, name)
+        return bool(names)
+
+    def changed(self) -> None:
+        self.is_due, self.revision = True, self.revision + 1
+
+    def forget(self) -> None:
+        """Call this once no example is left."""
+        with self.news:
+            self.conversation.utterances = []
+            self._use(None)
+        kept.erase_model(self._project)
+
+    def catch_up(self, job: Job) -> str:
+        """The work of a job. The old model stays in use meanwhile."""
+        project = self._project
+        with suppress(LipwireError):  # a damaged one is replaced below, if there are examples
+            self._load()
+        if kept.has_examples(project) and not is_trained(project):
+            kept.learn(project, job.progress)
+            if not kept.has_examples(project):  # they were erased as the training ended
+                self.forget()
+        self._load()
+        return "The model has learnt all your examples."
+
+    def _load(self) -> None:
+        project = self._project
+        if project.model_path.exists():
+            model, known = load_model(project.model_path), self.reader
+            if not known or known.model.manifest != model.manifest:
+                trusted = trusted_phrases(model, last_report(project))
+                self._use(Reader(model, trusted, project.wiring.config().recognition))
+
+    def _use(self, reader: Reader | None) -> None:
+        with self.news:
+            self.reader, self.revision = reader, self.revision + 1
+            self.conversation.use(reader)

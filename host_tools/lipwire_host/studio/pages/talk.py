@@ -1,0 +1,161 @@
+"""The talk screen. The page itself reads nothing of the project, so its call for help always loads."""
+
+import shutil
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from lipwire.errors import SettingError
+from lipwire.events import Picture
+from lipwire.service.outputs.phrases import synthesise
+from lipwire_host.enrolment.cameras import picture_to_match
+from lipwire_host.project.phrases import add_command
+from lipwire_host.project.settings import BROWSER
+from lipwire_host.studio.bedside import Bedside
+from lipwire_host.studio.context import bench
+from lipwire_host.studio.learning import TRAINING
+from lipwire_host.studio.viewer import Viewer
+from lipwire_host.talk import kept
+from lipwire_host.talk.board import phrases_of
+from lipwire_host.talk.conversation import sees_mouth
+
+pages = Blueprint("talk", __name__, url_prefix="/talk")
+LONGEST_WAIT_SECONDS = 0.4
+MAX_SPOKEN_CHARACTERS = 500
+
+
+@pages.get("")
+def page() -> str:
+    bench().talk().changed()  # the studio may have changed the project
+    return render_template("talk.html", max_characters=MAX_SPOKEN_CHARACTERS)
+
+
+@pages.get("/state")
+def state() -> dict[str, object]:
+    """Answers as soon as the utterances differ from the page's `mark`, and otherwise after a short wait."""
+    workbench, bedside = bench(), bench().talk()
+    viewer = workbench.look(attending=False)
+    with bedside.news:
+        bedside.conversation.held = request.args.get("held", "")
+        if bedside.is_due and not (workbench.job and workbench.job.running):
+            bedside.is_due = False
+            workbench.start("train", TRAINING, bedside.catch_up)
+        bedside.news.wait_for(lambda: bedside.mark != request.args.get("mark"), LONGEST_WAIT_SECONDS)
+        job = workbench.job
+        now = viewer.monitor.seconds if viewer and viewer.monitor.frames else 0
+        return {
+            "mark": bedside.mark,
+            "revision": bedside.revision,
+            "utterances": [
+                {
+                    "id": one.id,
+                    "sure": one.sure,
+                    "over": bool(one.frames),
+                    "seconds_ago": now - one.end,
+                    "seconds": one.end - one.start,
+                    "alternatives": [guess.as_json() for guess in one.guesses],
+                }
+                for one in bedside.conversation.utterances
+            ],
+            "problem": viewer.problem if viewer else "",
+            "live": bool(viewer and viewer.live),
+            "advice": _advice(viewer, bedside) if viewer else "",
+            "learning": bedside.is_due or bool(job and job.running),
+            "failure": job.outcome if job and not job.running and job.failed else "",
+        }
+
+
+def _advice(viewer: Viewer, bedside: Bedside) -> str:
+    faults = {check.topic: check.advice for check in viewer.monitor.checks if check.advice}
+    if not sees_mouth(viewer.monitor) and "Light" not in faults:
+        return "Looking for your mouth."
+    if advice := faults.get("Light") or faults.get("Frame rate"):
+        return advice
+    picture = bedside.reader.stream.picture if bedside.reader else Picture.OK
+    return "" if picture in (Picture.OK, Picture.SETTLING) else f"The picture is not clear: {picture}."
+
+
+@pages.get("/project")
+def project() -> dict[str, object]:
+    project, reader = bench().project, bench().talk().reader
+    settings, camera, shelf = project.settings(), picture_to_match(project), project.examples
+    return {
+        "phrases": [
+            phrase._asdict() | {"trusted": bool(reader and reader.trusts(phrase.text))}
+            for phrase in phrases_of(project)
+        ],
+        "examples": [
+            {
+                "name": (name := shelf.name_of(recording)),
+                "texts": list(dict.fromkeys(label.text for label in recording.labels)),
+                "video": url_for("enrol.takes.video", place="examples", name=name),
+            }
+            for recording in reversed(shelf.recordings())
+        ],
+        "set_aside": len(project.trash.recordings()) + len(project.under_review.recordings()),
+        "folder": project.folder.name,
+        "own_camera": settings.camera == BROWSER,
+        "size": [camera.width, camera.height] if camera else None,
+        "has_espeak": bool(shutil.which("espeak-ng")),
+        **settings.model_dump(include={"voice", "scan_seconds", "learning_paused"}),
+    }
+
+
+@pages.post("/answer")
+def answer() -> dict[str, object]:
+    return {"kept": bench().talk().answer(request.form["utterance"], request.form["text"])}
+
+
+@pages.post("/undo")
+def undo() -> dict[str, object]:
+    if bench().talk().take_back(request.form["utterance"]):
+        _after_erasing()
+    return {}
+
+
+@pages.post("/erase")
+def erase() -> dict[str, object]:
+    kept.erase_example(bench().project, request.form["example"])
+    _after_erasing()
+    return {}
+
+
+@pages.post("/erase-all")
+def erase_all() -> dict[str, object]:
+    kept.erase_examples(bench().project)
+    _after_erasing()
+    return {}
+
+
+def _after_erasing() -> None:
+    workbench = bench()
+    workbench.restart_training()
+    if not kept.has_examples(workbench.project):
+        workbench.talk().forget()
+    workbench.talk().changed()
+
+
+@pages.post("/add")
+def add() -> dict[str, object]:
+    add_command(bench().project, request.form["text"])
+    bench().talk().changed()
+    return {}
+
+
+@pages.post("/settings")
+def settings() -> dict[str, object]:
+    form = request.form
+    if (scan_seconds := form.get("scan_seconds", type=float)) is None:
+        abort(400)
+    values = {"voice": form["voice"], "scan_seconds": scan_seconds, "learning_paused": "learn" not in form}
+    bench().project.change("Changed the settings of Talk.", **values)
+    bench().talk().revision += 1
+    return {}
+
+
+@pages.post("/speech")
+def speech() -> Response:
+    """For a browser that has no voice of its own on this computer, as is usual on Linux."""
+    text, voice = request.form["text"], bench().project.wiring.config().feedback.voice
+    if len(text) > MAX_SPOKEN_CHARACTERS:
+        raise SettingError(f"That is over {MAX_SPOKEN_CHARACTERS} letters. Say it in parts.")
+    return Response(synthesise(text, voice, "Speech").read(), mimetype="audio/wav")

@@ -1,0 +1,84 @@
+// One switch: a mark moves from button to button, and Space or Enter presses the marked one.
+import { byId } from "../page.js";
+import { isCalling, isSwitchKey } from "./help.js";
+
+const USUAL_SECONDS = 1.5;
+const ROUNDS = 3; // and then it rests until the next press
+let automaticSeconds = 0;
+let timer;
+let marked;
+let pressed; // while the switch is down
+let tabbing = false; // whoever uses the Tab key gets the usual meaning of Space and Enter
+
+const usable = (selector) => [...document.querySelectorAll(selector)].filter((one) => !one.disabled && one.offsetParent);
+
+// The call for help is in every round.
+function buttons() {
+  if (isCalling()) return [byId("stop-alarm")];
+  if (!byId("lesson").hidden) return [byId("help"), ...usable("#lesson button")];
+  if (byId("phrases").classList.contains("asking")) return [byId("help"), ...usable("#board button"), byId("nothing")];
+  if (!byId("offer").hidden) return [...usable("#offer button"), byId("help"), ...usable("#actions button")];
+  return usable("#help, #actions button, #board button");
+}
+
+function mark(button) {
+  marked?.classList.remove("scanned");
+  marked = button;
+  marked?.classList.add("scanned");
+  marked?.scrollIntoView({ block: "nearest" });
+}
+
+export function stopScanning() {
+  clearTimeout(timer);
+  mark();
+}
+
+function scan(step = 0) {
+  stopScanning();
+  const all = buttons();
+  if (step >= ROUNDS * all.length) return;
+  mark(all[step % all.length]);
+  timer = setTimeout(scan, 1000 * (automaticSeconds || USUAL_SECONDS), step + 1);
+}
+
+export const useScanning = (seconds) => (automaticSeconds = seconds);
+
+// The buttons have changed.
+export function rescan() {
+  if (automaticSeconds && !isCalling()) scan();
+  else stopScanning();
+}
+
+function isSwitch(event) {
+  // A typing box that was left empty must not swallow the switch.
+  const inEmptyBox = event.target === byId("typed") && !event.target.value;
+  return isSwitchKey(event) && (inEmptyBox || (!tabbing && event.target !== byId("typed")));
+}
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Tab") {
+    tabbing = true;
+    stopScanning();
+  }
+  if (!isSwitch(event)) return;
+  event.preventDefault();
+  if (!event.repeat) {
+    clearTimeout(timer);
+    pressed = { button: marked, calling: isCalling() };
+  }
+});
+addEventListener("keyup", (event) => {
+  if (!pressed || !isSwitchKey(event)) return;
+  event.preventDefault();
+  const { button, calling } = pressed;
+  pressed = undefined;
+  stopScanning();
+  if (calling !== isCalling()) return; // it was held, to call for help
+  if (button?.isConnected) button.click();
+  else scan();
+});
+addEventListener("pointerdown", () => {
+  tabbing = false;
+  stopScanning();
+});
+addEventListener("help", stopScanning);
