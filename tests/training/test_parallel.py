@@ -1,6 +1,8 @@
 import itertools
 import threading
+import weakref
 
+import numpy as np
 import pytest
 
 from lipwire_host.training import parallel
@@ -35,3 +37,18 @@ def test_an_interrupt_ends_the_running_jobs():
     with pytest.raises(KeyboardInterrupt):
         parallel_map(endless, range(20), interrupt)
     assert not any(worker.is_alive() for worker in workers)
+
+
+def test_a_finished_job_keeps_no_memory_while_others_wait(monkeypatch):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 1)
+    kept = []
+
+    def job(_):
+        alive = sum(earlier() is not None for earlier in kept)
+        pictures = np.zeros(3)
+        kept.append(weakref.ref(pictures))
+        parallel.parallel_map(pictures.item, range(3))
+        return alive
+
+    # Nested, so that all the jobs are queued before the first one runs.
+    assert parallel.parallel_map(lambda _: parallel.parallel_map(job, range(4)), [0]) == [[0] * 4]

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any, TypeVar
 
 from lipwire_host.progress import Progress, quietly
@@ -50,9 +51,12 @@ def run_all(jobs: Iterable[Callable[[], Any]], progress: Progress, stage: str) -
 
 def _nested_map(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     """This thread runs each job that no idle thread has taken, so the pool cannot deadlock."""
-    futures: list[Future[Result]] = [_worker.pool.submit(function, item) for item in items]
-    own = {number: function(items[number]) for number, job in cancellable(enumerate(futures)) if job.cancel()}
-    return [own[number] if number in own else future.result() for number, future in enumerate(futures)]
+    jobs = [partial(function, item) for item in items]
+    futures: list[Future[Result]] = [_worker.pool.submit(lambda n: jobs[n](), n) for n in range(len(jobs))]
+    own = {number: jobs[number]() for number, job in cancellable(enumerate(futures)) if job.cancel()}
+    results = [own[number] if number in own else future.result() for number, future in enumerate(futures)]
+    jobs.clear()  # a cancelled job stays in the pool's queue, and would keep its recording's pictures alive
+    return results
 
 
 def cancellable(items: Iterable[Item]) -> Iterator[Item]:
