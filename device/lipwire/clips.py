@@ -7,9 +7,9 @@ from lipwire.decoding.acceptance import Thresholds, Verifier, as_command, thresh
 from lipwire.decoding.spotter import best_guess
 from lipwire.events import Command, Frame
 from lipwire.frontend.extractor import FeatureExtractor
+from lipwire.frontend.face_view import view_of
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import HOLD_SECONDS, all_pictures, held_at_ends, held_frames
-from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
 

@@ -19,9 +19,10 @@ from lipwire.errors import ModelError, VideoError
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
+from lipwire.frontend.face_view import view_of
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
-from lipwire.frontend.view import view_of
+from lipwire.frontend.view import View
 from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
@@ -114,6 +115,7 @@ class Recognizer:
         self.may_have_missed_stop = False
         self._check: PictureCheck | None = None
         self._last_picture, self._last_seconds = b"", -math.inf
+        self._view.reset()
         self._restart()
 
     def push(self, frame: Frame) -> list[Command]:
@@ -128,9 +130,7 @@ class Recognizer:
         self.may_have_missed_stop = False
         if not (self._activity and self._activity.dozing and self._check):
             return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
-        skipped, frames = self._activity.hold(
-            BufferedFrame(self._view.later(frame.luma), self._newest_seconds)
-        )
+        skipped, frames = self._activity.hold(BufferedFrame(self._view.later(frame), self._newest_seconds))
         if skipped:
             for seconds in skipped:
                 self._check.skipped(seconds)
@@ -169,12 +169,17 @@ class Recognizer:
         """Load or compile every kernel now, so that no frame waits for that. Starts a new stream."""
         camera, random = self._model.camera, np.random.default_rng(0)
         shape = (64, round(64 * camera.width / camera.height))
+        own_view = self._view
+        own_view.warm_up()
+        # Noise is no headset's picture, and would have the face networks loaded.
+        self._view = View(camera, self._model.manifest.geometry, self._model.manifest.front_end.colour)
         self.reset()
         for number in range(self._model.manifest.horizon_frames // 2):
             self.push(Frame(random.integers(0, 256, shape, np.uint8), number * 1.5 / self._rate_hz))
         best_guess(self._model, Scores(*np.zeros((2, 1, self._model.columns), np.int32)), novelty=0)
         if self._activity:
             self._activity.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
+        self._view = own_view
         self.reset()
 
     def _restart(self) -> None:
@@ -196,7 +201,7 @@ class Recognizer:
         if self.on_tick:
             pose = self._extractor.pose if isinstance(self._extractor, DeviceExtractor) else None
             self.on_tick(self._resampler.seconds(tick), picture, pose)
-        check.matched(seen.matches[0], self._resampler.seconds(tick))
+        check.matched(0 if self._view.shows_stranger else seen.matches[0], self._resampler.seconds(tick))
         if self._audio:
             if (joined := self._audio.tick(seen, self._resampler.seconds(tick))) is None:
                 return []

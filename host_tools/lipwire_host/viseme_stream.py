@@ -11,9 +11,9 @@ from lipwire.arrays import Int32s, Int64s
 from lipwire.decoding.viterbi import Decoder
 from lipwire.errors import ModelError
 from lipwire.events import Frame
+from lipwire.frontend.face_view import view_of
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
-from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.model.tables import START, Graph
 from lipwire.scoring.fusion import new_scorer

@@ -13,7 +13,7 @@ from journal_rig import entries, play
 
 from lipwire import read_video
 from lipwire.errors import VideoError
-from lipwire.frontend.view import view_of
+from lipwire.frontend.face_view import view_of
 from lipwire.journal import clip_store
 from lipwire.journal.clip import header_of, unpack
 from lipwire.journal.clip_store import ClipStore, Switch

@@ -17,9 +17,9 @@ from lipwire.audio.pipeline import AudioFrontEnd, SoundCollector
 from lipwire.decoding.acceptance import confidence
 from lipwire.decoding.spotter import Spotter
 from lipwire.frontend.extractor import DeviceExtractor, FeatureSetup
+from lipwire.frontend.face_view import view_of
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import all_pictures
-from lipwire.frontend.view import view_of
 from lipwire.model.manifest import Manifest
 from lipwire.model.migration import FRONT_ENDS, from_format_1
 from lipwire.model.settings import AcceptanceSettings, FrontEndSettings

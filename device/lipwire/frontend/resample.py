@@ -49,6 +49,7 @@ class FrameResampler:
 def all_pictures(frames: Iterable[Frame], view: View, rate_hz: int, limit_seconds: float) -> Bytes:
     """A whole recording at the model's size and rate: shape (ticks, height, width)."""
     resampler, first_seconds = FrameResampler(rate_hz), None
+    view.reset()
     pictures: list[Bytes] = []
     kept, kept_seconds = b"", -np.inf
     for frame in frames:

@@ -49,7 +49,7 @@ class MouthTracker:
     def __init__(self, mouths: Int16s, settings: TrackerSettings = DEFAULT_TRACKER) -> None:
         templates = mouths.astype(np.float64)
         templates /= np.sqrt((templates**2).sum((1, 2), keepdims=True)) + 1e-9
-        steering = np.array([_steering(template) for template in templates], np.float32)
+        steering = np.array([steering_of(template) for template in templates], np.float32)
         taps = _gaussian_taps(settings.fine_sigma), _gaussian_taps(settings.coarse_sigma)
         for_kernels = cast(TrackerSettings, KernelSettings(**dict(settings)))
         self._fixed = templates.astype(np.float32), steering, *taps, for_kernels
@@ -69,6 +69,16 @@ class MouthTracker:
         self._peeked = picture.tobytes(), state, found
         return found[0]
 
+    def likeness(self, picture: Bytes) -> float:
+        """How well the lips and the face around them match in one picture, up to 1. It starts afresh."""
+        self.reset()
+        poses, matches = self.track(picture[None])
+        templates, _, fine, coarse, settings = self._fixed
+        if not settings.face_pixel or len(templates) == 1:
+            return float(matches[0])
+        face = _face_band(picture, settings.face_pixel // LIPS_PIXEL, fine, coarse)
+        return float(matches[0] + _correlation(face, settings.face_pixel, templates[-1], poses[0])) / 2
+
     def track(self, pictures: Bytes) -> tuple[Doubles, Doubles]:
         """The pose in each picture, shape (frames, 5), and how well a template matched there, up to 1."""
         peeked, self._peeked = self._peeked, None
@@ -78,7 +88,7 @@ class MouthTracker:
         return _track(pictures, *self._fixed, self._state)
 
 
-def _steering(template: Doubles) -> Doubles:
+def steering_of(template: Doubles) -> Doubles:
     """Four images whose products with a patch give its offset from `template` in x, y, scale and angle."""
     height, width = template.shape
     down, across = np.gradient(template)

@@ -8,7 +8,6 @@ import numpy as np
 from lipwire.arrays import Bytes, Floats, Int64s, image_kernel
 from lipwire.errors import VideoError
 from lipwire.events import Frame
-from lipwire.model import Model
 from lipwire.model.manifest import Camera, Geometry
 
 ASPECT_TOLERANCE = 0.04
@@ -22,6 +21,17 @@ class View:
         self._camera, self._geometry, self._colour = camera, geometry, colour
         self._shape: tuple[int, ...] | None = None
 
+    @property
+    def shows_stranger(self) -> bool:
+        """Whether the last frame showed other people only."""
+        return False
+
+    def reset(self) -> None:
+        """Start a new stream."""
+
+    def warm_up(self) -> None:
+        """Load whatever following a face needs."""
+
     def of(self, frame: Frame) -> Bytes:
         """The frame's picture. In colour, that is its red, green and blue pictures, one under another."""
         if not self._colour:
@@ -33,9 +43,9 @@ class View:
         """Shape (frame height, frame width) to (geometry.height, geometry.width), by area averaging."""
         return self._resizing(luma, np.ascontiguousarray)()
 
-    def later(self, luma: Bytes) -> Callable[[], Bytes]:
+    def later(self, frame: Frame) -> Callable[[], Bytes]:
         """Makes the `picture` when it is called, from a copy: a camera reuses its buffers."""
-        return self._resizing(luma, np.ndarray.copy)
+        return self._resizing(frame.luma, np.ndarray.copy)
 
     def _resizing(self, luma: Bytes, kept: Callable[[Bytes], Bytes]) -> Callable[[], Bytes]:
         if luma.shape != self._shape or luma.dtype != np.uint8:
@@ -44,25 +54,30 @@ class View:
         region.flags.writeable = False  # one compiled kernel then serves every source
         return partial(_resize, region, *self._rows, *self._columns)
 
+    def _has_enrolled_shape(self, luma: Bytes) -> bool:
+        (height, width), camera = luma.shape, self._camera
+        return bool(abs(np.log(width * camera.height / (height * camera.width))) <= ASPECT_TOLERANCE)
+
     def _fit(self, luma: Bytes) -> None:
-        if luma.ndim != 2 or luma.dtype != np.uint8 or min(luma.shape) < MIN_SIDE:
-            raise VideoError(
-                f"A frame is {luma.dtype} of shape {luma.shape}. "
-                f"Give its uint8 brightness plane, at least {MIN_SIDE} pixels each way."
-            )
+        check_luma(luma)
         (height, width), camera, view = luma.shape, self._camera, self._geometry
-        if abs(np.log(width * camera.height / (height * camera.width))) > ASPECT_TOLERANCE:
+        if not self._has_enrolled_shape(luma):
+            or_face = "show your whole face, " if view.following else ""
             raise VideoError(
                 f"The picture is {width}x{height}, another shape than the enrolment's "
-                f"{camera.width}x{camera.height}. Use the same view, or enrol with this camera."
+                f"{camera.width}x{camera.height}. Use the same view, {or_face}or enrol with this camera."
             )
         rows, self._rows = _taps(view.top * height, view.bottom * height, height, view.height)
         columns, self._columns = _taps(view.left * width, view.right * width, width, view.width)
         self._region, self._shape = (rows, columns), luma.shape
 
 
-def view_of(model: Model) -> View:
-    return View(model.camera, model.manifest.geometry, model.manifest.front_end.colour)
+def check_luma(luma: Bytes) -> None:
+    if luma.ndim != 2 or luma.dtype != np.uint8 or min(luma.shape) < MIN_SIDE:
+        raise VideoError(
+            f"A frame is {luma.dtype} of shape {luma.shape}. "
+            f"Give its uint8 brightness plane, at least {MIN_SIDE} pixels each way."
+        )
 
 
 def grey_of(coloured: Bytes) -> Bytes:

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from lipwire.model.grammar import Grammar
 from lipwire.model.settings import (
     AcceptanceSettings,
+    FollowerSettings,
     Fraction,
     FrontEndSettings,
     FusionSettings,
@@ -48,6 +49,15 @@ class Camera(Section):
     sensor_mode: str | None = Field(default=None, pattern=f"^{SENSOR_MODE}$")
 
 
+class Following(Section):
+    """How the ROI follows a whole face. The enrolment showed `faces`, or a `headset`'s view, or both."""
+
+    faces: bool
+    headset: bool
+    span_pixels: float = Field(ge=32, le=512)  # between the eyes' outer corners, in the ROI's pixels
+    follower: FollowerSettings
+
+
 class Geometry(Section):
     """Which part of a frame is used, as fractions of it, and the size and rate it is brought to."""
 
@@ -58,6 +68,7 @@ class Geometry(Section):
     width: Side
     height: Side
     rate_hz: int = Field(ge=10, le=120)
+    following: Following | None = None  # None keeps the ROI fixed, whatever the picture shows
 
 
 class Motion(Section):

@@ -52,6 +52,28 @@ class TrackerSettings(Section):
     edge_down: int = Field(default=3, ge=0, le=160)
 
 
+class FollowerSettings(Section):
+    """How a whole face is followed. A span is the distance between the outer corners of its eyes."""
+
+    # The landmarks are fitted again after fit_every_seconds, or sooner once the eyes' template matches badly.
+    fit_every_seconds: Seconds = 2.0
+    least_fit_seconds: Seconds = 0.2
+    fit_below_match: Fraction = 0.85
+    lost_below_match: Fraction = 0.55
+    fit_gain: Fraction = 0.4
+    # The detector runs this often while the face is lost, and while it is followed.
+    search_every_seconds: Seconds = 0.4
+    look_around_seconds: Seconds = 3.0
+    # The ROI follows over smooth_seconds, but at once when it is much over quick_spans behind.
+    smooth_seconds: Seconds = 0.3
+    quick_spans: float = Field(default=0.06, ge=1e-3, le=1)
+    # A face is the wearer's if it is as like the templates as before, less this margin for each patience.
+    least_likeness: Fraction = 0.4
+    likeness_margin: Fraction = 0.15
+    patience_seconds: Seconds = 15.0
+    bystander_seconds: Seconds = 60.0  # for which a face seen beside the wearer's is remembered
+
+
 class FlickerSettings(Section):
     """Bands are removed while the typical row changes by `least_change` a frame, in log grey levels."""
 

@@ -8,13 +8,17 @@ import numpy as np
 from lipwire.arrays import Bytes, Floats, Int16s
 from lipwire.errors import VideoError
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire.frontend.face import MOUTH_TO_SPAN
+from lipwire.frontend.follower import FaceFollower
 from lipwire.frontend.motion import MotionTemplate
+from lipwire.frontend.patches import Placing, Region
 from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.streams import StreamExtractor
 from lipwire.frontend.tracker import MouthTracker, crop_mouths
-from lipwire.frontend.view import MIN_SIDE, View
+from lipwire.frontend.view import MIN_SIDE, View, check_luma
 from lipwire.model.manifest import MAX_PICTURE_SIDE, Camera, Geometry
 from lipwire.model.settings import FrontEndSettings
+from lipwire_host.locating.lips import Lips
 from lipwire_host.locating.search import MouthFinder
 from lipwire_host.locating.stills import stills_of
 from lipwire_host.locating.videos import is_dark, why_no_mouth
@@ -26,6 +30,7 @@ from lipwire_host.training.recipe import Recipe
 
 SETTINGS = FrontEndSettings()
 COLUMNS, CROP_SHAPE = SETTINGS.columns, SETTINGS.crop.shape
+FOLLOWED_SHAPE = 64, 128  # small, so that the generic mouth cannot settle on the nose
 
 
 class Reading(NamedTuple):
@@ -51,7 +56,10 @@ def mouth_in(frames: Iterable[Frame]) -> Mouth:
 
 
 class Meter:
-    """Takes frames of the shape of `camera`."""
+    """Takes frames of the shape of `camera`, or any that show a whole face.
+
+    Once it has seen a whole face it follows that, and `followed` is where its mouth last was.
+    """
 
     def __init__(self, camera: Camera, mouth: Mouth) -> None:
         x, y, width, height = region_around(mouth, camera)
@@ -70,17 +78,34 @@ class Meter:
         self._view, self._zernike = View(camera, geometry), zernike_table(CROP_SHAPE, True)
         self._tracker = MouthTracker(as_templates(generic_mouth()[None]))
         self._seconds, self._content = -np.inf, b""
+        self._follower, self.sees_face = FaceFollower(home=mouth[:2]), False
+        self._placing: Placing | None = None
+        self.followed: Mouth | None = None
         self._restart()
 
     def push(self, frame: Frame) -> list[Reading]:
         """A repeated picture gives no reading, so a frozen camera cannot pass for a resting mouth."""
-        picture = self._view.picture(frame.luma)
+        picture = self._picture(frame)
         if picture.tobytes() == self._content or frame.seconds <= self._seconds:
             return []
         if frame.seconds - self._seconds > GAP_SECONDS:
             self._restart()
         self._seconds, self._content = frame.seconds, picture.tobytes()
         return [self._tick(due) for due in self._clock.push(picture, frame.seconds)]
+
+    def _picture(self, frame: Frame) -> Bytes:
+        check_luma(luma := frame.luma)
+        face = self._follower.follow(luma, frame.seconds)
+        self.sees_face = bool(face)
+        if face:
+            if not self._placing:  # the picture's size changes
+                self._restart()
+            self._placing = Placing(face.mouth, face.span * MOUTH_TO_SPAN / MOUTH_PIXELS)
+            lips = Lips(face.mouth.real, face.mouth.imag, abs(face.span) * MOUTH_TO_SPAN)
+            self.followed = Mouth.of(lips, luma.shape)
+        if self._placing:
+            return Region(luma, self._placing, FOLLOWED_SHAPE).picture(self._placing)
+        return self._view.picture(luma)
 
     def _restart(self) -> None:
         self._clock, self._ticks = FrameResampler(RATE_HZ), 0

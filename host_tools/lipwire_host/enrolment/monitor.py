@@ -39,6 +39,11 @@ class MouthMonitor:
         return self._steady.shown
 
     @property
+    def followed(self) -> Mouth | None:
+        """The mouth of a whole face, as last seen. It takes the place of the oval."""
+        return self._meter.followed if self._meter else None
+
+    @property
     def seconds(self) -> float:
         return self.frames[-1].seconds
 
@@ -68,9 +73,9 @@ class MouthMonitor:
         self.readings.append(reading)
         if self._ticks % CHECK_EVERY_TICKS == 0:
             frames = self.between(self.seconds - 1, self.seconds)
-            checks = check_fit(
-                frames, self.readings, self.mouth, self._oval.judge(frames, self.readings, self.mouth)
-            )
+            mouth, sees_face = self.followed or self.mouth, self._meter and self._meter.sees_face
+            oval = Check("Framing", "") if sees_face else self._oval.judge(frames, self.readings, mouth)
+            checks = check_fit(frames, self.readings, mouth, oval)
             self._steady.push(checks)
             self._fatal = [check.advice for check in checks if check.fatal]
         self._ticks += 1

@@ -10,8 +10,8 @@ import av
 from lipwire.arrays import Bytes
 from lipwire.errors import SettingError, VideoError
 from lipwire.events import GAP_SECONDS
+from lipwire.frontend.face_view import view_of
 from lipwire.frontend.resample import FrameResampler
-from lipwire.frontend.view import view_of
 from lipwire.model import Model
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming, opened, stated_seconds

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
@@ -27,7 +28,7 @@ SHEET_EXAMPLES, SHEET_TAKES, SHEET_COLUMNS, ZOOM = 12, 2, 2, 2
 
 def tracked_crops(model: Model, recording: Recording, until_seconds: float = math.inf) -> Floats:
     """The crop of each tick, in log grey levels; or, with no tracker, the whole ROI in grey levels."""
-    setup, framing = FeatureSetup.of(model), Framing(model.camera, model.manifest.geometry, None)
+    setup, framing = FeatureSetup.of(model), replace(Framing.of(model), colour=False)
     frames = takewhile(lambda frame: frame.seconds <= until_seconds, read_video(recording.video))
     pictures = framing.pictures(Recording(recording.video, ()), frames)
     pictures = without_flicker(pictures, setup.settings.flicker, setup.rate_hz)

@@ -56,7 +56,7 @@ def sight_mouth(
         raise SettingError("The marked mouth is outside the ROI. Move one of them, or leave --roi out.")
 
     def look(recording: Recording) -> tuple[list[Sighting], list[Bytes]]:
-        pictures = stills_of(cancellable(_spoken_frames(recording))).pictures
+        pictures = stills_of(cancellable(spoken_frames(recording))).pictures
         shape = pictures[0].shape
         (left, top), (right, bottom) = (
             (low * shape[::-1]).astype(int),
@@ -81,7 +81,7 @@ def usual_mouth(sightings: list[Sighting]) -> Mouth:
     return Mouth(*median_of([Lips(*Mouth.of(lips, picture.shape)) for picture, lips in sightings])[:3])
 
 
-def _spoken_frames(recording: Recording) -> Iterator[Frame]:
+def spoken_frames(recording: Recording) -> Iterator[Frame]:
     labels, seconds, found = deque(recording.labels[:SEARCHED_WORDS]), 0.0, False
     for frame in read_video(recording.video):
         seconds = frame.seconds

@@ -24,10 +24,7 @@ class Setup(NamedTuple):
 
     @classmethod
     def of(cls, model: Model) -> "Setup":
-        manifest, features = model.manifest, FeatureSetup.of(model)
-        return cls(
-            Framing(model.camera, manifest.geometry, features.mouths, features.settings.colour), features
-        )
+        return cls(Framing.of(model), FeatureSetup.of(model))
 
     @property
     def rate_hz(self) -> int:

@@ -1,0 +1,124 @@
+"""The ROI that follows a whole face, and is the fixed one in a picture without a face."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from lipwire.arrays import Bytes, Int16s
+from lipwire.events import Frame
+from lipwire.frontend.face import NETWORKS, Face
+from lipwire.frontend.follower import FaceFollower
+from lipwire.frontend.patches import Placing, Region
+from lipwire.frontend.tracker import MouthTracker
+from lipwire.frontend.view import View, check_luma
+from lipwire.model import Model
+from lipwire.model.manifest import Camera, Geometry
+from lipwire.model.settings import TrackerSettings
+
+SEEN_MATCH = 0.7  # of the tracker in the fixed ROI, above which the picture is a headset's
+HEADSET_PAUSE_SECONDS = 3.0  # between searches for a face in such a picture, if the model knows both kinds
+CHECK_SECONDS = 0.5
+
+
+class FaceView(View):
+    """For a geometry with `following`. Without a `tracker`, it cannot tell the wearer from other people."""
+
+    def __init__(
+        self, camera: Camera, geometry: Geometry, colour: bool, tracker: MouthTracker | None
+    ) -> None:
+        super().__init__(camera, geometry, colour)
+        assert geometry.following
+        self._following, self._size = geometry.following, (geometry.height, geometry.width)
+        self._tracker = tracker
+        self._home = (geometry.left + geometry.right) / 2, (geometry.top + geometry.bottom) / 2
+        likeness = self._likeness if self._tracker else None
+        self._follower = FaceFollower(self._following.follower, self._home, likeness)
+        self.reset()
+
+    @property
+    def shows_stranger(self) -> bool:
+        return self._follower.refused
+
+    def reset(self) -> None:
+        self._follower.reset()
+        self._frame_shape: tuple[int, ...] = ()
+        self._placing: Placing | None = None  # None is the fixed ROI
+        self._is_headset = False
+        self._checked_seconds = self._paused_until = -np.inf
+
+    def warm_up(self) -> None:
+        self._cut(np.zeros(self._size, np.uint8), Placing(0j, 1 + 0j))()
+        if self._following.faces:
+            NETWORKS.get()
+
+    def of(self, frame: Frame) -> Bytes:
+        self._follow(frame)
+        return super().of(frame)
+
+    def later(self, frame: Frame) -> Callable[[], Bytes]:
+        self._follow(frame)
+        return self._cut(frame.luma, self._placing) if self._placing else super().later(frame)
+
+    def picture(self, luma: Bytes) -> Bytes:
+        return self._cut(luma, self._placing)() if self._placing else super().picture(luma)
+
+    def _follow(self, frame: Frame) -> None:
+        luma, following = frame.luma, self._following
+        if luma.shape != self._frame_shape or luma.dtype != np.uint8:
+            check_luma(luma)
+            self.reset()
+            self._frame_shape = luma.shape
+            self._is_headset = not following.faces and luma.shape == (self._camera.height, self._camera.width)
+        if self._is_headset or self._checked_seconds <= frame.seconds < self._paused_until:
+            return
+        # A model of a headset alone tries its fixed ROI first, and so loads no network.
+        if not following.faces and self._sees_headset(frame):
+            self._is_headset = True
+        elif face := self._follower.follow(luma, frame.seconds):
+            self._placing = self._placing_of(face)
+        elif following.faces and self._sees_headset(frame):
+            self._paused_until = frame.seconds + HEADSET_PAUSE_SECONDS
+            self._follower.reset()
+        elif following.faces and not self._placing and not self._has_enrolled_shape(luma):
+            height, width = luma.shape
+            step = (self._geometry.right - self._geometry.left) * width / self._geometry.width
+            self._placing = Placing(complex(self._home[0] * width, self._home[1] * height), complex(step))
+
+    def _sees_headset(self, frame: Frame) -> bool:
+        if self._placing or not self._following.headset or not self._has_enrolled_shape(frame.luma):
+            return False
+        if 0 <= frame.seconds - self._checked_seconds < CHECK_SECONDS:
+            return False
+        self._checked_seconds = frame.seconds
+        return not self._tracker or self._match(super().picture(frame.luma)) >= SEEN_MATCH
+
+    def _placing_of(self, face: Face) -> Placing:
+        return Placing(face.mouth, face.span / self._following.span_pixels)
+
+    def _cut(self, luma: Bytes, placing: Placing) -> Callable[[], Bytes]:
+        return partial(Region(luma, placing, self._size).picture, placing)
+
+    def _likeness(self, luma: Bytes, face: Face) -> float:
+        return self._match(self._cut(luma, self._placing_of(face))())
+
+    def _match(self, picture: Bytes) -> float:
+        assert self._tracker
+        return self._tracker.likeness(picture)
+
+
+def new_view(
+    camera: Camera, geometry: Geometry, tracker: TrackerSettings | None, mouths: Int16s | None, colour: bool
+) -> View:
+    if not geometry.following:
+        return View(camera, geometry, colour)
+    return FaceView(
+        camera, geometry, colour, MouthTracker(mouths, tracker) if tracker and mouths is not None else None
+    )
+
+
+def view_of(model: Model, colour: bool = True) -> View:
+    """With `colour` off, it gives grey pictures even to a method that uses colour."""
+    settings = model.manifest.front_end
+    geometry, mouths = model.manifest.geometry, model.tables.mouths
+    return new_view(model.camera, geometry, settings.tracker, mouths, colour and settings.colour)

@@ -1,0 +1,83 @@
+"""Which recordings show a whole face, and which a headset's view. A few of each kind are looked at."""
+
+from collections import defaultdict
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from lipwire.arrays import Bytes
+from lipwire.frontend.face import Face
+from lipwire.frontend.follower import FaceFollower
+from lipwire.frontend.view import MIN_SIDE
+from lipwire.video import opened, picture_stream
+from lipwire_host.recordings.find import Recording
+from lipwire_host.training.data.locate import Mouth, spoken_frames
+from lipwire_host.training.parallel import cancellable, parallel_map
+
+SURVEYED_RECORDINGS, SURVEYED_FRAMES = 8, 4
+
+
+class Seen(NamedTuple):
+    """A face, in a frame of this `shape`."""
+
+    face: Face
+    shape: tuple[int, ...]
+
+    @property
+    def mouth(self) -> Mouth:
+        (height, width), face = self.shape, self.face
+        return Mouth(face.mouth.real / width, face.mouth.imag / height, face.mouth_width / width)
+
+
+class Survey(NamedTuple):
+    """Both lists keep the recordings' order. A recording that is in neither was not looked at."""
+
+    with_face: list[Recording]
+    without_face: list[Recording]
+    faces: list[Seen]
+
+
+def by_size(recordings: list[Recording]) -> list[list[Recording]]:
+    """Takes and clips are kept apart too, since takes come first and would fill a sample."""
+    groups = defaultdict(list)
+    for recording, size in zip(recordings, parallel_map(_size, recordings), strict=True):
+        groups[size, recording.is_clip].append(recording)
+    return list(groups.values())
+
+
+def sample_of(group: list[Recording]) -> list[Recording]:
+    return group[:SURVEYED_RECORDINGS]
+
+
+def survey(groups: list[list[Recording]], oval: Mouth | None) -> Survey:
+    """Of several faces, the one nearest to the `oval` counts, or else the largest."""
+    found = Survey([], [], [])
+    for group in groups:
+        sample = sample_of(group)
+        seen = parallel_map(lambda recording: _face_in(recording, oval), sample)
+        faces = [face for face in seen if face]
+        if len(faces) in (0, len(sample)):
+            (found.with_face if faces else found.without_face).extend(group)
+        else:
+            for recording, face in zip(sample, seen, strict=True):
+                (found.with_face if face else found.without_face).append(recording)
+        found.faces.extend(faces)
+    return found
+
+
+def _size(recording: Recording) -> tuple[int, int]:
+    with opened(recording.video) as container:
+        stream = picture_stream(container, recording.video)
+        return stream.codec_context.width, stream.codec_context.height
+
+
+def _face_in(recording: Recording, oval: Mouth | None) -> Seen | None:
+    def largeness(luma: Bytes, face: Face) -> float:
+        return float(np.sqrt(0.25 + abs(face.span) / luma.shape[1]))
+
+    follower = FaceFollower(home=oval[:2]) if oval else FaceFollower(likeness=largeness)
+    for frame in islice(cancellable(spoken_frames(recording)), SURVEYED_FRAMES):
+        if min(frame.luma.shape) >= MIN_SIDE and (face := follower.follow(frame.luma, frame.seconds)):
+            return Seen(face, frame.luma.shape)
+    return None
