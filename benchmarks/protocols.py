@@ -14,6 +14,7 @@ STREAMS = (
     "chatter",
     "causal",
 )
+WEARER_FIGURES = ("right", "wrong", "accepted", "guess")
 DISTURBANCES = ("slip", "dim", "flicker", "bands", "shake", "fps15", "fps60", "drops", "small")
 
 
@@ -44,3 +45,12 @@ def run(bench: Bench) -> None:
 
 def run_disturbances(bench: Bench) -> None:
     table(bench, [f"commands --disturb {name}" for name in DISTURBANCES])
+
+
+def run_wearers(bench: Bench) -> None:
+    result = bench.score("wearers")
+    heading("wearer", *WEARER_FIGURES)
+    for name, figures in (result["each"] | {"mean": result}).items():
+        row(name, *(f"{figures[figure]:.1f}" for figure in WEARER_FIGURES))
+    print()
+    table(bench, ["dark", "wander", "mouths"])

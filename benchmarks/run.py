@@ -31,6 +31,7 @@ from bench import Bench
 
 PARTS = {
     "protocols": protocols.run,
+    "wearers": protocols.run_wearers,
     "disturbances": protocols.run_disturbances,
     "sentences": sentences.run,
     "visemes": sentences.run_visemes,
