@@ -43,6 +43,7 @@ class Recipe(Section):
     # Augmentation: distorted copies are made until there are about this many frames.
     augmented_frames: int = 50_000
     copies: int = 0
+    after_rest_share: float = 0.25  # of the copies, whose running mean starts from a resting mouth
 
     # The HMM. A word has `fixed_states`, or else `states_a_second` of its median length.
     fixed_states: int | None = None

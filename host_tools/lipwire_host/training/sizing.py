@@ -5,6 +5,8 @@ A value that the caller gave is never changed. The model records the result.
 
 import numpy as np
 
+from lipwire.model.manifest import Geometry
+from lipwire.model.settings import Adaptation, CropSettings
 from lipwire_host.training.features.takes import Take
 from lipwire_host.training.recipe import Recipe
 
@@ -28,6 +30,23 @@ LARGE_NETWORK = {"hidden_units": 256, "middle_units": 160, "learning_rate": 0.00
 VISEMES = {"context_seconds": (0, 0.033, 0.067), "input_noise": 0.5}  # unrecorded words have new contexts
 # On five wearers' command lists, half the steps in each fold left the cross-validated figures as they were.
 QUICK_FOLDS = {"fold_steps_share": 0.5}
+# A picture this high, in its own pixels, has room for a crop that takes in the chin and the cheeks.
+ROOMY_HEIGHTS, WIDE_CROP = (64, 76), CropSettings(pixel=1.4, drop=7)
+# Commands mostly follow rest, and a slow mean keeps the resting mouth as the reference for the whole word.
+COMMAND_ADAPTATION, COMMAND_AFTER_REST_SHARE = Adaptation(mean_seconds=2.5), 0.7
+
+
+def size_front_end(recipe: Recipe, geometry: Geometry) -> Recipe:
+    """Sets the crop and the running mean of the device's own front end, for a list of commands."""
+    usual = recipe.front_end
+    if recipe.grammar or usual.on_host or not usual.tracker:
+        return recipe
+    pixel, drop = (
+        float(np.interp(geometry.height, ROOMY_HEIGHTS, ends))
+        for ends in ((usual.crop.pixel, WIDE_CROP.pixel), (usual.crop.drop, WIDE_CROP.drop))
+    )
+    changes = {"crop": CropSettings(pixel=pixel, drop=drop), "adaptation": COMMAND_ADAPTATION}
+    return recipe.sized(front_end=usual.model_copy(update=changes), after_rest_share=COMMAND_AFTER_REST_SHARE)
 
 
 def size_augmentation(recipe: Recipe, frames: float) -> Recipe:

@@ -28,7 +28,7 @@ from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.inputs import digest_inputs, in_content_order
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.sizing import size_augmentation, size_model
+from lipwire_host.training.sizing import size_augmentation, size_front_end, size_model
 from lipwire_host.training.strategies import reading_numbers, task_of, vocabulary_of
 from lipwire_host.trials import tally
 
@@ -48,7 +48,7 @@ def train(
     recordings, recipe = _checked(recordings, recipe)
     enrolment = enrolment_of(recordings)
     (framing,) = run_all([partial(find_framing, enrolment, recipe, cache)], progress, "Finding the mouth")
-    results = []
+    recipe, results = size_front_end(recipe, framing.geometry), []
     for setup in candidate_setups(enrolment, framing, recipe, cache):
         fitter, left_out = _aligned(recordings, setup, recipe, cache, progress)
         sketches = {take.recording: take.sketch for take in fitter.corpus.takes}
@@ -70,6 +70,7 @@ def train_provisional(
     It is not cross-validated and depends on `previous`, so it has no training record and must not be saved.
     """
     recordings, recipe = _checked(recordings, recipe.changed(front_end=previous.manifest.front_end))
+    recipe = size_front_end(recipe, previous.manifest.geometry)
     fitter, _ = _aligned(recordings, Setup.of(previous), recipe, cache, progress)
     model: Model = run_all([fitter.fit], progress, "Training")[0].model
     kept = {name: getattr(previous.manifest, name) for name in ("threshold", "sure_lead", "acceptance")}

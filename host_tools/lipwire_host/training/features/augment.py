@@ -23,7 +23,7 @@ LOG_SPEED, LOG_SPEED_WOBBLE = 0.22, 0.12
 POSE_ERROR = np.array([1.6, 1.1, 0.08, 0.05, 0.15])  # the most by which each part of a pose is off
 LIGHT_PATCHES, LIGHT_SLOPE = 0.1, 0.25  # in log grey levels
 NOISE, NOISY_SHARE = 0.04, 0.3
-SLOW_CAMERA_SHARE, SOFT_SHARE, AFTER_LONG_REST_SHARE = 0.15, 0.15, 0.25
+SLOW_CAMERA_SHARE, SOFT_SHARE = 0.15, 0.15
 
 # The raw features of some stretches, each shown at the given moments.
 Augmenter = Callable[[list[range], list[Doubles], np.random.Generator], list[Int16s]]
@@ -33,6 +33,7 @@ def distorted_copy(
     augment: Augmenter,
     layout: Layout,
     setup: FeatureSetup,
+    after_rest_share: float,
     broken: bool,
     random: np.random.Generator,
 ) -> Arrays:
@@ -46,7 +47,7 @@ def distorted_copy(
         mean = RunningMean(raws[0].shape[1], setup.settings.adaptation or Adaptation(), setup.rate_hz)
         mean.settle(np.vstack(raws).mean(0).astype(np.int16))
         for raw, (times, roles) in zip(raws, timings, strict=True):
-            if random.random() < AFTER_LONG_REST_SHARE:
+            if random.random() < after_rest_share:
                 mean.settle(raw[0])
             parts.append((mean.centre(raw), np.rint(times).astype(np.int32), roles))
     features, source, role = (np.concatenate(column) for column in zip(*parts, strict=True))

@@ -117,7 +117,11 @@ class TakeMaker:
         if self._settings.whole_utterance:
             return [self._one_template(take, span) for span in layout.spans]
         key = fingerprint(
-            self._key, [span.core for span in layout.spans], layout.stretches, self._recipe.seed
+            self._key,
+            self._recipe.after_rest_share,
+            [span.core for span in layout.spans],
+            layout.stretches,
+            self._recipe.seed,
         )
 
         def copy(number: int) -> Copy:
@@ -195,7 +199,9 @@ class TakeMaker:
 
         augment = varied if self._host else image_augmenter(*self._tracked()[1:3], self._setup)
         broken = number % (COPIES_FOR_EACH_BROKEN + 1) == 2
-        return distorted_copy(augment, take.layout, self._setup, broken, self._random(number))
+        return distorted_copy(
+            augment, take.layout, self._setup, self._recipe.after_rest_share, broken, self._random(number)
+        )
 
     def _one_template(self, take: Take, span: Span) -> Take:
         """The utterance's one vector, repeated so that each of up to three states, and rest, sees it."""
