@@ -161,7 +161,7 @@ class Conversation:
 
 def sees_mouth(monitor: MouthMonitor) -> bool:
     """Without one, a movement is that of a head turning away, or of a visitor."""
-    return not any(check.advice == NO_LIPS for check in monitor.checks)
+    return not any(check.fatal and check.advice == NO_LIPS for check in monitor.checks)
 
 
 def with_pause(monitor: MouthMonitor, bursts: list[Burst]) -> list[Burst]:
