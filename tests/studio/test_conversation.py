@@ -63,6 +63,8 @@ def test_only_a_trusted_phrase_is_sure_and_none_needs_a_wake_phrase(enrolled):
     for text, sure in (("move up", True), ("listen", False)):
         utterance = sitting.mouth(text)
         assert (utterance.guesses[0].command, utterance.sure, len(utterance.guesses)) == (text, sure, 3)
+    sitting.conversation.teaching = True
+    assert not sitting.mouth("move up").sure
 
 
 def test_a_clear_utterance_that_fires_nothing_gets_the_guesses_of_recognize(enrolled):

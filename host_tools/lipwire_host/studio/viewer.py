@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from lipwire.errors import LipwireError
+from lipwire.errors import LipwireError, RestartError
 from lipwire.events import GAP_SECONDS, Frame
 from lipwire_host.enrolment.browser_camera import BrowserCamera
 from lipwire_host.enrolment.cameras import LiveCamera, source_for
@@ -55,7 +55,7 @@ class Viewer:
                         return
                     if frame:
                         self._take(frame)
-        except LipwireError as error:
+        except (LipwireError, RestartError) as error:
             self.problem = str(error)
 
     def _take(self, frame: Frame) -> None:

@@ -55,11 +55,14 @@ class Utterance:
 
 
 class Conversation:
-    """`held` is the id of an utterance that the user is still deciding on, which is not forgotten."""
+    """`held` is the id of an utterance that the user is still deciding on, which is not forgotten.
+
+    While `teaching`, only the lips' movement counts: the model could cut a new phrase short.
+    """
 
     def __init__(self) -> None:
         self.utterances: list[Utterance] = []
-        self.held = ""
+        self.held, self.teaching = "", False
         self._reader: Reader | None = None
         self._next_reader: Reader | None = None
         self._monitor: MouthMonitor | None = None
@@ -120,7 +123,10 @@ class Conversation:
             self._reader.stream.reset()
 
     def _follow_stream(self, reader: Reader, frame: Frame) -> None:
-        for command in reader.stream.push(frame):
+        commands = reader.stream.push(frame)
+        if self.teaching:
+            return
+        for command in commands:
             sure, earlier = reader.trusts(command.command), self._overlapping(command.start, command.end)
             if not sure and len(command.alternatives) < min(1 + RIVALS, len(reader.model.commands)):
                 self._unsure = command  # the whole clip will give all three

@@ -72,10 +72,11 @@ def image(kind: str) -> Response:
 
 def _camera(monitor: MouthMonitor) -> dict[str, object]:
     assert monitor.camera
+    mouth = monitor.followed or monitor.mouth
     return {
         "size": [monitor.camera.width, monitor.camera.height],
-        "mouth": monitor.mouth._asdict(),
-        "region": region_around(monitor.mouth, monitor.camera),
+        "mouth": mouth._asdict(),
+        "region": region_around(mouth, monitor.camera),
         "checks": [check._asdict() for check in monitor.checks],
         "moving": monitor.lips.began is not None,
     }

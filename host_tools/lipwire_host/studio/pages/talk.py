@@ -36,6 +36,7 @@ def state() -> dict[str, object]:
     viewer = workbench.look(attending=False)
     with bedside.news:
         bedside.conversation.held = request.args.get("held", "")
+        bedside.conversation.teaching = request.args.get("teaching") == "true"
         if bedside.is_due and not (workbench.job and workbench.job.running):
             bedside.is_due = False
             workbench.start("train", TRAINING, bedside.catch_up)

@@ -51,8 +51,8 @@ export function rescan() {
 
 function isSwitch(event) {
   // A typing box that was left empty must not swallow the switch.
-  const inEmptyBox = event.target === byId("typed") && !event.target.value;
-  return isSwitchKey(event) && (inEmptyBox || (!tabbing && event.target !== byId("typed")));
+  if (event.target === byId("typed")) return isSwitchKey(event) && !event.target.value;
+  return isSwitchKey(event) && (!tabbing || Boolean(marked) || event.target === document.body);
 }
 
 addEventListener("keydown", (event) => {

@@ -2,6 +2,7 @@
 import { BrowserCamera } from "../browser_camera.js";
 import { ask, byId, post, say } from "../page.js";
 import { showKept } from "./kept.js";
+import { isTeaching } from "./lesson.js";
 import { useScanning } from "./scanning.js";
 import { send } from "./server.js";
 import { heldUtterance, showPhrases, showUtterances } from "./speaking.js";
@@ -52,7 +53,8 @@ async function follow() {
       if (!project) await loadProject();
       // A hidden page gets no frames from its camera, and must not speak those of another tab.
       while (document.hidden && project.own_camera) await pause(RETRY_MS / 4);
-      const state = await ask(`/talk/state?${new URLSearchParams({ mark, held: heldUtterance() })}`);
+      const query = new URLSearchParams({ mark, held: heldUtterance(), teaching: isTeaching() });
+      const state = await ask(`/talk/state?${query}`);
       showUtterances(state.utterances);
       showState(state);
       if (state.revision !== revision) await loadProject();
