@@ -1,10 +1,12 @@
 import subprocess
+from functools import cache
 
 import numpy as np
 import pytest
 
 from lipwire import Frame, LipwireError
 from lipwire_host.cli import main
+from lipwire_host.enrolment import cutting
 from lipwire_host.enrolment.cutting import cut_takes
 from lipwire_host.enrolment.takes import label_takes
 from lipwire_host.recordings.labels import read_labels
@@ -40,6 +42,23 @@ def test_a_stray_movement_does_not_shift_the_names(tmp_path):
     cuts = cut_takes(sorted(tmp_path.iterdir()), WORDS)
     assert_near(cuts[-1].labels, true[1:])
     assert [cut.surplus for cut in cuts] == [0, 0, 1]
+
+
+def test_a_close_count_passes_only_if_most_takes_fit_the_list_and_its_words_match(tmp_path, monkeypatch):
+    monkeypatch.setattr(cutting, "measure_video", cache(cutting.measure_video))
+    for seed, words in enumerate((WORDS, WORDS, WORDS, WORDS[::-1])):
+        film(tmp_path / f"{seed}.mp4", words, seed)
+
+    def surpluses(*counts):
+        answers = iter(counts)
+        monkeypatch.setattr(cutting, "_surplus", lambda *_: next(answers))
+        return [cut.surplus for cut in cut_takes(sorted(tmp_path.iterdir())[: len(counts)], WORDS)]
+
+    fits, close, clear = (0, -1), (1, 0), (1, 1)
+    assert surpluses(fits, fits, close) == [0, 0, 0]
+    assert surpluses(fits, fits, clear) == [0, 0, 1]
+    assert surpluses(fits, close, close) == [0, 1, 1]
+    assert surpluses(fits, fits, fits, close) == [0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("mouthed", [WORDS[::-1], WORDS[1:]])

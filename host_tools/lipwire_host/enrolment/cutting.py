@@ -40,6 +40,7 @@ RIVAL_MARGIN = 0.2  # of cosine similarity
 # With so many doubtful words in a row, or such a share of a take, the names have shifted.
 SHIFTED_RUN, SHIFTED_SHARE = 3, 0.25
 COUNT_MARGIN = 0.05  # of a typical word's activity: another count that scores within this is as likely
+CLEAR_COUNT_GAIN = 0.15  # another count that gains this much is suspected even if every word fits
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class _Take:
     candidates: list[Int64s]
     chosen: Int64s
     surplus: int
+    count_gain: float
 
     @cached_property
     def features(self) -> Doubles:
@@ -112,7 +114,9 @@ def cut_takes(
     for _ in range(0 if by_sound else EDGE_ROUNDS):
         _agree_on_edges(takes, names)
     known = latest_examples(examples, words, progress)
-    return [_checked(take, _usual_shapes(take, takes, names), names, known) for take in takes]
+    # Takes that were all cut with one wrong list resemble each other, so most must fit the count as well.
+    vouched = len(known) == len(set(words)) or 2 * sum(not take.surplus for take in takes) > len(takes)
+    return [_checked(take, _usual_shapes(take, takes, names), names, known, vouched) for take in takes]
 
 
 def _read(video: Path, count: int, by_sound: bool) -> _Take:
@@ -130,14 +134,16 @@ def _read(video: Path, count: int, by_sound: bool) -> _Take:
         level = np.interp(np.arange(len(movement)), np.arange(len(heard)), heard)
         activities = [4 * (_scaled(level).clip(0, 1) - SOUND_EDGE)]
     candidates = [bursts for activity in activities for bursts in _segmentations(activity, count)]
-    return _Take(video, appearance, candidates, candidates[0], _surplus(activities[0], count))
+    return _Take(video, appearance, candidates, candidates[0], *_surplus(activities[0], count))
 
 
-def _surplus(activity: Doubles, count: int) -> int:
+def _surplus(activity: Doubles, count: int) -> tuple[int, float]:
+    """Also what the best other count gains, as a share of a typical word's activity."""
     listed = split(activity, count)
     typical = np.median([activity[start:stop].sum() for start, stop in listed.bursts])
     score, surplus = max((split(activity, count + step).score, step) for step in (1, -1) if count + step)
-    return surplus if score > listed.score - COUNT_MARGIN * typical else 0
+    gain = float((score - listed.score) / max(typical, 1e-9))
+    return (surplus if gain > -COUNT_MARGIN else 0), gain
 
 
 def _visible_activities(movement: Doubles, appearance: Doubles) -> list[Doubles]:
@@ -181,7 +187,8 @@ def _agree_on_edges(takes: list[_Take], names: np.ndarray) -> None:
         take.chosen = edges
 
 
-def _checked(take: _Take, usual: Doubles, names: np.ndarray, known: Examples) -> Cut:
+def _checked(take: _Take, usual: Doubles, names: np.ndarray, known: Examples, vouched: bool) -> Cut:
+    """If what the words are compared with is `vouched` for, their likeness settles a close count."""
     similarity, repeated = take.shapes(take.chosen) @ usual.T, usual.any(1)
     rivals = np.where((names[:, None] != names) & repeated, similarity, -1)
     doubtful = (rivals.max(1) > similarity.diagonal() + RIVAL_MARGIN) & repeated
@@ -191,7 +198,9 @@ def _checked(take: _Take, usual: Doubles, names: np.ndarray, known: Examples) ->
         Label(start / RATE_HZ, stop / RATE_HZ, name)
         for (start, stop), name in zip(take.chosen.tolist(), names.tolist(), strict=True)
     ]
-    return Cut(take.video, labels, [labels[at] for at in np.flatnonzero(doubtful)], checked, take.surplus)
+    settled = vouched and take.count_gain < CLEAR_COUNT_GAIN and not doubtful.any()
+    surplus = 0 if settled else take.surplus
+    return Cut(take.video, labels, [labels[at] for at in np.flatnonzero(doubtful)], checked, surplus)
 
 
 def _scaled(values: Doubles) -> Doubles:
