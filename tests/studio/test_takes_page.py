@@ -41,6 +41,7 @@ def test_each_word_of_a_take_is_played_moved_relabelled_and_deleted_singly(page,
         expect(page.get_by_role("heading", name="Word 2 of 4: stop")).to_be_visible()
         player = page.get_by_label("The whole recording")
         expect(player).to_have_js_property("readyState", 4)
+        assert page.request.get(address + player.get_attribute("poster")).body().startswith(b"\xff\xd8")
         page.keyboard.press("Enter")
         expect(player).to_have_js_property("paused", True)
         assert player.evaluate("video => video.currentTime") > stop.end

@@ -27,6 +27,11 @@ def shrunk(luma: Bytes, width: int) -> Bytes:
     return np.asarray(cv2.resize(luma, size.astype(int).tolist(), interpolation=cv2.INTER_AREA), np.uint8)
 
 
+def first_picture(video: Path) -> bytes:
+    """As a JPEG file."""
+    return cv2.imencode(".jpg", shrunk(next(read_video(video)).luma, PLAYED_WIDTH))[1].tobytes()
+
+
 def length_seconds(video: Path) -> float:
     return stated_seconds(video) or max(frame.seconds for frame in read_video(video))
 

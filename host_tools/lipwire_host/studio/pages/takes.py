@@ -16,7 +16,7 @@ from lipwire_host.project.report import last_report
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.context import back, bench, posting_page, show
-from lipwire_host.studio.media import crop_strips, length_seconds, movement_curve, playable
+from lipwire_host.studio.media import crop_strips, first_picture, length_seconds, movement_curve, playable
 from lipwire_host.training.cache import file_fingerprint
 
 pages = Blueprint("takes", __name__, url_prefix="/<any(examples, review):place>")
@@ -50,6 +50,12 @@ def video(place: str, name: str) -> Response:
     if "converted" in request.args:
         return send_file(io.BytesIO(playable(path, path.stat().st_mtime_ns)), "video/mp4")
     return send_file(path)
+
+
+@pages.get("/poster/<path:name>")
+def poster(place: str, name: str) -> Response:
+    """Without one, the player is black until the browser has fetched and decoded a frame."""
+    return Response(first_picture(_shelf(place).find(name).video), mimetype="image/jpeg")
 
 
 @pages.get("/movement/<path:name>")

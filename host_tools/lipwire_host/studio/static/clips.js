@@ -7,6 +7,7 @@ export function load(video) {
   const convert = () => video.src.includes("?converted") || (video.src = `${video.dataset.src}?converted`);
   video.addEventListener("error", convert);
   video.addEventListener("loadedmetadata", () => video.videoWidth || convert());
+  if (video.dataset.poster) video.poster = video.dataset.poster;
   video.preload = "metadata";
   video.src = video.dataset.src;
 }
