@@ -35,7 +35,9 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         expect(page.get_by_text("The oval has moved")).to_be_visible()
         expect(page.get_by_text("Framing: good")).to_be_visible()
         audit(page, "fit")
-        assert project.settings().placed_mouth == pytest.approx((0.5, 0.46, 0.55), abs=0.1)
+        x, y, width = project.settings().placed_mouth
+        assert (x, y) == pytest.approx((0.5, 0.46), abs=0.1)
+        assert width == pytest.approx(0.55, rel=0.3)  # talk widens the drawn lips by up to 22%
 
         # The stand-in's camera plays a film, which cannot follow prompts.
         press(page, "Use this camera")
