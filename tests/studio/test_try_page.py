@@ -110,6 +110,7 @@ def test_a_correction_is_in_use_before_the_training_ends_and_can_be_undone(
         assert (used[-1].manifest.training, enrolled.model_path.read_bytes()) == (None, before)
         audit_narrow_too(page, "try-corrected")
 
+        puppet.pace = 0.3  # leaves the processor to the training
         may_train.set()
         expect(page.get_by_text("The model has learnt all your examples")).to_be_visible()
         assert sum(used[-1].manifest.training.examples) == 16
