@@ -34,12 +34,14 @@ from lipwire_host.remote.flash import CARD_MARK
 from lipwire_host.show.film import drawn_frames
 from lipwire_host.show.sketches import GREEN
 from lipwire_host.synthetic import talk, write_video
+from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.templates import as_templates, generic_mouth
 from lipwire_host.training.recipe import recipe_for
 from lipwire_host.training.train import train
 
 HOST_METHODS = [name for name, method in METHODS.items() if method.extractor]
 WORDS = ["open", "faster", "you"]
+DRAWN_MOUTH = Mouth(0.5, 0.45, 0.56)  # the face networks take the drawn mouth for wider than it is
 SKIN, LIP, DARK, TEETH, TONGUE = (200, 150, 115), (170, 85, 90), (40, 25, 25), (225, 220, 205), (160, 70, 80)
 MOUTHS = as_templates(generic_mouth()[None])
 SETUP = FeatureSetup(FrontEndSettings(), None, 30, MOUTHS, None, {})
@@ -184,7 +186,7 @@ def folder(tmp_path_factory):
         write_colour_take(folder / f"takes/{seed}.mp4", WORDS, seed)
     write_colour_take(folder / "new.mp4", WORDS[::-1], 9)
     for method in HOST_METHODS:
-        recipe = recipe_for(method, augmented_frames=8000, network_steps=150, folds=2)
+        recipe = recipe_for(method, mouth=DRAWN_MOUTH, augmented_frames=8000, network_steps=150, folds=2)
         save_model(train(find_recordings([folder / "takes"]), recipe).model, folder / f"{method}.lipwire")
     return folder
 

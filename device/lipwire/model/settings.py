@@ -236,7 +236,7 @@ class AcceptanceSettings(Section):
     margin_penalty: Score = round(1.5 * NAT)
     clear_margin: Unit = 20 * NAT
     # A new light or pose lowers all evidence. Up to novelty_bonus is added, over this range of novelty.
-    novelty_bonus: Score = round(0.7 * NAT)
+    novelty_bonus: Score = round(0.85 * NAT)
     usual_novelty: Score = 30
     novelty_range: Unit = 100
     confidence_slope: Positive = 0.4 * NAT  # this much more evidence multiplies the odds by e
