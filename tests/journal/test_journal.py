@@ -178,12 +178,13 @@ def test_logs_joins_a_headset_with_its_receivers_and_follows_both(tmp_path, monk
     Appender(headset).append(line("command", NOON, **own) + line("safe", NOON + 2, **own))
     Appender(cabinet).append(line("of another", NOON, headset="drill") + line("pin", NOON + 1, **its))
     monkeypatch.setattr(receivers, "targets_of", {"lathe": [str(cabinet), str(tmp_path / "gone")]}.get)
+    monkeypatch.setattr("lipwire_host.remote.logs.HOLD_SECONDS", 3)
     warnings = []
     with closing(joined_entries([str(headset)], None, 10, True, warnings.append)) as joined:
         assert [next(joined)["event"] for _ in range(3)] == ["command", "pin", "safe"]
-        for folder, fields in ((cabinet, its), (headset, own)):
-            Appender(folder).append(line("news", NOON + 3, **fields))
-            assert next(joined)["device"] == fields["device"]
+        Appender(cabinet).append(line("effect", NOON + 4, **its))
+        Appender(headset).append(line("cause", NOON + 3, **own))
+        assert [next(joined)["event"] for _ in range(2)] == ["cause", "effect"]
     assert len(warnings) == 1 and "gone" in warnings[0]
 
 

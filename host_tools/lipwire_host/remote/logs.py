@@ -3,6 +3,7 @@
 import heapq
 import queue
 import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -13,7 +14,8 @@ from lipwire.journal.clock import epoch_seconds
 from lipwire.journal.segments import Entry
 from lipwire_host.remote import receivers, records
 
-WAKE_SECONDS = 0.5  # Windows delivers Ctrl+C only between waits
+# A receiver's news may arrive before the headset's that caused it.
+HOLD_SECONDS, WAKE_SECONDS = 0.5, 0.1
 
 
 class _Source:
@@ -89,17 +91,23 @@ def _following(sources: list[_Source], warn: Report) -> Iterator[Entry]:
     done = threading.Event()
     for source in sources:
         threading.Thread(target=source.follow, args=(news, done), daemon=True).start()
+    held: list[tuple[float, Entry]] = []  # each with when it is due
     try:
         while True:
+            while held and held[0][0] <= time.monotonic():
+                earliest = min(held, key=lambda pair: epoch_seconds(pair[1]["time"]))
+                held.remove(earliest)
+                yield earliest[1]
             try:
                 item = news.get(timeout=WAKE_SECONDS)
             except queue.Empty:
                 continue
             if isinstance(item, dict):
-                yield item
+                held.append((time.monotonic() + HOLD_SECONDS * (len(sources) > 1), item))
             elif item[0].headset and isinstance(item[1], LipwireError):
                 warn(f"A receiver's events are missing from here on. {item[1]}")
             else:
+                yield from (entry for _, entry in held)
                 raise item[1]
     finally:
         done.set()
