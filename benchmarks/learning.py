@@ -29,6 +29,7 @@ from lipwire_host.comparison import WorseModelError
 from lipwire_host.evaluation.figures import share
 from lipwire_host.project.folder import Project, Take
 from lipwire_host.project.report import train_project
+from lipwire_host.project.succession import adopt_candidate
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.remote.logs import joined_entries
 from lipwire_host.replay import Replay
@@ -145,8 +146,13 @@ def run_false_wakes(bench: Bench) -> None:
         false = [question.header.id for question in inbox.questions() if not question.header.rejected]
         for clip_id in false:
             inbox.answer(clip_id, DECOY)
-        refused = "" if retrained(project) else ", but the model was not taken"
-        row(phrase, f"{len(false)}{refused}", *wakings(project, unseen, others[1::2]))
+        if not (taken := retrained(project)):
+            adopt_candidate(project)
+        row(
+            phrase,
+            f"{len(false)}{'' if taken else ', and the model had to be asked for'}",
+            *wakings(project, unseen, others[1::2]),
+        )
 
 
 def wakings(project: Project, wakes: list[Recording], talk: list[Recording]) -> tuple[str, str, str]:

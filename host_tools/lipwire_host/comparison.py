@@ -186,6 +186,12 @@ def _losses(pairs: list[_Pair], rows: list[Row]) -> list[str]:
                 f"It gets {row.new.right} right and {row.new.wrong} wrong {where}, "
                 f"and the old one {row.old.right} and {row.old.wrong}."
             )
+    if losses and sum(one.loss for one in pairs) < 0:
+        row = _row("", pairs)
+        losses[0] += (
+            f" But with the newer ones and decoys it gets {row.new.right} right and {row.new.wrong} wrong,"
+            f" and the old one {row.old.right} and {row.old.wrong}."
+        )
     losses += [
         f'It gets "{row.command}" right {row.new.right} times, and the old one {row.old.right} times.'
         for row in rows

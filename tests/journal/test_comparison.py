@@ -83,3 +83,11 @@ def test_a_loss_counts_unless_chance_explains_it(model, old, new, worse):
         compare(with_record(model, record("a", **old)), with_record(model, record("a", **new))).is_worse
         == worse
     )
+
+
+def test_fewer_false_firings_outweigh_a_few_misses_on_the_same_examples(model):
+    old = with_record(
+        model, record("a", start="rrrrrrrrr") + record("b", **{DECOY: "wwwww"}), videos=("a", "b")
+    )
+    new = with_record(model, record("a", start="rrrrrrmmm") + record("b", **{DECOY: "mmmmm"}))
+    assert not compare(old, new).is_worse
