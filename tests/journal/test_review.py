@@ -20,7 +20,7 @@ from lipwire_host.recordings.footage import captured_at
 from lipwire_host.recordings.labels import Label
 from lipwire_host.review.clues import Clue, most_useful_first, question_about
 from lipwire_host.review.inbox import Inbox
-from lipwire_host.training import selection
+from lipwire_host.training.data import selection
 
 WIRING = """gate.wake = "listen"
 commands.start.confirm = "yes"
