@@ -21,6 +21,12 @@ BITS, BIT_PIXELS = 11, 8
 OBSERVER = f"""
 window.captured = [];
 window.shown = [];
+window.sent = 0;
+const realFetch = fetch;
+window.fetch = (url, options) => {{
+  if (url.startsWith("/live/frames")) sent += options.body.size / {8 + WIDTH * HEIGHT};
+  return realFetch(url, options);
+}};
 addEventListener("DOMContentLoaded", () => {{
   const video = document.getElementById("own-camera");
   const strip = new OffscreenCanvas({BITS}, 1).getContext("2d", {{ willReadFrequently: true }});
@@ -67,22 +73,23 @@ def measure(model: Model, take: Recording, scratch: Path) -> None:
         sync_playwright() as playwright,
     ):
         try:
-            fakes = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=fakes)
-            page = browser.new_page(permissions=["camera"])
+            fakes = [f"--use-fake-{part}-for-media-stream" for part in ("ui", "device")]
+            fakes.append(f"--use-file-for-fake-video-capture={camera}")
+            browser = shutil.which("chromium-headless-shell")
+            page = playwright.chromium.launch(executable_path=browser, args=fakes).new_page()
             page.add_init_script(OBSERVER)
             page.goto(server.stdout.readline().split()[-1])
             page.locator("#history li").first.wait_for(timeout=180_000)
             page.wait_for_timeout(5000)
-            page.evaluate("captured.length = shown.length = 0")
+            page.evaluate("shown.length = sent = 0")
             page.wait_for_timeout(2000 * frames / FPS)
-            captured, shown = np.array(page.evaluate("captured")), page.evaluate("shown")
+            captured, shown, sent = page.evaluate("[captured, shown, sent]")
         finally:
             server.terminate()
     delays: dict[str, list[float]] = {"spoken": [], "offered": []}
     wrong = 0
     for at_ms, kind, texts in shown:
-        captured_ms, number = captured[max(np.searchsorted(captured[:, 0], at_ms) - 1, 0)]
+        captured_ms, number = captured[max(np.searchsorted([ms for ms, _ in captured], at_ms) - 1, 0)]
         seconds = number / FPS + (at_ms - captured_ms) / 1000
         ends = [one.end for one in take.labels if one.text in texts and one.start < seconds < one.end + 3]
         delays[kind] += [seconds - end for end in ends[-1:]]
@@ -90,9 +97,7 @@ def measure(model: Model, take: Recording, scratch: Path) -> None:
     heading("the right phrase is", f"of {2 * len(take.labels)}", "median delay", "9 in 10 within", "longest")
     for kind, own in delays.items():
         row(kind, len(own), *(f"{one:.2f} s" for one in (np.percentile(own, [50, 90, 100]) if own else ())))
-    print(
-        f"\n{wrong} wrong phrases were spoken. The page got {len(captured) / (2 * frames):.0%} of the frames."
-    )
+    print(f"\n{wrong} wrong phrases were spoken. The page sent {sent / (2 * frames):.0%} of the frames.")
 
 
 def run(bench: Bench) -> None:

@@ -28,6 +28,7 @@ AudioBufferSourceNode.prototype.start = function () {
   start.call(this);
 };
 """
+STOP_CAMERA = "document.getElementById('own-camera').srcObject.getTracks()[0].stop()"
 REFUSAL = "navigator.mediaDevices.getUserMedia = () => Promise.reject({ name: 'NotAllowedError' })"
 
 
@@ -63,6 +64,7 @@ def talking(page, project):
 def test_the_studio_asks_its_use_and_gets_the_browsers_own_frames(page, project, scene, monkeypatch):
     got, receive = [], BrowserCamera.receive
     monkeypatch.setattr(BrowserCamera, "receive", lambda *given: got.extend(given[2]) or receive(*given))
+    page.add_init_script("delete window.MediaStreamTrackProcessor")  # as in Firefox and Safari
     with serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
         press(page, "Set up talking")
@@ -78,7 +80,7 @@ def test_the_studio_asks_its_use_and_gets_the_browsers_own_frames(page, project,
         page.get_by_role("link", name="Talk").click()
         page.get_by_role("button", name="Teach the phrases").click()
         expect(page.locator("#caption")).to_contain_text("Kept.")
-        page.evaluate("document.getElementById('own-camera').pause()")
+        page.evaluate(STOP_CAMERA)
         assert project.sentences()[0].text == "help me now"
         audit(page, "talk-teach")
     shown = np.array([frame.luma for frame in scene[1]], float)
@@ -91,7 +93,7 @@ def test_a_sure_phrase_is_spoken_and_its_correction_is_kept_and_erased(page, enr
     monkeypatch.setattr(kept, "learn", lambda *_: None)
     with talking(page, enrolled):
         expect(page.locator("#said")).to_have_text("move up")
-        page.evaluate("document.getElementById('own-camera').pause()")
+        page.evaluate(STOP_CAMERA)
         assert page.evaluate("spoken[0]") == "Ann: move up"
         page.get_by_role("button", name="Repeat").click()
         page.get_by_role("button", name="Undo").click()
@@ -111,7 +113,7 @@ def test_a_guess_is_only_offered_and_one_switch_picks_it(page, enrolled, monkeyp
     enrolled.change(scan_seconds=10, voice="Bo", learning_paused=True)
     with talking(page, enrolled):
         expect(page.locator("#guesses .scanned")).to_have_text("move up")
-        page.evaluate("document.getElementById('own-camera').pause()")
+        page.evaluate(STOP_CAMERA)
         page.clock.install()
         audit_narrow_too(page, "talk-offer")
         assert (page.locator("#guesses button").count(), page.evaluate("spoken")) == (3, [])

@@ -10,14 +10,18 @@ const PROBLEMS = {
   NotReadableError: "Another program is using the camera. Close that program.",
 };
 
+// Where frames can be read from the track, none is lost to a busy computer or a hidden window.
+// Other browsers give only those that they draw.
+const READS_TRACK = "MediaStreamTrackProcessor" in window;
+const BUFFERED_FRAMES = 15;
+
 // In the range of a video's own brightness plane (BT.601), so that it matches examples from files.
-function record(seconds, { data, width, height }) {
-  const bytes = new Uint8Array(8 + width * height);
-  new DataView(bytes.buffer).setFloat64(0, seconds, true);
-  for (let from = 0, to = 8; to < bytes.length; from += 4, to++) {
-    bytes[to] = 16 + ((66 * data[from] + 129 * data[from + 1] + 25 * data[from + 2] + 128) >> 8);
+function brightness({ data, width, height }) {
+  const luma = new Uint8Array(width * height);
+  for (let from = 0, to = 0; to < luma.length; from += 4, to++) {
+    luma[to] = 16 + ((66 * data[from] + 129 * data[from + 1] + 25 * data[from + 2] + 128) >> 8);
   }
-  return bytes;
+  return luma;
 }
 
 export class BrowserCamera {
@@ -27,6 +31,7 @@ export class BrowserCamera {
   #chooser;
   #canvas = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
   #sender = crypto.randomUUID();
+  #query;
   #waiting = [];
   #sending = false;
   #retry;
@@ -41,15 +46,16 @@ export class BrowserCamera {
       localStorage.setItem(STORED_CAMERA, chooser.value);
       this.#open({ exact: chooser.value });
     });
+    // A browser that does not know when a frame was captured says when it got it.
     const each = (_, frame) => {
       video.requestVideoFrameCallback(each);
-      this.#take(frame);
+      this.#draw((frame.captureTime ?? frame.presentationTime) / 1000, video, frame.width, frame.height);
     };
     if (!video.requestVideoFrameCallback) {
       this.problem = "This browser is too old to time its camera’s pictures. Update it.";
       return;
     }
-    video.requestVideoFrameCallback(each);
+    if (!READS_TRACK) video.requestVideoFrameCallback(each);
     this.#open();
   }
 
@@ -64,6 +70,7 @@ export class BrowserCamera {
       this.#video.srcObject = await navigator.mediaDevices.getUserMedia({ video: { ...this.#wanted, deviceId } });
       const [track] = this.#video.srcObject.getVideoTracks();
       track.addEventListener("ended", () => again("The camera was disconnected. Connect it again."));
+      if (READS_TRACK) this.#read(track).catch((error) => again(`The camera has failed: ${error.message}`));
       await this.#video.play();
       this.problem = "";
       if (this.#chooser) await this.#listCameras(track.getSettings().deviceId);
@@ -78,18 +85,36 @@ export class BrowserCamera {
     this.#chooser.parentElement.hidden = cameras.length < 2;
   }
 
-  // A browser that does not know when a frame was captured says when it got it.
-  #take({ width, height, captureTime, presentationTime }) {
-    const scale = Math.min(Math.sqrt(MAX_PIXELS / (width * height)), 1);
-    const size = { width: Math.floor(width * scale), height: Math.floor(height * scale) };
-    const { canvas } = this.#canvas;
-    if (canvas.width !== size.width || canvas.height !== size.height) {
-      Object.assign(canvas, size);
-      this.#waiting = [];
+  async #read(track) {
+    this.#sender = crypto.randomUUID(); // each track has a clock of its own
+    const frames = new MediaStreamTrackProcessor({ track, maxBufferSize: BUFFERED_FRAMES }).readable;
+    for await (const frame of frames) {
+      const { displayWidth: width, displayHeight: height, visibleRect, format } = frame;
+      const isPlain = /^(I420|NV12)$/.test(format) && visibleRect.width === width && visibleRect.height === height;
+      if (isPlain && width * height <= MAX_PIXELS) {
+        const planes = new Uint8Array(frame.allocationSize());
+        await frame.copyTo(planes);
+        this.#queue(frame.timestamp / 1e6, planes.subarray(0, width * height), width, height);
+      } else {
+        this.#draw(frame.timestamp / 1e6, frame, width, height);
+      }
+      frame.close();
     }
-    this.#canvas.drawImage(this.#video, 0, 0, size.width, size.height);
-    const pixels = this.#canvas.getImageData(0, 0, size.width, size.height);
-    this.#waiting.push(record((captureTime ?? presentationTime) / 1000, pixels));
+  }
+
+  #draw(seconds, picture, fullWidth, fullHeight) {
+    const scale = Math.min(Math.sqrt(MAX_PIXELS / (fullWidth * fullHeight)), 1);
+    const [width, height] = [Math.floor(fullWidth * scale), Math.floor(fullHeight * scale)];
+    const { canvas } = this.#canvas;
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    this.#canvas.drawImage(picture, 0, 0, width, height);
+    this.#queue(seconds, brightness(this.#canvas.getImageData(0, 0, width, height)), width, height);
+  }
+
+  #queue(seconds, luma, width, height) {
+    const query = String(new URLSearchParams({ sender: this.#sender, width, height }));
+    if (query !== this.#query) [this.#query, this.#waiting] = [query, []];
+    this.#waiting.push({ seconds, luma });
     if (this.#waiting.length > 4 * MAX_BATCH_FRAMES) this.#waiting.shift();
     if (!this.#sending) this.#send();
   }
@@ -98,13 +123,10 @@ export class BrowserCamera {
   async #send() {
     this.#sending = true;
     while (this.#waiting.length) {
-      const { width, height } = this.#canvas.canvas;
       const batch = this.#waiting.splice(0, MAX_BATCH_FRAMES);
-      // Not a Blob, which a browser may write to disk.
-      const body = new Uint8Array(batch.length * batch[0].length);
-      batch.forEach((bytes, index) => body.set(bytes, index * bytes.length));
-      const query = new URLSearchParams({ sender: this.#sender, width, height });
-      await fetch(`/live/frames?${query}`, { method: "POST", body }).catch(() => null);
+      // Chromium uploads a Blob much faster than an array.
+      const body = new Blob(batch.flatMap(({ seconds, luma }) => [Float64Array.of(seconds), luma]));
+      await fetch(`/live/frames?${this.#query}`, { method: "POST", body }).catch(() => null);
     }
     this.#sending = false;
   }

@@ -12,6 +12,9 @@ const RETRY_MS = 2000;
 const CLOSED = "Lip reading has stopped. Run lipwire talk again.";
 let project;
 let camera;
+// Of two tabs, a hidden one speaks only if it was seen last.
+const tabs = new BroadcastChannel("talk");
+let isNewest = true;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -51,8 +54,7 @@ async function follow() {
   for (;;) {
     try {
       if (!project) await loadProject();
-      // A hidden page gets no frames from its camera, and must not speak those of another tab.
-      while (document.hidden && project.own_camera) await pause(RETRY_MS / 4);
+      while (document.hidden && !isNewest) await pause(RETRY_MS / 4);
       const query = new URLSearchParams({ mark, held: heldUtterance(), teaching: isTeaching() });
       const state = await ask(`/talk/state?${query}`);
       showUtterances(state.utterances);
@@ -71,7 +73,12 @@ async function follow() {
 }
 
 // A screen that has gone to sleep gives no frames. The lock ends whenever the page is hidden.
-const keepAwake = () => !document.hidden && navigator.wakeLock?.request().catch(() => null);
+function comeForward() {
+  if (document.hidden) return;
+  navigator.wakeLock?.request().catch(() => null);
+  isNewest = true;
+  tabs.postMessage("seen");
+}
 
 addEventListener("change", ({ target }) => {
   if (target.form !== byId("settings")) return;
@@ -80,6 +87,7 @@ addEventListener("change", ({ target }) => {
   if (target === byId("voice")) speak("This is my voice.");
   send("settings", new FormData(target.form));
 });
-document.addEventListener("visibilitychange", keepAwake);
-keepAwake();
+tabs.addEventListener("message", () => (isNewest = false));
+document.addEventListener("visibilitychange", comeForward);
+comeForward();
 follow();
