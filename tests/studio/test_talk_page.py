@@ -84,7 +84,7 @@ def test_the_studio_asks_its_use_and_gets_the_browsers_own_frames(page, project,
         assert project.sentences()[0].text == "help me now"
         audit(page, "talk-teach")
     shown = np.array([frame.luma for frame in scene[1]], float)
-    assert abs(shown - got[-1].luma).mean((1, 2)).min() < 1
+    assert abs(shown - got[len(got) // 2].luma).mean((1, 2)).min() < 1
     assert 0 < np.diff([frame.seconds for frame in got[-10:]]).min() < 0.5
 
 
