@@ -139,17 +139,19 @@ class RecordingCamera:
 def follow_prompts(page, wearer, mistakes=None):
     """Until they end, it mouths what the page shows, or what `mistakes` gives for that."""
     state = page.url.partition("/enrol")[0].partition("/try")[0] + "/live/state"
-    deadline, answered = time.monotonic() + 4 * PATIENCE_SECONDS, -10
+    deadline, answered, last_cue = time.monotonic() + 4 * PATIENCE_SECONDS, -10, None
     while time.monotonic() < deadline:
         cue, asked = page.request.get(state).json()["cue"], time.monotonic()
         if cue["phase"] == "done":
             return
         is_shown = not wearer.busy and page.locator("#cue-text").all_inner_texts() == [cue["text"]]
+        # A busy studio lags behind its camera, and would take a hasty repeat for the next prompt.
+        pause_seconds = 10 if cue == last_cue else 2.5
         if is_shown and cue["phase"] == "chatter":
             wearer.mouth(CHATTER)
-        elif is_shown and cue["phase"] == "mouth" and wearer.seconds - answered > 2.5:
+        elif is_shown and cue["phase"] == "mouth" and wearer.seconds - answered > pause_seconds:
             wearer.mouth((mistakes or {}).get(cue["text"], cue["text"]))
-            answered = wearer.seconds
+            answered, last_cue = wearer.seconds, cue
         time.sleep(0.1)
         while wearer.busy and time.monotonic() < min(deadline, asked + 1):
             time.sleep(0.02)
