@@ -72,7 +72,9 @@ def use_the_studio():
     example = project.add_example(talk([""])[0], Label(0.5, 1, WORDS[0])).video.name
     for page, form in [
         ("choose/add", {"name": WORDS[1]}),
-        *((f"enrol/{action}", {"example": example}) for action in ("delete", "restore", "delete")),
+        (f"enrol/examples/delete/{example}", {}),
+        ("enrol/restore", {"example": example}),
+        (f"enrol/examples/delete/{example}", {}),
         ("enrol/erase", {"sure": "yes"}),
     ]:
         assert client.post(page, data=form, headers={"Origin": "http://localhost"}).status_code == 303, page
