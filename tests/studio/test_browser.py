@@ -180,12 +180,13 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
             assert page.goto(address.partition("?")[0]).status == 403
             audit(page, "no-key")
             page.goto(address)
+            press(page, "Set up a machine")
             for step in ("Fit", "Enrol", "Train", "Try", "Wire", "Choose"):
                 page.get_by_role("navigation").get_by_role("link", name=step).click()
                 expect(page).to_have_title(f"{step} · lipwire studio")
                 audit(page, f"empty-{step}")
 
-            press(page, "Start from this set (Communication aid)")
+            press(page, "Start from this set (Machine)")
             expect(page.get_by_text("Added the set")).to_be_visible()
             names = ["../x", "<b>bold</b>", "停止", 'a"><img src=x onerror=oops()>']
             for name in [*names, "STOP"]:
