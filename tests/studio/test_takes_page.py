@@ -68,6 +68,9 @@ def test_each_word_of_a_take_is_played_moved_relabelled_and_deleted_singly(page,
         moved = enrolled.examples.recordings()[0].labels[1]
         assert moved.end - stop.end == pytest.approx((stop.end - stop.start) / 4, abs=0.03)
 
+        # The page's script fills in the editor, and then the heading.
+        expect(page.get_by_text("Undone: Moved")).to_have_count(0)
+        expect(page.get_by_role("heading", name="Word 2 of 4: stop")).to_be_visible()
         page.get_by_label("What was mouthed").select_option("move up")
         press(page, "Relabel")
         expect(page.get_by_text('Relabelled "stop" as "move up"')).to_be_visible()
