@@ -140,6 +140,15 @@ def test_it_stays_with_the_wearer_and_ignores_a_bystander_who_is_left_alone(webc
     assert recognizer.picture is Picture.MOUTH_LOST
 
 
+def test_without_a_model_a_bystander_is_told_by_their_place(words):
+    mouth, following = talk(*words)[0][0].luma, follower.FaceFollower(home=(0.3, 0.5))
+    wearer, other = (mouth, 90, 230, 0.6, 0), (mouth, 310, 240, 0.8, 0)
+    frames = [scene(n, other, *[wearer] * (n // 20 != 1)) for n in range(60)]
+    faces = [following.follow(frame.luma, frame.seconds) for frame in frames]
+    assert not any(faces[20:40])
+    assert [faces[n].mouth.real for n in (0, 19, 59)] == pytest.approx([90] * 3, abs=10)
+
+
 def test_a_frozen_camera_is_still_noticed(webcam_model, words):
     frames, recognizer = wandering(*words)[:30], Recognizer(webcam_model)
     for frame in frames + [Frame(frames[-1].luma, 1 + n / 30) for n in range(15)]:
@@ -184,8 +193,10 @@ def test_training_follows_faces_alone_or_beside_a_headsets_examples(words, tmp_p
 
 
 def test_the_meter_follows_the_face_wherever_the_oval_is(words):
-    monitor, frames = MouthMonitor(None, None), wandering(*words)
+    monitor = MouthMonitor(None, None)
+    frames = [scene(n, (frame.luma, 100 + n / 4, 260, 0.7, 8)) for n, frame in enumerate(talk(*words)[0])]
     bursts = [burst for frame in frames for burst in monitor.push(frame)]
-    assert len(bursts) == len(words)
+    spans = [burst[:2] for burst in bursts if burst.clear]
+    np.testing.assert_allclose(spans, [label[:2] for label in talk(*words)[1]], atol=0.25)
     assert not monitor.fault
-    assert np.multiply(monitor.followed[:2], SIZE) == pytest.approx(pose(len(frames) - 1)[:2], abs=10)
+    assert np.multiply(monitor.followed[:2], SIZE) == pytest.approx((100 + len(frames) / 4, 260), abs=10)

@@ -8,7 +8,7 @@ import numpy as np
 from lipwire.arrays import Bytes, Int16s
 from lipwire.events import Frame
 from lipwire.frontend.face import NETWORKS, Face
-from lipwire.frontend.follower import FaceFollower
+from lipwire.frontend.follower import EyesTracker, FaceFollower
 from lipwire.frontend.patches import Placing, Region
 from lipwire.frontend.tracker import MouthTracker
 from lipwire.frontend.view import View, check_luma
@@ -48,7 +48,7 @@ class FaceView(View):
         self._checked_seconds = self._paused_until = -np.inf
 
     def warm_up(self) -> None:
-        self._cut(np.zeros(self._size, np.uint8), Placing(0j, 1 + 0j))()
+        EyesTracker(np.zeros(self._size, np.uint8), Face(0j, 32 + 0j))
         if self._following.faces:
             NETWORKS.get()
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Floats
+from lipwire.arrays import Bytes, Floats, image_kernel
 from lipwire.events import GAP_SECONDS
 from lipwire.frontend.face import ZOOMS, Face, faces_in, fit_face
 from lipwire.frontend.patches import Placing, Region
-from lipwire.frontend.tracker import steering_of
+from lipwire.frontend.tracker import LOG_LEVEL, steering_of
 from lipwire.model.settings import FollowerSettings
 
 Likeness = Callable[[Bytes, Face], float]  # how much a frame's face is like the wearer's, up to 1
@@ -24,7 +24,7 @@ EYES_SHAPE, EYES_SPAN, EYES_RISE = (16, 22), 18, 0.66
 EYES_MARGIN = 6  # of its pixels, that it can move in one frame
 MOST_STEPS, SETTLED_STEP = 5, 0.15
 SAME_FACE_SPANS = 0.5
-SAME_FRAME_STEP = 7  # pixels between those that tell a repeated frame
+SAME_FRAME_STEP = 13  # pixels between those that tell a repeated frame
 LIKENESS_FALL = 0.03  # at most, from one look to the next
 PLACE_WEIGHT = 0.05  # of likeness, for a frame's width from where the wearer was
 
@@ -35,7 +35,6 @@ class EyesTracker:
     def __init__(self, luma: Bytes, face: Face) -> None:
         placing = _eyes_of(face)
         template = _shading_removed(Region(luma, placing, EYES_SHAPE).patch(placing))
-        template /= np.linalg.norm(template) + 1e-6
         steering = steering_of(template.reshape(EYES_SHAPE).astype(np.float64))
         self._weights = np.vstack([steering, template], dtype=np.float32)
 
@@ -45,9 +44,8 @@ class EyesTracker:
         region = Region(luma, placing, EYES_SHAPE, EYES_MARGIN)
         for _ in range(MOST_STEPS):
             patch = _shading_removed(region.patch(placing))
-            across, down, grow, turn, product = (self._weights @ patch).tolist()
-            norm = math.sqrt(patch @ patch + 1e-3)
-            gain = 1 / max(product, 0.3 * norm)
+            across, down, grow, turn, match = (self._weights @ patch).tolist()
+            gain = 1 / max(match, 0.3)
             shift, change = (
                 _limited(complex(across, down) * gain, 1.5),
                 _limited(complex(grow, turn) * gain, 0.05),
@@ -56,7 +54,7 @@ class EyesTracker:
             if abs(shift) < SETTLED_STEP:
                 break
         span = placing.step * EYES_SPAN
-        return Face(placing.centre + 1j * EYES_RISE * span, span, face.mouth_width), product / norm
+        return Face(placing.centre + 1j * EYES_RISE * span, span, face.mouth_width), match
 
 
 class FaceFollower:
@@ -73,7 +71,7 @@ class FaceFollower:
         likeness: Likeness | None = None,
     ) -> None:
         self._settings, self._home = settings or FollowerSettings(), home
-        self._likeness: Likeness = likeness or (lambda _luma, _face: 1.0)
+        self._likeness: Likeness = likeness or self._nearness
         self.reset()
 
     def reset(self) -> None:
@@ -85,6 +83,7 @@ class FaceFollower:
         self._content, self._searches = b"", 0
         self._seconds = self._seen_seconds = self._fitted_seconds = self._search_seconds = -math.inf
         self._wearer_likeness = 0.0
+        self._other: Face | None = None
         self._other_likeness, self._other_seconds = 0.0, -math.inf  # of the last face seen beside the wearer
 
     def follow(self, luma: Bytes, seconds: float) -> Face | None:
@@ -136,18 +135,26 @@ class FaceFollower:
             likeness = self._likeness(luma, followed)  # it dips while the mouth is wide open
             self._wearer_likeness = max(likeness, self._wearer_likeness - LIKENESS_FALL)
         least = self._wearer_likeness + settings.likeness_margin / 2 if followed else self._least_likeness()
-        if judged and judged[0][0] >= least:
+        if judged and judged[0][0] >= least and (followed or not self._is_bystander(judged[0][1])):
             if followed:
                 judged.insert(1, (self._wearer_likeness, followed))
             self._wearer_likeness, face = judged.pop(0)
             self._take(luma, face)
             self._shown = None
         if judged and self._eyes:
-            self._other_likeness, self._other_seconds = judged[0][0], self._seconds
+            self._other = judged[0][1]
+            self._other_likeness, self._other_seconds = self._likeness(luma, judged[0][1]), self._seconds
         self.refused = bool(judged) and not self._eyes
         self._searches += 1
         pause = min(settings.least_fit_seconds * self._searches / 2, settings.search_every_seconds)
         self._search_seconds = self._seconds + (settings.look_around_seconds if self._eyes else pause)
+
+    def _is_bystander(self, face: Face) -> bool:
+        """Whether it is still where somebody else was. Likeness alone cannot part two similar faces."""
+        if not (self._other and self._face):
+            return False
+        is_recent = self._seconds - self._other_seconds < self._settings.bystander_seconds
+        return is_recent and face.distance(self._other) < min(1, face.distance(self._face))
 
     def _least_likeness(self) -> float:
         """It falls while the wearer is away, since the light may change, but not to a bystander's."""
@@ -157,6 +164,11 @@ class FaceFollower:
         if self._seconds - self._other_seconds < settings.bystander_seconds:
             least = max(least, (self._wearer_likeness + self._other_likeness) / 2)
         return max(least, settings.least_likeness)
+
+    def _nearness(self, luma: Bytes, face: Face) -> float:
+        """Without a model, the wearer is told from a bystander by where each of them was."""
+        apart = abs(face.mouth - self._face.mouth) / math.hypot(*luma.shape) if self._face else 0
+        return 1 - self._settings.likeness_margin * apart
 
     def _take(self, luma: Bytes, face: Face) -> None:
         self._eyes, self._face, self._fitted_seconds = EyesTracker(luma, face), face, self._seconds
@@ -179,13 +191,22 @@ def _limited(change: complex, most: float) -> complex:
     return change * most / max(abs(change), most)
 
 
-_SHADING = np.linalg.qr(
-    np.vstack([np.ones(math.prod(EYES_SHAPE)), *np.indices(EYES_SHAPE).reshape(2, -1)]).T
-)[0]
-_SHADING = _SHADING.astype(np.float32)
-
-
+@image_kernel
 def _shading_removed(patch: Floats) -> Floats:
-    """The logarithm, flat, less its mean and its slopes, which are the light's."""
-    logs = np.log(patch.ravel() + np.float32(8))
-    return np.asarray(logs - _SHADING @ (logs @ _SHADING), np.float32)
+    """The logarithm, flat and of length 1, less its mean and its slopes, which are the light's."""
+    rows, columns = patch.shape
+    logs = np.empty(rows * columns, np.float32)
+    mean = down = across = energy = 0.0
+    for y in range(rows):
+        for x in range(columns):
+            level = logs[y * columns + x] = LOG_LEVEL[np.uint32(4 * patch[y, x])]
+            mean += level / len(logs)
+            down += level * (y - (rows - 1) / 2) * (12 / (len(logs) * (rows**2 - 1)))
+            across += level * (x - (columns - 1) / 2) * (12 / (len(logs) * (columns**2 - 1)))
+    for y in range(rows):
+        for x in range(columns):
+            logs[y * columns + x] -= mean + down * (y - (rows - 1) / 2) + across * (x - (columns - 1) / 2)
+            energy += logs[y * columns + x] ** 2
+    for i in range(len(logs)):
+        logs[i] /= np.sqrt(energy + 1e-3)
+    return logs

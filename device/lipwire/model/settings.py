@@ -63,7 +63,7 @@ class FollowerSettings(Section):
     fit_gain: Fraction = 0.4
     # The detector runs this often while the face is lost, and while it is followed.
     search_every_seconds: Seconds = 0.4
-    look_around_seconds: Seconds = 3.0
+    look_around_seconds: Seconds = 5.0
     # The ROI follows over smooth_seconds, but at once when it is much over quick_spans behind.
     smooth_seconds: Seconds = 0.3
     quick_spans: float = Field(default=0.06, ge=1e-3, le=1)
