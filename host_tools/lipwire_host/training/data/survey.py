@@ -1,21 +1,23 @@
 """Which recordings show a whole face, and which a headset's view. A few of each kind are looked at."""
 
 from collections import defaultdict
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from lipwire.arrays import Bytes
+from lipwire.errors import NoMouthError
 from lipwire.frontend.face import Face
 from lipwire.frontend.follower import FaceFollower
 from lipwire.frontend.view import MIN_SIDE
 from lipwire.video import opened, picture_stream
 from lipwire_host.recordings.find import Recording
-from lipwire_host.training.data.locate import Mouth, spoken_frames
+from lipwire_host.training.data.locate import Mouth, sight_mouth, spoken_frames, usual_mouth
 from lipwire_host.training.parallel import cancellable, parallel_map
 
 SURVEYED_RECORDINGS, SURVEYED_FRAMES = 8, 4
+MOST_WIDTH_RATIO = 1.5  # of the mouth that a full search finds, to the mouth of a real face
 
 
 class Seen(NamedTuple):
@@ -57,6 +59,8 @@ def survey(groups: list[list[Recording]], oval: Mouth | None) -> Survey:
         sample = sample_of(group)
         seen = parallel_map(lambda recording: _face_in(recording, oval), sample)
         faces = [face for face in seen if face]
+        if faces and _are_imagined(faces, list(compress(sample, seen))):
+            faces = []
         if len(faces) in (0, len(sample)):
             (found.with_face if faces else found.without_face).extend(group)
         else:
@@ -64,6 +68,15 @@ def survey(groups: list[list[Recording]], oval: Mouth | None) -> Survey:
                 (found.with_face if face else found.without_face).append(recording)
         found.faces.extend(faces)
     return found
+
+
+def _are_imagined(faces: list[Seen], recordings: list[Recording]) -> bool:
+    """In a headset's view, the networks can take nostrils for eyes and see a small face around them."""
+    try:
+        mouth = usual_mouth(sight_mouth(recordings[:2], np.zeros(2), np.ones(2), None))
+    except NoMouthError:
+        return False
+    return mouth.width > MOST_WIDTH_RATIO * max(seen.mouth.width for seen in faces[:2])
 
 
 def _size(recording: Recording) -> tuple[int, int]:
