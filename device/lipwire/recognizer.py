@@ -142,7 +142,7 @@ class Recognizer:
             self.reset()
             self.may_have_missed_stop = True
         check = self._check = self._check or PictureCheck(self._model.manifest.enrolment, seconds)
-        if check.blind_seconds(seconds) > FAULT_GAP_SECONDS:
+        if (blind_seconds := check.blind_seconds(seconds)) > FAULT_GAP_SECONDS:
             self.may_have_missed_stop = True
         content = picture.tobytes()
         if self._audio and sound:
@@ -157,6 +157,8 @@ class Recognizer:
             return []
         if seconds - self._last_seconds > GAP_SECONDS and self._last_picture:
             self._restart()
+        elif blind_seconds > GAP_SECONDS and not check.blind_seconds(seconds):
+            self._front_end.restart_adaptation()  # or the bad pictures would stay in the running mean
         self._last_picture, self._last_seconds = content, seconds
         pictures = self._resampler.push(picture, seconds)
         ticks = enumerate(pictures, self._resampler.ticks - len(pictures))

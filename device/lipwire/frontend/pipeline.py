@@ -34,6 +34,10 @@ class FrontEnd:
         self._extractor.reset()
         self._flicker = manifest.front_end.flicker and FlickerFilter(manifest.front_end.flicker, rate_hz)
         self._projector = Projector(manifest.features, tables.projection, manifest.front_end.adaptation)
+        self.restart_adaptation()
+
+    def restart_adaptation(self) -> None:
+        manifest, tables, rate_hz = self._manifest, self._tables, self._manifest.geometry.rate_hz
         if self._adaptation:
             self._mean = RunningMean(len(tables.mean), self._adaptation, rate_hz)
             spread = manifest.enrolment.appearance_spread

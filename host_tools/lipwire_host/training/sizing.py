@@ -39,7 +39,7 @@ COMMAND_ADAPTATION, COMMAND_AFTER_REST_SHARE = Adaptation(mean_seconds=2.5), 0.7
 def size_front_end(recipe: Recipe, geometry: Geometry) -> Recipe:
     """Sets the crop and the running mean of the device's own front end, for a list of commands."""
     usual = recipe.front_end
-    if recipe.grammar or usual.on_host or not usual.tracker:
+    if recipe.grammar or recipe.lexicon or usual.on_host or not usual.tracker:
         return recipe
     pixel, drop = (
         float(np.interp(geometry.height, ROOMY_HEIGHTS, ends))
