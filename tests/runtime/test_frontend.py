@@ -125,7 +125,9 @@ def test_tracking_recovers_a_known_slip(model, pictures, x, y, zoom, degrees):
     moved = cv2.warpAffine(still, slip, still.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     found = tracker.MouthTracker(model.tables.mouths).track(np.array([moved] * 30))[0][-1] - base
     assert found[:2] == pytest.approx([x, y], abs=1)
-    assert found[2:4] == pytest.approx([np.log(zoom), -np.radians(degrees)], abs=0.05)
+    assert found[3] == pytest.approx(-np.radians(degrees), abs=0.05)
+    # Shrinking brings in a smeared border, which the face's template sees. Training covers an error of 0.08.
+    assert found[2] == pytest.approx(np.log(zoom), abs=0.08 if zoom < 1 else 0.05)
 
 
 def test_a_block_gives_the_same_bits_as_its_frames_one_by_one(model, pictures):

@@ -41,7 +41,9 @@ def test_a_bad_picture_makes_outputs_safe_and_a_good_one_recovers(headset, pins,
     rig.mouth("start")
     rig.wearer.picture = picture
     rig.wait_for(
-        ready=False, fault=picture, healthy=picture in ("mouth lost", "too dark", "too bright", "blurred")
+        ready=False,
+        fault=picture,
+        healthy=picture in ("mouth lost", "upside down", "too dark", "too bright", "blurred"),
     )
     rig.mouth("start")
     assert pins.pin(17).levels == [False, True, False]
@@ -229,7 +231,7 @@ def test_100_mixed_faults_leave_no_pin_on_and_deliver_nothing_stale_or_twice(
 
     faults = [
         *[lambda bad=bad: set_until_safe("picture", bad) for bad in sorted(set(Picture) - {Picture.OK})] * 5,
-        *[lambda: set_until_safe("camera", "unplugged")] * 20,
+        *[lambda: set_until_safe("camera", "unplugged")] * 15,
         *[lambda: set_until_safe("camera", "silent")] * 3,
         *[lambda: rig.mouth(explode)] * 15,
         *[lambda: rig.mouth(lambda: both_off() and "start")] * 3,

@@ -22,7 +22,7 @@ from lipwire_host.studio.app import create_app
 from lipwire_host.studio.workbench import Workbench
 
 KEY = "test-key"
-PATIENCE_SECONDS = 300  # a wait may hold a whole training, on a busy machine
+PATIENCE_SECONDS = 120  # a wait may hold a whole training, on a busy machine
 CHATTER = "wellthatwasagooddayandhowwereyoukeepingthen"
 # Describing every element that passes, and sending that to Python, takes longer than the rules do.
 RUN_AXE = """async () => {

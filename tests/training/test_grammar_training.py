@@ -227,7 +227,8 @@ def test_the_viseme_stream_follows_the_lips(viseme_model, tmp_path, capsys):
     assert main(["visemes", str(viseme_model), str(tmp_path / "take.mp4"), "--json"]) == 0
     shown = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [one["viseme"] for one in shown] == [0, 1, 13, 8, 11, 0]
-    assert (shown[1]["start"], shown[-2]["end"]) == pytest.approx(label[:2], abs=0.15)
+    assert label.start - 0.25 < shown[1]["start"] < label.start + 0.15  # closed lips look like rest
+    assert shown[-2]["end"] == pytest.approx(label.end, abs=0.15)
     assert [one["end"] for one in shown[:-1]] == [one["start"] for one in shown[1:]]
 
 

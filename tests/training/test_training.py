@@ -103,9 +103,8 @@ def test_the_mouth_is_found_in_a_whole_face(tmp_path):
     write_takes(tmp_path, WORDS, 2, in_a_face)
     model = trained_on(tmp_path).model
     view = model.manifest.geometry
-    assert (240 * (view.left + view.right), 320 * (view.top + view.bottom)) == pytest.approx(
-        (240, 445), abs=20
-    )
+    assert 240 * (view.left + view.right) == pytest.approx(240, abs=20)
+    assert view.following.faces and 640 * view.top < 400 and 640 * view.bottom > 480  # around the open lips
     assert view.bottom - view.top < 0.6
     assert fired(model, in_a_face(talk(WORDS, seed=50)[0])) == WORDS
 
