@@ -32,7 +32,7 @@ BRITISH = Lexicon({"z": [("Z", "EH", "D")]})
 
 
 def run(bench: Bench) -> None:
-    protocols.table(bench, ["sentences", "sentences -- --units visemes", "near-miss"])
+    protocols.table(bench, ["sentences", "sentences -- --units visemes", "near-miss", "few-sentences"])
 
 
 def run_visemes(bench: Bench) -> None:
