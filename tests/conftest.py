@@ -3,6 +3,13 @@ import pytest
 from lipwire import load_model
 from lipwire_host import demo
 
+SLOW_FOLDERS = ("studio", "hardware")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -21,7 +21,7 @@ def test_the_key_outlasts_a_second_computer_a_failed_flash_and_a_rollback(tmp_pa
             monkeypatch.setenv("LIPWIRE_KEYS", str(tmp_path / computer))
             config.write_text(RECEIVER.format(name, device.broker.url) + more, "utf-8")
             flash(device.target, None, config, said.append)
-            return read_key(*(tmp_path / computer).iterdir())
+            return read_key(*(tmp_path / computer).glob("*.key"))
 
         def key_in_use():
             (release,) = (device.root / "var/lib/lipwire/current").glob("pairing-keys/*")
@@ -31,7 +31,7 @@ def test_the_key_outlasts_a_second_computer_a_failed_flash_and_a_rollback(tmp_pa
         assert first == key_in_use() == flash_from("laptop", "one")
         assert "Nothing has changed" in said
 
-        (file,), second = (tmp_path / "desk").iterdir(), Key.random()
+        (file,), second = (tmp_path / "desk").glob("*.key"), Key.random()
         write_key(file, second)
         with pytest.raises(DeviceError, match="stays"):
             flash_from("desk", "two", 'mqtt.username = "u"\nmqtt.password_file = "/absent"')

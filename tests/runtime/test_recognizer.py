@@ -222,7 +222,7 @@ def test_memory_does_not_grow_with_the_stream(model, word):
         hear(recognizer, later(word[0], turn * len(word[0]) / 30))
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[-1] - sizes[10] < 10_000
+    assert min(sizes[-5:]) - max(sizes[10:15]) < 10_000  # other tests' threads allocate for moments too
 
 
 @pytest.mark.parametrize(

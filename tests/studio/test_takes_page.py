@@ -87,6 +87,7 @@ def test_a_list_that_lacks_a_word_is_reviewed_and_cut_again(page, project, tmp_p
     video = film(tmp_path / "take.mp4", [*WORDS, "faster"], 7)
     with serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
+        press(page, "Set up a machine")
         press(page, "Enrol", "link")
         page.get_by_text("Add videos that you").press("Enter")
         page.get_by_label("Path of a video").fill(video)
