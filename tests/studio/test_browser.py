@@ -190,8 +190,9 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
             expect(page.get_by_text("Added the set")).to_be_visible()
             names = ["../x", "<b>bold</b>", "停止", 'a"><img src=x onerror=oops()>']
             for name in [*names, "STOP"]:
+                page.wait_for_load_state()  # the page's script moves the focus to the notice
                 page.get_by_label("Phrase", exact=True).fill(name)
-                page.keyboard.press("Enter")
+                page.get_by_label("Phrase", exact=True).press("Enter")
                 expect(page.locator("[data-notice]")).to_contain_text(name.lower())
             expect(page.get_by_role("alert").first).to_contain_text("is a command already")
             assert page.locator(".name").all_inner_texts()[-4:] == names
