@@ -1,11 +1,13 @@
 """The decoder and sequence training on grammars, against a search that tries every sentence in turn."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from lipwire.decoding.viterbi import Decoder
+from lipwire.decoding.word_margins import WordMargins
 from lipwire.model.tables import JUNCTION, NAT, START
 from lipwire_host.training.acoustic.mmi import state_posteriors
 from lipwire_host.training.graph.builder import Step, sentence_graph
@@ -48,6 +50,36 @@ def test_the_best_sentence_and_its_lead_are_those_of_an_exhaustive_search(seed):
     path = decoder.path_to(decoder.cheapest_final())
     assert (path.words, path.margin) == (words, second - least)
     assert GRAPH.emission[path.nodes[path.word_starts]].tolist() == [CHAINS[word][0] for word in words]
+
+
+def margins_of(costs):
+    decoder, geometry = Decoder(GRAPH, REST, len(costs), once=True), SimpleNamespace(rate_hz=100)
+    parts = {"tables": SimpleNamespace(graph=GRAPH), "manifest": SimpleNamespace(geometry=geometry)}
+    margins = WordMargins(SimpleNamespace(first_rest=REST, columns=REST + 1, **parts), len(costs))
+    for tick, frame in enumerate(costs):
+        decoder.advance(frame)
+        margins.note(tick, frame)
+    path = decoder.path_to(decoder.cheapest_final())
+    return path.words, margins.of(path, len(costs))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_words_margin_is_that_of_the_best_sentence_without_it(seed):
+    costs = np.random.default_rng(seed).integers(0, 9 * NAT, (7, REST + 1), np.int32)
+    costs = np.vstack([costs, [[99 * NAT] * REST + [0]] * 12]).astype(np.int32)
+    sentences = [(first, *later) for n in (1, 2) for first in (0, 1) for later in product((1, 2), repeat=n)]
+    totals = {words: cheapest_alignment(words, costs) for words in sentences} | {(): costs[:, REST].sum()}
+    words, margins = margins_of(costs)
+    for word, margin in zip(words, margins, strict=True):
+        without = min(total for others, total in totals.items() if word not in others)
+        assert margin == without - min(totals.values()) or words.count(word) > 1
+
+
+def test_a_word_that_is_said_twice_is_doubted_only_where_it_is_unclear():
+    costs = np.full((10, REST + 1), 9 * NAT, np.int32)
+    costs[range(10), [0, 1, 4, 5, 4, 5, REST, REST, REST, REST]] = 0
+    costs[[4, 5], [2, 3]] = NAT // 2
+    assert margins_of(costs) == ((0, 2, 2), (18 * NAT, 18 * NAT, NAT))
 
 
 def test_state_posteriors_agree_with_a_sum_over_every_path():
