@@ -17,7 +17,6 @@ STRICTEST_NATS, CERTAINTY_SHARES = 4.35, (0.66, 0.8)
 # a few commands show little of what other words can look like.
 IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 8
 EXAMPLE_QUANTILE = 0.12
-CLIP_EXCESS_NATS = 0.3  # a command scores so much higher as a whole clip than after rest in a stream
 # A model of few examples is sure of sentences that it has got wrong. If over ALARMING_SHARE of the held-out
 # ones that fire are wrong, their lead is raised from USUAL_LEAD, in nats, until BEARABLE_SHARE are.
 USUAL_LEAD, ALARMING_SHARE, BEARABLE_SHARE = 2.5, 0.22, 0.1
@@ -46,9 +45,8 @@ def example_level(model: Model, results: list[FoldResult]) -> float:
     own = []
     for result in results:
         guesses = peaks(model, result)
-        excess = NAT * CLIP_EXCESS_NATS if result.whole and not model.grammar else 0
         for said in (model.words_of(label.text) for label in result.labels):
-            own += sorted(guess.evidence - excess for guess in guesses if guess.words == said)[-1:]
+            own += sorted(guess.evidence for guess in guesses if guess.words == said)[-1:]
     return float(np.quantile(own, EXAMPLE_QUANTILE)) if own else math.inf
 
 

@@ -144,12 +144,12 @@ def history_of(edges: Int64s, layout: Features) -> Int32s:
 
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
-    """Centred as the runtime would centre it."""
+    """Centred as in a stream, where a clip would follow rest. The mean of the whole clip would flatter it."""
     if not (adaptation := recipe.front_end.adaptation):
         return take.raw - mean
     running = RunningMean(len(mean), adaptation, rate_hz)
     if take.recording.is_clip:
-        running.settle(take.raw.mean(0).astype(np.int16))
+        running.settle(take.raw[0])
     return running.centre(take.raw)
 
 
