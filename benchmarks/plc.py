@@ -53,7 +53,9 @@ def measure_delay(end: str) -> None:
         client = stack.enter_context(ModbusTcpClient("127.0.0.1", port=ordeal.plc.port))
         for _ in range(COMMANDS):
             time.sleep(chance.uniform(0, 0.05))
-            ordeal.switch_on()
+            ordeal.driver.wait_for(ready=True)
+            ordeal.start()
+            time.sleep(0.1)  # polling the PLC's log would take the interpreter from the service
             ordeal.stop()
             until(lambda: not ordeal.plc.value(SPINDLE))
             asked_at = time.monotonic()

@@ -94,7 +94,7 @@ class Ordeal:
 
         def attempt():
             self.driver.wait_for(ready=True)
-            self._start()
+            self.start()
             deadline = time.monotonic() + 2 * self._timeout_seconds
             until(lambda: self.plc.value(SPINDLE) or time.monotonic() > deadline)
             return self.plc.value(SPINDLE)
@@ -118,7 +118,7 @@ class Ordeal:
     def killed(self):
         self.plc.kill()
         self.driver.wait_for(fault="PLC lost")
-        self._start()
+        self.start()
         self.plc.start()
 
     def frozen(self):
@@ -127,7 +127,7 @@ class Ordeal:
     def frozen_before_start(self):
         self.stop()
         self._until_off()
-        self._spoil_plc(lambda: self.plc.freeze() or self._start(), self.plc.thaw)
+        self._spoil_plc(lambda: self.plc.freeze() or self.start(), self.plc.thaw)
 
     def slowed(self):
         self._spoil_plc(
@@ -139,7 +139,7 @@ class Ordeal:
         self.stop()
         self._until_off()
         slow = 0.8 * self._timeout_seconds
-        self._spoil_plc(lambda: self.plc.set(delay=slow) or self._start(), lambda: self.plc.set(delay=0))
+        self._spoil_plc(lambda: self.plc.set(delay=slow) or self.start(), lambda: self.plc.set(delay=0))
 
     def stop(self):
         self.rig.mouth("stop")
@@ -156,7 +156,7 @@ class Ordeal:
     def stalled(self):
         self.rig.mouth(self._stay_unsafe)
 
-    def _start(self):
+    def start(self):
         self.rig.mouth(lambda: self.decided.append(time.monotonic()) or "start")
 
     def _until_off(self):

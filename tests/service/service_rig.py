@@ -203,9 +203,7 @@ class Broker:
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._file = folder / f"mosquitto-{self.port}.conf"
-        self._file.write_text(
-            f"user root\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{settings}\n"
-        )
+        self._file.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
         self._watchers = []
 
     def __enter__(self):

@@ -191,7 +191,8 @@ class Link:
 
 
 def _guarded(handler: Handler, tell: Tell) -> Callable[[Client, object, MQTTMessage], None]:
-    def receive(_client: Client, _data: object, message: MQTTMessage) -> None:
+    def receive(client: Client, _data: object, message: MQTTMessage) -> None:
+        _acknowledge_at_once(client)
         try:
             if len(message.payload) > MAX_PAYLOAD_BYTES:
                 message.payload = b""  # still a stop, on the stop topic
@@ -202,3 +203,10 @@ def _guarded(handler: Handler, tell: Tell) -> Callable[[Client, object, MQTTMess
             tell(warning(f"A message on {message.topic} was dropped: {describe(error)}"))
 
     return receive
+
+
+def _acknowledge_at_once(client: Client) -> None:
+    """A stock mosquitto holds a message until TCP has acknowledged the last one, which Linux delays 40 ms."""
+    if sys.platform == "linux" and isinstance(connection := client.socket(), socket.socket):
+        with suppress(OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
