@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import socket
 import struct
 import threading
@@ -46,6 +47,8 @@ class PlcLink:
         self._reads = [(table, run) for table, addresses in plc.bits.items() for run in _runs(addresses)]
         self._closing, self._tried = False, threading.Event()
         self._ended_safe = False
+        # When the last write was answered, and how long that took.
+        self._written_at, self._write_seconds = -math.inf, 0.0
         self._loop, self._work = asyncio.new_event_loop(), asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="PLC", daemon=True)
         plc.on_work = self._wake
@@ -156,18 +159,21 @@ class PlcLink:
 
     async def _write(self, write: Write) -> None:
         if write.decided_at is not None:
-            round_trip_seconds = await self._probe(write)
+            is_fresh = self._written_at > write.decided_at
+            round_trip_seconds = self._write_seconds if is_fresh else await self._probe(write)
             if time.monotonic() + round_trip_seconds - write.decided_at > self._settings.timeout_seconds:
                 raise PlcError("answers too slowly for modbus.timeout_seconds")
         if not self._plc.begin(write):
             return
-        unit = self._settings.unit
+        asked_at, unit = time.monotonic(), self._settings.unit
         if write.table == "coil":
             answer = await self._client.write_coil(write.address, bool(write.value), device_id=unit)
         else:
             answer = await self._client.write_register(write.address, write.value & 0xFFFF, device_id=unit)
         if isinstance(answer, PDUexception):
             raise _refusal(f"{write.table} {write.address}", answer.exception_code)
+        self._written_at = time.monotonic()
+        self._write_seconds = self._written_at - asked_at
         self._plc.confirm(write)
 
     async def _read(self, table: BitTable, addresses: range) -> None:
