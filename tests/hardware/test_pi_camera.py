@@ -11,7 +11,7 @@ from video_camera.camera_module import CameraModule
 from lipwire import load_model, read_video
 from lipwire.agent.camera import FIRST_PI_MODE
 from lipwire.agent.doctor import camera as doctor
-from lipwire.errors import RestartError, SettingError
+from lipwire.errors import RecordingError, RestartError, SettingError
 from lipwire.model import manifest
 from lipwire.service.config.command_checks import check_sensor_mode
 from lipwire.service.config.schema import Camera
@@ -136,6 +136,15 @@ def test_a_model_has_its_recordings_sensor_mode_beside_takes_that_name_none(tmp_
     (tmp_path / "open/1.mp4").write_bytes(encode(clip))
     save_model(train(find_recordings([tmp_path])).model, tmp_path / "model")
     assert load_model(tmp_path / "model").camera.sensor_mode == "2304x1296"
+
+
+def test_recordings_of_two_sensor_modes_are_not_mixed(tmp_path):
+    (tmp_path / "open").mkdir()
+    for seed, mode in enumerate(["2304x1296", "1536x864", "2304x1296"]):
+        clip = [replace(frame, sensor_mode=mode) for frame in talk(["open"], seed=seed)[0]]
+        (tmp_path / f"open/{seed}.mp4").write_bytes(encode(clip))
+    with pytest.raises(RecordingError, match=r"1\.mp4 has .* 1536x864, but .* has 2304x1296"):
+        train(find_recordings([tmp_path]))
 
 
 def test_a_model_without_a_sensor_mode_keeps_its_cropped_view(module):

@@ -1,7 +1,7 @@
 """Frames as an ordinary video file."""
 
 import io
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from lipwire.arrays import Int16s
-from lipwire.errors import VideoError
+from lipwire.errors import RecordingError, VideoError
 from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ
 from lipwire.video import SENSOR_MODE_TAG, opened, sensor_mode_in
@@ -65,13 +65,21 @@ def captured_at(video: Path) -> str | None:
     return None
 
 
-def usual_sensor_mode(videos: Iterable[Path]) -> str | None:
-    """Among those that name one. Videos from elsewhere, or from early versions, do not."""
-    counts = Counter[str]()
+def common_sensor_mode(videos: Iterable[Path]) -> str | None:
+    """That of all the videos that name one. Videos from elsewhere, or from early versions, do not."""
+    by_mode = defaultdict[str, list[Path]](list)
     for video in videos:
         with suppress(VideoError), opened(video) as container:
-            counts.update(filter(None, [sensor_mode_in(container)]))
-    return max(sorted(counts), key=counts.__getitem__, default=None)
+            if mode := sensor_mode_in(container):
+                by_mode[mode].append(video)
+    if len(by_mode) > 1:
+        usual, *_, rarest = sorted(by_mode, key=lambda mode: -len(by_mode[mode]))
+        first, *others = by_mode[rarest]
+        raise RecordingError(
+            f"{first}{f' (and {len(others)} more)' if others else ''} has the camera's sensor mode {rarest}, "
+            f"but {by_mode[usual][0]} has {usual}, which is another zoom. Remove the recordings of one mode."
+        )
+    return next(iter(by_mode), None)
 
 
 def _track(frames: Sequence[Frame]) -> Int16s:

@@ -27,7 +27,7 @@ from lipwire_host.locating.lips import Lips, Sighting
 from lipwire_host.locating.search import evenly
 from lipwire_host.recordings.copies import Sketch, sketch_row
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.recordings.footage import usual_sensor_mode
+from lipwire_host.recordings.footage import common_sensor_mode
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.locate import Mouth, sight_mouth, usual_mouth
 from lipwire_host.training.data.survey import Seen, by_size, sample_of, survey
@@ -90,6 +90,7 @@ class Framing:
 
 
 def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> Framing:
+    sensor_mode = common_sensor_mode(recording.video for recording in recordings)
     decoded = dict[Recording, tuple[Bytes, Sketch]]()
     spoken = [recording for recording in recordings if recording.has_words]
     groups = by_size(spoken) if recipe.front_end.tracker and not recipe.roi else []
@@ -128,7 +129,6 @@ def find_framing(recordings: list[Recording], recipe: Recipe, cache: Cache) -> F
         fingerprint("framing", sources, recipe.front_end, recipe.roi, recipe.mouth, recipe.seed), make
     )
     camera, geometry = str(found["camera"]), str(found["geometry"])
-    sensor_mode = usual_sensor_mode(recording.video for recording in recordings)
     return Framing(
         Camera.model_validate_json(camera).model_copy(update={"sensor_mode": sensor_mode}),
         Geometry.model_validate_json(geometry),
