@@ -1,5 +1,6 @@
 """The subscriber's side of the MQTT protocol: pairing, freshness, acknowledgement and going safe."""
 
+import logging
 import math
 import queue
 import threading
@@ -77,6 +78,11 @@ class _Received(NamedTuple):
         return isinstance(self.message, Stamped) and self.message.stops > earlier.stops
 
 
+def _log_warning(notice: Notice) -> None:
+    if notice.kind is Kind.WARNING:
+        logging.getLogger("lipwire").warning("%s", notice.details["reason"])
+
+
 class Subscriber:
     """Follows one headset. Make one with `create`, enter it with `with`, and call `turn` all the time.
 
@@ -122,7 +128,7 @@ class Subscriber:
         on_safe: Callable[[str], object],
         *,
         silence_seconds: float = 1.5,
-        tell: Tell = lambda _: None,
+        tell: Tell = _log_warning,
         **mqtt: str | Path,
     ) -> Self:
         """`on_command` gets only commands that may start something. `mqtt` takes the keys of `[mqtt]`.
