@@ -179,7 +179,10 @@ class HeadsetRig(Running):
         )
 
     def serve(self):
-        run_headset(self._plan, self.options, **{"source": self.wearer.frames} | self._launch)
+        try:
+            run_headset(self._plan, self.options, **{"source": self.wearer.frames} | self._launch)
+        finally:
+            self.wearer.camera = "unplugged"  # or a silent one would keep its thread
 
     def mouth(self, *steps):
         """Each step is a command, or a function that runs inside the recogniser and may return one."""

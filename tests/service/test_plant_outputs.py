@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from service_rig import config_of, until
+from service_rig import config_of, free_port, until
 
 from lipwire.errors import SettingError
 from lipwire.events import Picture
@@ -135,7 +135,7 @@ def test_an_exempt_pin_outlasts_stops_and_faults_but_not_its_off_or_the_service(
     rig.wait_for(permit=True).mouth("light on", "start", "stop", lambda: 1 / 0)
     rig.mouth(lambda: setattr(rig.wearer, "may_have_missed_stop", True))
     pins.pin(25).drive_low()
-    rig.wait_for(permit=False, pins_on=[22]).mouth("light on", "light on")
+    rig.wait_for(permit=False, pins_on=[22], stoppable=[]).mouth("light on", "light on")
     pins.pin(25).drive_high()
     rig.wait_for(permit=True).mouth("light on")
     rig.stop()
@@ -210,6 +210,11 @@ def test_a_subscriber_goes_safe_for_an_unproven_command_and_when_it_is_not_turne
         until(lambda: subscriber.turn() or "no decoys" in reasons)
         until(lambda: "stalled" in reasons)
     assert (commands, reasons[-1]) == ([], "shut down")
+
+
+def test_a_subscriber_says_by_default_why_nothing_comes(caplog):
+    with Subscriber.create("arm", "lathe", print, print, url=f"mqtt://127.0.0.1:{free_port()}"):
+        until(lambda: "No broker at 127.0.0.1" in caplog.text)
 
 
 def test_a_subscriber_needs_a_key_unless_its_broker_is_on_loopback():

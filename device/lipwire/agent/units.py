@@ -59,10 +59,10 @@ def status() -> Fields | None:
 
 
 def refuse_while_on() -> None:
+    """An exempt output does not count: it moves nothing, and no stop would end it."""
     now = status() or {}
-    places = {"": now.get("pins_on", [])} | {
-        f" of {name}": on for name, on in now.get("receivers", {}).items()
-    }
+    own = now.get("stoppable", now.get("pins_on", []))  # an older runtime reports only "pins_on"
+    places = {"": own} | {f" of {name}": on for name, on in now.get("receivers", {}).items()}
     for place, pins in places.items():
         if pins:
             first = f"Pin {pins[0]}" if isinstance(pins[0], int) else pins[0].capitalize()

@@ -160,6 +160,7 @@ class Headset:
             "recording": self._is_recording(),
             "broker": publisher.is_up if publisher else None,
             "pins_on": self._pins.bank.pins_on,
+            "stoppable": self._pins.bank.stoppable,
             "inputs": self._pins.bank.inputs,
             "receivers": publisher.receivers if publisher else {},
         }

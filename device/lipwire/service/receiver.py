@@ -38,7 +38,7 @@ class Receiver:
             self._obey,
             outputs.make_safe,
             tell=tell,
-            pins_on=lambda: self._bank.pins_on,
+            pins_on=lambda: self._bank.stoppable,
             clock=self._bank.clock,
         )
         outputs.publish = self._subscriber.link.publish
@@ -80,6 +80,7 @@ class Receiver:
             "pairing_problem": subscriber.pairing_problem,
             "permit": self._admission.permitted,
             "pins_on": self._bank.pins_on,
+            "stoppable": self._bank.stoppable,
             "inputs": self._bank.inputs,
             "broker": subscriber.link.connected,
         }

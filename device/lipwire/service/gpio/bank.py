@@ -63,9 +63,9 @@ class PinBank:
         return [pin for pin, one in self._channels.items() if one.on_until is not None or one.waiting]
 
     @property
-    def needs_stop(self) -> bool:
-        """Whether a stop would switch anything off."""
-        return any(not self._channels[pin].exempt for pin in self.pins_on)
+    def stoppable(self) -> list[OutputId]:
+        """Those of `pins_on` that a stop would switch off."""
+        return [pin for pin in self.pins_on if not self._channels[pin].exempt]
 
     @property
     def inputs(self) -> dict[str, bool]:

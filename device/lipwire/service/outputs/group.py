@@ -65,7 +65,7 @@ class OutputGroup:
     @property
     def may_be_on(self) -> bool:
         """What receivers report is not used: it lags, and other subscribers report nothing."""
-        return self._remote_on or self.bank.needs_stop
+        return self._remote_on or bool(self.bank.stoppable)
 
     @property
     def failure(self) -> Failure | None:
