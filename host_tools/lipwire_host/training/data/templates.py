@@ -1,13 +1,13 @@
 """The templates that the runtime tracks the mouth with, learnt from the wearer's own mouth."""
 
 from functools import partial
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from lipwire.arrays import Bytes, Doubles, Floats, Int16s
+from lipwire.arrays import Bytes, Doubles, Flags, Floats, Int16s
 from lipwire.frontend.tracker import (
     ANGLE,
     DEFAULT_TRACKER,
@@ -28,6 +28,7 @@ from lipwire_host.training.parallel import parallel_map
 
 MOUTH_PIXELS = 72  # a mouth's width in the model's picture
 SHAPES = 6  # closed, open, rounded and so on: with one template the size would follow the opening
+STRAY_WIDTHS = 0.35  # of a mouth; the nostrils are further than this from the lips
 
 
 def generic_mouth() -> Doubles:
@@ -58,11 +59,12 @@ def learn_templates(
     bands = _Bands.of([picture for pictures in footage for picture in pictures[::2]], settings)
     for shapes in (0, 0, SHAPES, SHAPES):
         follow = partial(_poses, mouths, settings)
-        poses = np.vstack(parallel_map(follow, footage))
+        tracks = parallel_map(follow, footage)
+        poses, on_lips = np.vstack(tracks), np.concatenate([_near_usual_place(track) for track in tracks])
         poses[:, SCALE] -= np.median(poses[:, SCALE])  # or the size would creep
         poses = _shifted(poses, _offset(np.vstack([follow(still[None]) for still in stills]), sighted))
         poses = _shifted(poses, _asymmetry(_patches(bands.lips, poses).mean(0)))
-        mouths = _templates(bands, poses, shapes, random)
+        mouths = _templates(bands.only(on_lips), poses[on_lips], shapes, random)
     return mouths
 
 
@@ -77,6 +79,15 @@ class _Bands(NamedTuple):
     def of(cls, pictures: list[Bytes], settings: TrackerSettings) -> "_Bands":
         faces = [face_band(picture, settings) for picture in pictures if settings.face_pixel]
         return cls([band_pass(picture, settings) for picture in pictures], faces, settings.face_pixel)
+
+    def only(self, kept: Flags) -> "_Bands":
+        return self._replace(lips=[*compress(self.lips, kept)], faces=[*compress(self.faces, kept)])
+
+
+def _near_usual_place(poses: Doubles) -> Flags:
+    """An early template can slip to the nostrils, which must not become a shape of the mouth."""
+    apart = np.linalg.norm(poses[:, [X, Y]] - np.median(poses[:, [X, Y]], axis=0), axis=1)
+    return np.asarray(apart <= max(STRAY_WIDTHS * MOUTH_PIXELS, np.median(apart)), bool)
 
 
 def _templates(bands: _Bands, poses: Doubles, shapes: int, random: np.random.Generator) -> Int16s:
