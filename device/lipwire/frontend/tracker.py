@@ -247,14 +247,18 @@ def _search(band: Floats, pixel: int, template: Floats, log_scale: float) -> Dou
     columns = max(int(band.shape[1] / scale) - width // pixel, 1)
     scaled = np.empty((rows + height - 1, columns + width - 1), np.float32)
     _warp(band, centre_x, centre_y, scale, 0.0, 1.0, False, scaled)
-    for top in range(rows):
-        for left in range(0, columns, 2):
+    # The window's columns are copied out, so that each sum is one long loop, which vectorises.
+    strip, wanted = np.empty((len(scaled), width), np.float32), template.ravel()
+    for left in range(0, columns, 2):
+        for row in range(len(scaled)):
+            for column in range(width):
+                strip[row, column] = scaled[row, np.uint32(left + column)]
+        for top in range(rows):
+            seen = strip[top : top + height].ravel()
             product, energy = np.float32(0), np.float32(1e-3)
-            for row in range(height):
-                seen, wanted = scaled[top + row, left : left + width], template[row]
-                for column in range(width):
-                    product += seen[column] * wanted[column]
-                    energy += seen[column] * seen[column]
+            for i in range(len(wanted)):
+                product += seen[i] * wanted[i]
+                energy += seen[i] * seen[i]
             if product / np.sqrt(energy) > best[MATCH]:
                 best[X] = pixel * (centre_x + (left - (columns - 1) / 2) * scale)
                 best[Y] = pixel * (centre_y + (top - (rows - 1) / 2) * scale)
