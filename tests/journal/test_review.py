@@ -121,7 +121,7 @@ def test_clips_that_the_device_has_lost_or_damaged_are_not_kept(project, recorde
 
 
 def test_clips_are_capped_and_balanced_across_days(tmp_path, monkeypatch):
-    monkeypatch.setattr(selection, "captured_at", lambda video: video.read_text().strip("-") or None)
+    monkeypatch.setattr(selection, "captured_at", lambda video, *_: video.read_text().strip("-") or None)
     monkeypatch.setattr(selection, "CLIPS_FOR_EACH_COMMAND", 6)
 
     def recording(text, captured):

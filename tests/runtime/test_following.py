@@ -15,9 +15,12 @@ from lipwire.frontend.patches import Placing, cut
 from lipwire.frontend.tracker import MouthTracker
 from lipwire.frontend.view import View
 from lipwire_host import synthetic
+from lipwire_host.enrolment.cameras import check_shape
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.locating.lips import DRAWN_MOUTH, DRAWN_MOUTH_WIDTH, _drawn_face
+from lipwire_host.project.folder import Project
 from lipwire_host.recordings.find import find_recordings
+from lipwire_host.recordings.labels import Label
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.data.framing import find_framing
 from lipwire_host.training.recipe import Recipe
@@ -140,6 +143,26 @@ def test_it_stays_with_the_wearer_and_ignores_a_bystander_who_is_left_alone(webc
     assert recognizer.picture is Picture.MOUTH_LOST
 
 
+def test_a_visitor_who_takes_the_wearers_place_is_told_by_their_head(words):
+    mouth = talk(*words)[0][0].luma
+    following = follower.FaceFollower(likeness=lambda luma, _: 0.85 if luma[60, 240] < 200 else 0.75)
+    seen = []
+    for n in range(90):
+        frame = scene(n, *[(mouth, 240, 230, 0.7, 0)] * (n // 15 not in (1, 4)))
+        if n // 30 == 1:  # white hair
+            hair = cv2.ellipse(np.zeros_like(frame.luma), (240, 170), (95, 115), 0, 150, 390, 255, 60)
+            frame = Frame(np.maximum(frame.luma, hair), frame.seconds)
+        seen.append((bool(following.follow(frame.luma, frame.seconds)), following.refused))
+    assert [seen[n] for n in (10, 59, 89)] == [(True, False), (False, True), (True, False)]
+
+
+def test_a_face_that_is_imagined_in_a_headsets_view_is_not_followed(webcam_model, words, monkeypatch):
+    imagined = face.Face(complex(100, 30), complex(40), mouth_width=22)
+    monkeypatch.setattr(follower, "faces_in", lambda *_: [imagined])
+    monkeypatch.setattr(follower, "fit_face", lambda *_: imagined)
+    assert fired(webcam_model, talk(*words)[0]) == list(words)
+
+
 def test_without_a_model_a_bystander_is_told_by_their_place(words):
     mouth, following = talk(*words)[0][0].luma, follower.FaceFollower(home=(0.3, 0.5))
     wearer, other = (mouth, 90, 230, 0.6, 0), (mouth, 310, 240, 0.8, 0)
@@ -200,3 +223,28 @@ def test_the_meter_follows_the_face_wherever_the_oval_is(words):
     np.testing.assert_allclose(spans, [label[:2] for label in talk(*words)[1]], atol=0.25)
     assert not monitor.fault
     assert np.multiply(monitor.followed[:2], SIZE) == pytest.approx((100 + len(frames) / 4, 260), abs=10)
+
+
+def test_the_meter_takes_no_fast_sway_for_speech(words):
+    monitor, mouth = MouthMonitor(None, None), talk(*words)[0][0].luma
+    for n in range(90):
+        phase = n / 4
+        frame = scene(n, (mouth, 240 + 40 * np.sin(phase), 230, 0.7, 8 * np.cos(phase)))
+        assert not any(burst.clear for burst in [*monitor.push(frame), monitor.lips.under_way] if burst)
+
+
+@pytest.mark.parametrize("webcam_first", [True, False])
+def test_a_project_takes_a_webcam_and_one_shape_of_headset(words, tmp_path, webcam_first):
+    project, label = Project.open(tmp_path), Label(1.4, 1.8, words[0])
+    webcam, headset = wandering(*words)[40:60], talk(*words)[0][40:60]
+    for frames in (webcam, headset) if webcam_first else (headset, webcam):
+        check_shape(project.headset_camera(), frames)
+        project.add_example(frames, label)
+    narrow = [Frame(frame.luma[:, 30:170], frame.seconds) for frame in talk(*words)[0][:30]]
+    with pytest.raises(VideoError, match="another shape"):
+        check_shape(project.headset_camera(), narrow)
+    for frames, is_refused in ((narrow, True), (webcam, False)):
+        monitor = MouthMonitor(project.headset_camera(), None)
+        for frame in frames:
+            monitor.push(frame)
+        assert ("another shape" in monitor.fault) is is_refused

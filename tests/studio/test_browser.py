@@ -194,7 +194,7 @@ def test_empty_and_faulty_states_are_accessible_and_labels_stay_text(page, proje
                 page.get_by_label("Phrase", exact=True).fill(name)
                 page.get_by_label("Phrase", exact=True).press("Enter")
                 expect(page.locator("[data-notice]")).to_contain_text(name.lower())
-            expect(page.get_by_role("alert").first).to_contain_text("is a command already")
+            expect(page.get_by_role("alert").first).to_contain_text("is in the list already")
             assert page.locator(".name").all_inner_texts()[-4:] == names
             audit(page, "choose")
 

@@ -12,19 +12,23 @@ from lipwire import LipwireError, load_model
 from lipwire.clips import ClipRecognizer
 from lipwire.model.manifest import Validation
 from lipwire.service.config.schema import Recognition
+from lipwire_host.comparison import Comparison, Row, Score
 from lipwire_host.enrolment import browser_camera
 from lipwire_host.enrolment.browser_camera import BrowserCamera, frames_in
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.progress import quietly
 from lipwire_host.project import report
+from lipwire_host.project.folder import Project
 from lipwire_host.project.report import last_report
 from lipwire_host.recordings.labels import Label
-from lipwire_host.studio.bedside import Bedside
+from lipwire_host.studio.bedside import HELD_BACK, Bedside
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import open_for_talk, phrases_of
 from lipwire_host.talk.conversation import Conversation, Reader, with_pause
 from lipwire_host.talk.trust import trusted_phrases
+from lipwire_host.training.data import selection
 from lipwire_host.training.data.locate import Mouth
+from lipwire_host.training.inputs import digest_inputs
 from lipwire_host.training.recipe import Recipe
 
 MOUTH = Mouth(0.5, 0.46, 0.55)
@@ -120,9 +124,51 @@ def test_from_an_empty_folder_each_answer_is_learnt_until_all_is_erased(tmp_path
     assert not bedside.answer(third.id, "open up")
     assert bedside.take_back(second.id)
     assert [label.text for label in project.sentences()] == ["some water"]
+    other = Project.open(tmp_path / "other").cache()
+    other.fetch("key", lambda: {"features": np.zeros(1)})
     kept.erase_examples(project)
     bedside.forget()
-    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".mp4", ".lipwire", ".features")]
+    left = [path.suffix for path in tmp_path.rglob("*") if path.suffix in (".mp4", ".lipwire", ".features")]
+    assert (left, other.fetch("key", dict).keys()) == ([".features"], {"features"})
+
+
+def test_talks_examples_are_capped_but_still_show_where_the_mouth_is(project, monkeypatch):
+    monkeypatch.setattr(selection, "CLIPS_FOR_EACH_COMMAND", 2)
+    wearer = Puppet()
+    talked = []
+    for _ in range(3):
+        frames = [wearer.frame() for _ in range(3)]
+        talked.append(kept.keep_example(project, frames, Label(0, 9, "water")))
+    enrolled = project.add_example(frames, Label(0, 9, "water"))
+    learnt = selection.capped(project.examples.recordings(), sentences=False)
+    assert [one.video for one in selection.enrolment_of(learnt)] == [
+        one.video for one in (*talked[1:], enrolled)
+    ]
+
+
+@pytest.mark.parametrize("erased", [False, True])
+def test_talk_keeps_the_better_model_unless_it_has_learnt_an_erased_example(enrolled, monkeypatch, erased):
+    before, trainings = load_model(enrolled.model_path), []
+    row = Row(command="decoys", examples=0, old=Score(), new=Score())
+    worse = Comparison(rows=[row], decoys=row, losses=["It is worse."], same_commands=True)
+
+    def train(recordings, recipe, *_):
+        trainings.append(recordings)
+        record = before.manifest.training.model_copy(update={"inputs": digest_inputs(recordings, recipe)})
+        model = before.amended(training=record)
+        return SimpleNamespace(model=model, tried=model, trials=[], left_out=[], copies={}, suspects=[])
+
+    monkeypatch.setattr(report, "train", train)
+    monkeypatch.setattr(report, "compare_with_present", lambda *_: worse)
+    if erased:
+        kept.erase_example(enrolled, "take0.mp4")
+    else:
+        wearer = Puppet()
+        kept.keep_example(enrolled, [wearer.frame() for _ in range(3)], Label(0, 9, "stop"))
+    bedside = Bedside(enrolled, threading.RLock())
+    outcomes = {bedside.catch_up(JOB) for _ in range(2)}
+    assert (len(trainings), outcomes == {HELD_BACK}) == (1, not erased)
+    assert (bedside.reader.model.manifest == before.manifest) is not erased
 
 
 def batch(*times, side=16):

@@ -1,17 +1,16 @@
 """The ROI that follows a whole face, and is the fixed one in a picture without a face."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from lipwire.arrays import Bytes, Int16s
 from lipwire.events import Frame
 from lipwire.frontend.face import NETWORKS, Face
-from lipwire.frontend.follower import EyesTracker, FaceFollower
-from lipwire.frontend.patches import Placing, Region
+from lipwire.frontend.follower import FaceFollower
+from lipwire.frontend.patches import PatchTracker, Placing, Region
 from lipwire.frontend.tracker import MouthTracker
-from lipwire.frontend.view import View, check_luma
+from lipwire.frontend.view import View, check_luma, has_shape
 from lipwire.model import Model
 from lipwire.model.manifest import Camera, Geometry
 from lipwire.model.settings import TrackerSettings
@@ -19,6 +18,7 @@ from lipwire.model.settings import TrackerSettings
 SEEN_MATCH = 0.7  # of the tracker in the fixed ROI, above which the picture is a headset's
 HEADSET_PAUSE_SECONDS = 3.0  # between searches for a face in such a picture, if the model knows both kinds
 CHECK_SECONDS = 0.5
+IMAGINED_SPAN = 0.67  # a face that is smaller than this, beside a headset's mouth, may be imagined
 
 
 class FaceView(View):
@@ -48,7 +48,8 @@ class FaceView(View):
         self._checked_seconds = self._paused_until = -np.inf
 
     def warm_up(self) -> None:
-        EyesTracker(np.zeros(self._size, np.uint8), Face(0j, 32 + 0j))
+        blank, placing = np.zeros(self._size, np.uint8), Placing(0j, 1 + 0j)
+        PatchTracker(self._cut(blank, placing)(), placing, self._size).track(blank, placing)
         if self._following.faces:
             NETWORKS.get()
 
@@ -80,13 +81,13 @@ class FaceView(View):
         elif following.faces and self._sees_headset(frame):
             self._paused_until = frame.seconds + HEADSET_PAUSE_SECONDS
             self._follower.reset()
-        elif following.faces and not self._placing and not self._has_enrolled_shape(luma):
+        elif following.faces and not self._placing and not has_shape(self._camera, luma.shape):
             height, width = luma.shape
             step = (self._geometry.right - self._geometry.left) * width / self._geometry.width
             self._placing = Placing(complex(self._home[0] * width, self._home[1] * height), complex(step))
 
     def _sees_headset(self, frame: Frame) -> bool:
-        if self._placing or not self._following.headset or not self._has_enrolled_shape(frame.luma):
+        if self._placing or not self._following.headset or not has_shape(self._camera, frame.luma.shape):
             return False
         if 0 <= frame.seconds - self._checked_seconds < CHECK_SECONDS:
             return False
@@ -97,10 +98,19 @@ class FaceView(View):
         return Placing(face.mouth, face.span / self._following.span_pixels)
 
     def _cut(self, luma: Bytes, placing: Placing) -> Callable[[], Bytes]:
-        return partial(Region(luma, placing, self._size).picture, placing)
+        return Region(luma, placing, self._size).picture
 
     def _likeness(self, luma: Bytes, face: Face) -> float:
-        return self._match(self._cut(luma, self._placing_of(face))())
+        """In a headset's view, the networks can take nostrils for eyes and see a small face around them."""
+        likeness = self._match(self._cut(luma, self._placing_of(face))())
+        is_possible = self._following.headset and has_shape(self._camera, luma.shape)
+        is_small = abs(face.span) < IMAGINED_SPAN * self._roi_span(luma.shape[1])
+        return 0 if is_possible and is_small and self._match(super().picture(luma)) > likeness else likeness
+
+    def _roi_span(self, frame_width: int) -> float:
+        """That of a face whose mouth is as large as the fixed ROI expects."""
+        geometry = self._geometry
+        return self._following.span_pixels * (geometry.right - geometry.left) * frame_width / geometry.width
 
     def _match(self, picture: Bytes) -> float:
         assert self._tracker

@@ -1,5 +1,6 @@
 """The fixed ROI of a camera frame, brought to the model's size."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -54,14 +55,10 @@ class View:
         region.flags.writeable = False  # one compiled kernel then serves every source
         return partial(_resize, region, *self._rows, *self._columns)
 
-    def _has_enrolled_shape(self, luma: Bytes) -> bool:
-        (height, width), camera = luma.shape, self._camera
-        return bool(abs(np.log(width * camera.height / (height * camera.width))) <= ASPECT_TOLERANCE)
-
     def _fit(self, luma: Bytes) -> None:
         check_luma(luma)
         (height, width), camera, view = luma.shape, self._camera, self._geometry
-        if not self._has_enrolled_shape(luma):
+        if not has_shape(camera, luma.shape):
             or_face = "show your whole face, " if view.following else ""
             raise VideoError(
                 f"The picture is {width}x{height}, another shape than the enrolment's "
@@ -70,6 +67,12 @@ class View:
         rows, self._rows = _taps(view.top * height, view.bottom * height, height, view.height)
         columns, self._columns = _taps(view.left * width, view.right * width, width, view.width)
         self._region, self._shape = (rows, columns), luma.shape
+
+
+def has_shape(camera: Camera, shape: tuple[int, ...]) -> bool:
+    """Whether a frame of this height and width has the camera's aspect ratio."""
+    height, width = shape
+    return abs(math.log(width * camera.height / (height * camera.width))) <= ASPECT_TOLERANCE
 
 
 def check_luma(luma: Bytes) -> None:

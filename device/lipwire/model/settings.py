@@ -61,17 +61,21 @@ class FollowerSettings(Section):
     fit_below_match: Fraction = 0.85
     lost_below_match: Fraction = 0.55
     fit_gain: Fraction = 0.4
-    # The detector runs this often while the face is lost, and while it is followed.
+    # The detector runs this often while the face is lost, and while it is followed; half as often again
+    # while that face has sure_likeness.
     search_every_seconds: Seconds = 0.4
     look_around_seconds: Seconds = 5.0
+    sure_likeness: Fraction = 0.78
     # The ROI follows over smooth_seconds, but at once when it is much over quick_spans behind.
     smooth_seconds: Seconds = 0.3
     quick_spans: float = Field(default=0.06, ge=1e-3, le=1)
     # A face is the wearer's if it is as like the templates as before, less this margin for each patience.
     least_likeness: Fraction = 0.4
     likeness_margin: Fraction = 0.15
-    patience_seconds: Seconds = 15.0
-    bystander_seconds: Seconds = 60.0  # for which a face seen beside the wearer's is remembered
+    # Once a face has had sure_likeness, a less sure one must also match that head this well.
+    least_head_match: Fraction = 0.72
+    patience_seconds: Seconds = 60.0
+    bystander_seconds: Seconds = 60.0  # after a bystander was last seen
 
 
 class FlickerSettings(Section):

@@ -1,14 +1,17 @@
 """A project's camera: the browser's, the headset's, one of this computer's, or a video file."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from lipwire.errors import CameraError, LipwireError, SettingError, VideoError
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire.frontend.follower import FaceFollower
+from lipwire.frontend.view import check_luma, has_shape
 from lipwire.model import load_model
 from lipwire.model.manifest import Camera as EnrolledCamera
 from lipwire.service.config.reading import validate
@@ -18,8 +21,7 @@ from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import STUCK_SECONDS, Feed
 from lipwire.service.sources.microphone import Microphone
 from lipwire.service.sources.source import Exposure, Frames, Mode, Source
-from lipwire_host.enrolment.meter import Meter
-from lipwire_host.enrolment.monitor import DEFAULT_MOUTH
+from lipwire_host.enrolment.fit import other_shape
 from lipwire_host.enrolment.paths import typed_path
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change
@@ -30,6 +32,7 @@ from lipwire_host.training.data.framing import camera_of
 
 DEFAULT_MODE = Mode(640, 480, 30, WIDEST)
 MAX_PIXELS = 1920 * 1200  # several seconds of frames are held in memory
+FACE_FRAMES = 15  # in which to find a whole face: a webcam starts dark
 WAIT_SECONDS = 0.2
 RELEASE_SECONDS, SILENCE_SECONDS = 15, 25
 
@@ -70,12 +73,22 @@ def check_has_sound(camera: str | int, microphone: str) -> None:
 
 def _check_picture(project: Project, source: Source) -> None:
     with closing(LiveCamera(source)) as camera:
-        check_shape(project.camera(), next(camera.pictures()))
+        check_shape(project.headset_camera(), camera.pictures())
 
 
-def check_shape(camera: EnrolledCamera | None, frame: Frame) -> None:
-    """Refuses a picture that is too small, or of another shape than the examples'."""
-    Meter(camera or camera_of(frame), DEFAULT_MOUTH).push(frame)
+def check_shape(headset: EnrolledCamera | None, frames: Iterable[Frame]) -> EnrolledCamera | None:
+    """Refuses pictures that are too small, or that show neither a whole face nor the `headset`'s shape.
+
+    Returns the headset's picture, which these are if there was none and they show no face.
+    """
+    follower = FaceFollower()
+    for frame in islice(frames, FACE_FRAMES):
+        check_luma(frame.luma)
+        if (headset and has_shape(headset, frame.luma.shape)) or follower.follow(frame.luma, frame.seconds):
+            return headset
+    if headset:
+        raise VideoError(other_shape(headset, camera_of(frame)))
+    return camera_of(frame)
 
 
 def picture_to_match(project: Project) -> EnrolledCamera | None:
@@ -116,10 +129,11 @@ def source_for(project: Project, settings: Settings | None = None, headset_sourc
     if settings.camera == BROWSER:
         raise SettingError("The project uses a browser's camera. Use the studio, or give --camera 0.")
     # The device will ask its camera for the same mode.
-    mode = Mode.chosen(project.wiring.config().camera, project.camera() or DEFAULT_MODE)
+    enrolled = project.headset_camera() if settings.camera == HEADSET else project.camera()
+    mode = Mode.chosen(project.wiring.config().camera, enrolled or DEFAULT_MODE)
     if settings.camera == HEADSET:
         wanted = project.wiring.config().camera.model_dump(include=set(asdict(mode)), exclude_none=True)
-        known = asdict(mode) if project.camera() else {"sensor_mode": WIDEST} | wanted
+        known = asdict(mode) if enrolled else {"sensor_mode": WIDEST} | wanted
         return partial(
             _headset_frames,
             settings.device,

@@ -10,6 +10,7 @@ import numpy as np
 
 from lipwire.events import Frame
 from lipwire.frontend.check import SHARPNESS_LAG, measure
+from lipwire.model.manifest import Camera
 from lipwire_host.enrolment.meter import Reading
 from lipwire_host.locating.lips import Lips
 from lipwire_host.locating.search import MouthFinder
@@ -89,6 +90,13 @@ class OvalCheck:
         if not 1 / OVAL_WIDTH_RATIO < oval.width / lips.width < OVAL_WIDTH_RATIO:
             return f"The oval is too {'wide' if oval.width > lips.width else 'narrow'}. Match it to the lips."
         return ""
+
+
+def other_shape(headset: Camera, camera: Camera) -> str:
+    return (
+        f"The picture is {camera.width}x{camera.height}, another shape than the examples' "
+        f"{headset.width}x{headset.height}. Use the same view, or show your whole face."
+    )
 
 
 def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth, oval: Check) -> list[Check]:

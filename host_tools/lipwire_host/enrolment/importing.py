@@ -22,7 +22,6 @@ from lipwire_host.project.folder import Project, Take, command_name
 from lipwire_host.project.history import Change, changing
 from lipwire_host.recordings.copies import find_copies, sketch_of
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, Recording, find_videos
-from lipwire_host.training.data.framing import camera_of
 
 BATCH_CONCERN = "Another video that was cut with this list does not seem to fit it."
 
@@ -64,12 +63,10 @@ def check_order(project: Project, order: Order) -> tuple[list[Path], list[str]]:
     with about("path"):
         if not (path := typed_path(order.path)):
             raise RecordingError("No video is named. Give the path of one, or of a folder of them.")
-        videos, camera = find_videos([Path(path)]), project.camera()
+        videos, headset = find_videos([Path(path)]), project.headset_camera()
         for video in videos:
-            first = next(read_video(video))
-            camera = camera or camera_of(first)
             with naming(video):
-                check_shape(camera, first)
+                headset = check_shape(headset, read_video(video))
             if video.suffix.lower() not in VIDEO_SUFFIXES:
                 raise RecordingError(f"{video} is of a kind that training would pass by. Convert it to MP4.")
     return videos, words

@@ -6,8 +6,9 @@ import numpy as np
 
 from lipwire.events import Frame
 from lipwire.frontend.check import FAULT_GAP_SECONDS
+from lipwire.frontend.view import check_luma, has_shape
 from lipwire.model.manifest import Camera
-from lipwire_host.enrolment.fit import Check, OvalCheck, SteadyChecks, check_fit
+from lipwire_host.enrolment.fit import Check, OvalCheck, SteadyChecks, check_fit, other_shape
 from lipwire_host.enrolment.meter import Meter, Reading
 from lipwire_host.enrolment.utterances import Burst, BurstDetector
 from lipwire_host.training.data.framing import RATE_HZ, camera_of
@@ -20,10 +21,13 @@ CHECK_EVERY_TICKS = RATE_HZ // 3
 
 
 class MouthMonitor:
-    """`camera` is the enrolment's, if any. `fault` is what last spoilt the picture, at `fault_seconds`."""
+    """`headset` is the shape that a picture without a whole face must have, if any.
 
-    def __init__(self, camera: Camera | None, mouth: Mouth | None) -> None:
-        self.camera, self.mouth = camera, mouth or DEFAULT_MOUTH
+    `fault` is what last spoilt the picture, at `fault_seconds`.
+    """
+
+    def __init__(self, headset: Camera | None, mouth: Mouth | None) -> None:
+        self._headset, self.mouth = headset, mouth or DEFAULT_MOUTH
         self.frames: deque[Frame] = deque()
         self.readings: deque[Reading] = deque(maxlen=2 * RATE_HZ)
         self.lips = BurstDetector()
@@ -47,14 +51,18 @@ class MouthMonitor:
     def seconds(self) -> float:
         return self.frames[-1].seconds
 
+    @property
+    def camera(self) -> Camera:
+        return camera_of(self.frames[-1])
+
     def move_to(self, mouth: Mouth) -> None:
         self.mouth, self._meter = mouth, None
         self.readings.clear()
         self._oval, self._steady = OvalCheck(), SteadyChecks()
 
     def push(self, frame: Frame) -> list[Burst]:
-        self.camera = self.camera or camera_of(frame)
-        self._meter = self._meter or Meter(self.camera, self.mouth)
+        check_luma(frame.luma)
+        self._meter = self._meter or Meter(camera_of(frame), self.mouth)
         readings = self._meter.push(frame)
         self.frames.append(frame)
         while frame.seconds - self.frames[0].seconds > KEPT_SECONDS:
@@ -73,12 +81,18 @@ class MouthMonitor:
         self.readings.append(reading)
         if self._ticks % CHECK_EVERY_TICKS == 0:
             frames = self.between(self.seconds - 1, self.seconds)
-            mouth, sees_face = self.followed or self.mouth, self._meter and self._meter.sees_face
-            oval = Check("Framing", "") if sees_face else self._oval.judge(frames, self.readings, mouth)
-            checks = check_fit(frames, self.readings, mouth, oval)
+            mouth = self.followed or self.mouth
+            checks = check_fit(frames, self.readings, mouth, self._framing(frames, mouth))
             self._steady.push(checks)
             self._fatal = [check.advice for check in checks if check.fatal]
         self._ticks += 1
         if self._fatal:
             self.fault, self.fault_seconds = self._fatal[0], reading.seconds
         return self.lips.push(reading.seconds, reading.movement)
+
+    def _framing(self, frames: list[Frame], mouth: Mouth) -> Check:
+        if self._meter and self._meter.sees_face:
+            return Check("Framing", "")
+        if self._headset and not self.followed and not has_shape(self._headset, frames[-1].luma.shape):
+            return Check("Framing", other_shape(self._headset, self.camera), fatal=True)
+        return self._oval.judge(frames, self.readings, mouth)

@@ -25,7 +25,7 @@ def prompts_to_reach(project: Project, examples: int) -> list[Prompt]:
         raise SettingError(f"{examples} examples of each is out of range. Ask for 1 to {MAX_EXAMPLES}.")
     commands = project.commands()
     if not commands:
-        raise RecordingError("There are no commands to record. Choose some first.")
+        raise RecordingError("There are no phrases to record. Choose some first.")
     if cover := _cover(project):
         prompts = [Prompt(sentence, sentence) for sentence in cover.sentences(examples)]
     else:

@@ -23,7 +23,7 @@ def cues(project: Project, prompts: list[Prompt]) -> Iterator[Cue]:
     check_can_prompt(project)
     with closing(LiveCamera(source_for(project))) as camera:
         frames = camera.pictures()
-        monitor = MouthMonitor(project.camera(), project.settings().placed_mouth)
+        monitor = MouthMonitor(project.headset_camera(), project.settings().placed_mouth)
         monitor.push(first := next(frames))
         if not project.settings().mouth:
             yield Cue(Phase.REST, "Talk for a few seconds, so that the mouth can be found", "", False, 0, 0)

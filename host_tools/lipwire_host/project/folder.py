@@ -1,5 +1,6 @@
 """Opens a project, and reads its commands, examples and settings. Nothing is held but in its files."""
 
+import secrets
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -24,15 +25,18 @@ from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, TALK, Settings
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.project.wiring import Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.recordings.footage import encode
+from lipwire_host.recordings.footage import captured_at, encode
 from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
+from lipwire_host.training.cache import Cache, default_folder
 from lipwire_host.training.data.framing import camera_of
 from lipwire_host.training.data.locate import Mouth
+from lipwire_host.training.data.survey import first_without_face
 
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"
 GRAMMAR = "commands.jsgf"
 # Hidden, so that `lipwire train` on the whole project passes it by.
 TRASH, REVIEW = ".trash", ".review"
+CACHE_ID = ".cache-id"
 MOST_PROMPTED_WORDS = 10
 
 
@@ -99,9 +103,22 @@ class Project:
         return self.change("Moved the oval.", mouth=shares)
 
     def camera(self) -> Camera | None:
-        """The picture that every further example must be shaped like."""
+        """The picture of the first example."""
         recordings = self.examples.recordings()
         return camera_of(next(read_video(recordings[0].video))) if recordings else None
+
+    def headset_camera(self) -> Camera | None:
+        """The picture of the examples that show no whole face. Every further one must be shaped like it."""
+        whole = [one for one in self.examples.recordings() if one.has_words and not captured_at(one.video)]
+        first = first_without_face(whole)
+        return camera_of(next(read_video(first.video))) if first else None
+
+    def cache(self) -> Cache:
+        """The feature cache, which knows this project's entries by an id that moves with its folder."""
+        with changing(path := self.folder / CACHE_ID):
+            if not path.exists():
+                write_atomically(path, secrets.token_bytes(8))
+            return Cache(default_folder(), owner=path.read_bytes()[:8].hex())
 
     def grammar_text(self) -> str:
         return read_text(self.grammar_path, MAX_GRAMMAR_BYTES) if self.grammar_path.exists() else ""
@@ -150,7 +167,7 @@ class Project:
     def known_command(self, text: str) -> str:
         if name := self.spelling(text):
             return name
-        raise SettingError(f'There is no command "{text}". Choose one from the list.')
+        raise SettingError(f'There is no phrase "{text}". Choose one from the list.')
 
     def known_utterance(self, text: str) -> str:
         """A command, or under a grammar a whole sentence."""
@@ -167,13 +184,13 @@ class Project:
         if self.grammar():
             raise SettingError(f"This project's commands come from {GRAMMAR}. Change them there.")
 
-    def take_of(self, frames: Sequence[Frame], label: Label) -> Take:
-        """`label` is on the clock of `frames`."""
+    def take_of(self, frames: Sequence[Frame], label: Label, title: str = "") -> Take:
+        """`label` is on the clock of `frames`. `title` is the video's."""
         if self.settings().microphone and not any(frame.sound for frame in frames):
             raise SettingError("The microphone gave no sound. Connect it, or stop recording the voice.")
         origin = frames[0].seconds
         start, end = max(label.start, origin) - origin, min(label.end, frames[-1].seconds) - origin
-        return Take(encode(frames), [Label(start, end, label.text)])
+        return Take(encode(frames, title), [Label(start, end, label.text)])
 
     def add_example(self, frames: Sequence[Frame], label: Label) -> Recording:
         what = "talking and chewing" if is_decoy(label) else f'an example of "{label.text}"'
@@ -206,9 +223,9 @@ class Project:
 
 
 def command_name(text: str) -> str:
-    name = clean_name(text, "The command")
+    name = clean_name(text, "The phrase")
     if name_key(name) in {DECOY, *NOT_WORDS}:
-        raise SettingError(f'In label files, "{name}" marks what is no command. Choose another phrase.')
+        raise SettingError(f'In label files, "{name}" marks what is no phrase. Choose another.')
     if name.startswith('"'):
         raise SettingError("Label files drop quotation marks around a name. Type it without them.")
     return name

@@ -124,7 +124,7 @@ def _drop_examples(project: Project, change: Change, name: str) -> None:
 
 def _unused_name(project: Project, text: str) -> str:
     if known := project.spelling(name := command_name(text)):
-        raise SettingError(f'"{known}" is a command already. Choose another phrase.')
+        raise SettingError(f'"{known}" is in the list already. Choose another phrase.')
     return name
 
 
@@ -147,7 +147,7 @@ def _write_role(project: Project, change: Change, config: HeadsetConfig, name: s
                 write_role(stored, name, old, role)
             check_no_evidence_lost(project, read_toml(project.wiring.path), stored)
     if role is Role.ORDINARY:
-        return f'"{name}" is now an ordinary command.'
+        return f'"{name}" is now an ordinary phrase.'
     instead = f', in place of "{holder}"' if holder and name_key(holder) != name_key(name) else ""
     return f'"{name}" is now {"the" if role in GATE_ROLES else "a"} {ROLE_NAMES[role].lower()}{instead}.'
 

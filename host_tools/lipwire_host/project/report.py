@@ -26,7 +26,7 @@ from lipwire_host.project.succession import (
     has_candidate,
 )
 from lipwire_host.recordings.copies import copy_notes
-from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
+from lipwire_host.training.cache import file_fingerprint
 from lipwire_host.training.calibration.advice import decoy_advice, mislabelling
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
@@ -93,10 +93,10 @@ def recipe_for(project: Project) -> Recipe:
     """Refuses a project that cannot be trained yet."""
     commands = project.commands_to_learn()
     if not commands:
-        raise RecordingError("There are no commands yet. Choose some, and record examples of them.")
+        raise RecordingError("There are no phrases yet. Choose some, and record examples of them.")
     for name, labels in commands.items():
         if not labels:
-            raise RecordingError(f'"{name}" has no example. Record some, or remove the command.')
+            raise RecordingError(f'"{name}" has no example. Record some, or remove it.')
     return Recipe(
         mouth=project.settings().placed_mouth,
         grammar=project.grammar(),
@@ -104,12 +104,12 @@ def recipe_for(project: Project) -> Recipe:
     )
 
 
-def train_project(project: Project, progress: Progress = quietly, keep_better: bool = True) -> Report:
-    """With `keep_better`, it raises `WorseModelError` rather than replace a better model."""
+def train_project(project: Project, progress: Progress = quietly) -> Report:
+    """It raises `WorseModelError` rather than replace a better model."""
     with project.history.locked():
         recipe, commands, recordings = recipe_for(project), project.commands(), project.examples.recordings()
-    trained = train(recordings, recipe, Cache(default_folder()), progress)
-    comparison = compare_with_present(project, trained.model, recordings, progress) if keep_better else None
+    trained = train(recordings, recipe, project.cache(), progress)
+    comparison = compare_with_present(project, trained.model, recordings, progress)
     save_model(trained.model, project.folder / CANDIDATE)
     outcomes = tally(trained.trials, trained.tried.knows).known
     left_out = [*trained.left_out, *copy_notes(trained.copies).values()]
@@ -142,7 +142,7 @@ def provisional_model(project: Project, progress: Progress = quietly) -> Model:
     with project.history.locked():
         recipe, recordings = recipe_for(project), project.examples.recordings()
     previous = load_model(project.model_path)
-    return train_provisional(recordings, recipe, Cache(default_folder()), previous, progress)
+    return train_provisional(recordings, recipe, project.cache(), previous, progress)
 
 
 def last_report(project: Project) -> Report | None:
@@ -185,7 +185,7 @@ def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trai
     if alike:
         grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
     elif any(map(differs, trained.suspects)):
-        grade, advice = Grade.MISLABELLED, "An example of it looks like another command. Check its label."
+        grade, advice = Grade.MISLABELLED, "An example of it looks like another phrase. Check its label."
     elif learnt >= MOST_PROMPTED_EXAMPLES and (
         right < HOPELESS_SHARE * len(outcomes) or mistaken.total() > 1
     ):

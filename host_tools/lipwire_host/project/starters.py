@@ -33,7 +33,7 @@ def start_from(project: Project, name: str) -> Change:
     with project.history.operation(f'Added the set "{starter.title}".') as change:
         project.check_has_no_grammar()
         if project.commands():
-            raise SettingError("A set is for a project with no commands yet. Add further ones by name.")
+            raise SettingError("A set is for a project with no phrases yet. Add further ones by name.")
         with in_form_terms(), project.wiring.editing(change) as stored:
             if gate := starter.device["gate"]:
                 stored.setdefault("gate", {}).update(gate)

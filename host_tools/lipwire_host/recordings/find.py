@@ -25,7 +25,7 @@ class Recording:
     video: Path
     labels: tuple[Label, ...]
     label_file: Path | None = None
-    # When a headset's recorder made it, in ISO 8601. Only training looks that up.
+    # When a headset's recorder or Talk made it, in ISO 8601. Only training looks that up.
     captured: str | None = field(default=None, compare=False)
 
     @property

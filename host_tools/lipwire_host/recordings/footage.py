@@ -16,25 +16,23 @@ from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ
 from lipwire.video import SENSOR_MODE_TAG, opened, sensor_mode_in
 
-CAPTURED_TAG = "lipwire clip "
+# A video's title is one of these and a time, if it was made in daily use: from a headset's clip, or in Talk.
+CLIP_TAG, TALK_TAG = "lipwire clip ", "lipwire talk "
 TIME_BASE = Fraction(1, 10_000)
 JITTER_SAMPLES = SAMPLE_RATE_HZ // 40
 # Close to lossless, in a profile that every browser plays.
 QUALITY = {"crf": "10", "preset": "ultrafast", "threads": "1"}
 
 
-def encode(frames: Sequence[Frame], captured: str | None = None) -> bytes:
-    """An MP4 file with the frames' own grey levels and timing, and their sound if they have any.
-
-    `captured` marks it as made from a headset's clip of that time.
-    """
+def encode(frames: Sequence[Frame], title: str = "") -> bytes:
+    """An MP4 file with the frames' own grey levels and timing, and their sound if they have any."""
     content = io.BytesIO()
     height, width = frames[0].luma.shape
     with av.open(content, "w", format="mp4") as container:
         if frames[0].sensor_mode:
             container.metadata["comment"] = SENSOR_MODE_TAG + frames[0].sensor_mode
-        if captured:
-            container.metadata["title"] = CAPTURED_TAG + captured
+        if title:
+            container.metadata["title"] = title
         stream = container.add_stream("libx264", options=dict(QUALITY))
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = height + height % 2, width + width % 2
@@ -58,10 +56,10 @@ def encode(frames: Sequence[Frame], captured: str | None = None) -> bytes:
     return content.getvalue()
 
 
-def captured_at(video: Path) -> str | None:
+def captured_at(video: Path, tags: Sequence[str] = (CLIP_TAG,)) -> str | None:
     with suppress(VideoError), opened(video) as container:
-        if (title := container.metadata.get("title", "")).startswith(CAPTURED_TAG):
-            return title.removeprefix(CAPTURED_TAG)
+        title = container.metadata.get("title", "")
+        return next((title.removeprefix(tag) for tag in tags if title.startswith(tag)), None)
     return None
 
 

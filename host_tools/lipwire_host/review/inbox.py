@@ -1,7 +1,6 @@
 """A project's copy of its headset's clips, and the wearer's answers, each of which can be undone."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lipwire.errors import RecordingError, SettingError, VideoError
-from lipwire.frontend.view import ASPECT_TOLERANCE
+from lipwire.frontend.view import has_shape
 from lipwire.journal.clip import CLIP_ID, Clip, Header, header_of, unpack
 from lipwire.names import DECOY, name_key
 from lipwire_host.files import write_atomically
@@ -42,7 +41,8 @@ class Inbox:
         """Afterwards it holds the clips that the device holds, and no others."""
         with changing(self._folder):
             self._folder.mkdir(exist_ok=True)
-        camera, known = self._project.camera(), {path.stem for path in self._folder.glob(f"*{CLIP}")}
+        camera = self._project.headset_camera() or self._project.camera()
+        known = {path.stem for path in self._folder.glob(f"*{CLIP}")}
         questions = {question.header.id: question for question in self._stored()}
         present, new, unusable = set(), [], 0
         for done, (clip_id, content, entries) in enumerate(records.clips(target, known & questions.keys())):
@@ -52,8 +52,7 @@ class Inbox:
             except (VideoError, KeyError):
                 unusable += 1
                 continue
-            width, height = header.frame
-            if camera and abs(math.log(width * camera.height / (height * camera.width))) > ASPECT_TOLERANCE:
+            if camera and not has_shape(camera, header.frame[::-1]):
                 unusable += 1
                 continue
             present.add(header.id)

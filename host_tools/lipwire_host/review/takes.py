@@ -8,7 +8,7 @@ from lipwire.events import Frame
 from lipwire.frontend.resample import FrameResampler
 from lipwire.journal.clip import Clip
 from lipwire_host.project.folder import Take
-from lipwire_host.recordings.footage import encode
+from lipwire_host.recordings.footage import CLIP_TAG, encode
 from lipwire_host.recordings.labels import Label
 from lipwire_host.training.data.framing import RATE_HZ
 
@@ -25,7 +25,7 @@ def as_take(clip: Clip, text: str) -> Take:
         for frame in _frames(clip)
     ]
     label = Label(header.start, min(header.end, frames[-1].seconds), text)
-    return Take(encode(frames, captured=header.time), [label])
+    return Take(encode(frames, CLIP_TAG + header.time), [label])
 
 
 def _frames(clip: Clip) -> list[Frame]:

@@ -9,8 +9,7 @@ from lipwire.model import load_model
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
-from lipwire_host.project.freshness import is_trained
-from lipwire_host.project.report import last_report
+from lipwire_host.project.report import last_report, waiting_report
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.jobs import Job
 from lipwire_host.talk import kept
@@ -18,6 +17,7 @@ from lipwire_host.talk.conversation import Conversation, Reader, sees_mouth, wit
 from lipwire_host.talk.trust import trusted_phrases
 
 UNDOABLE_EXAMPLES = 50
+HELD_BACK = "The newest model read you worse, so the one before stays. It tries again with the next example."
 
 
 class Bedside:
@@ -84,12 +84,12 @@ class Bedside:
         project = self._project
         with suppress(LipwireError):  # a damaged one is replaced below, if there are examples
             self._load()
-        if kept.has_examples(project) and not is_trained(project):
+        if kept.has_examples(project):
             kept.learn(project, job.progress)
             if not kept.has_examples(project):  # they were erased as the training ended
                 self.forget()
         self._load()
-        return "The model has learnt all your examples."
+        return HELD_BACK if waiting_report(project) else "The model has learnt all your examples."
 
     def _load(self) -> None:
         project = self._project

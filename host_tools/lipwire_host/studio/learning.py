@@ -47,7 +47,7 @@ class Learner:
         results = train_project(project, job.progress).results
         self._provisional = None
         strong = sum(result.grade is Grade.STRONG for result in results)
-        return f"Trained. Strong {'words' if project.grammar() else 'commands'}: {strong} of {len(results)}."
+        return f"Trained. Strong {'words' if project.grammar() else 'phrases'}: {strong} of {len(results)}."
 
     def outdate(self) -> None:
         """The examples have changed."""

@@ -12,7 +12,7 @@ from lipwire_host.enrolment.cameras import LiveCamera, source_for
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
-from lipwire_host.project.settings import BROWSER, TALK
+from lipwire_host.project.settings import BROWSER
 
 IDLE_SECONDS = 30
 
@@ -24,8 +24,7 @@ class Viewer:
         self, project: Project, lock: threading.RLock, listener: Callable[[MouthMonitor, list[Burst]], None]
     ) -> None:
         settings = project.settings()
-        # A whole face is followed in a picture of any shape.
-        self.monitor = MouthMonitor(None if settings.use == TALK else project.camera(), settings.placed_mouth)
+        self.monitor = MouthMonitor(project.headset_camera(), settings.placed_mouth)
         self.problem = ""
         self.wanted_at, self._shown_at = time.monotonic(), -float("inf")
         self.camera = BrowserCamera() if settings.camera == BROWSER else LiveCamera(source_for(project))

@@ -13,7 +13,6 @@ from lipwire.model import Model
 from lipwire.names import name_key
 from lipwire.recognizer import Recognizer
 from lipwire.service.config.schema import Recognition
-from lipwire_host.enrolment.fit import NO_LIPS
 from lipwire_host.enrolment.monitor import LEAD_SECONDS, TAIL_SECONDS, MouthMonitor
 from lipwire_host.enrolment.prompting import LONGEST_SENTENCE_SECONDS, SHORTEST_SECONDS
 from lipwire_host.enrolment.tryout import LEAST_RESEMBLANCE, PRIMING_SECONDS, RUN_ON_SECONDS
@@ -167,7 +166,7 @@ class Conversation:
 
 def sees_mouth(monitor: MouthMonitor) -> bool:
     """Without one, a movement is that of a head turning away, or of a visitor."""
-    return not any(check.fatal and check.advice == NO_LIPS for check in monitor.checks)
+    return not any(check.fatal and check.topic == "Framing" for check in monitor.checks)
 
 
 def with_pause(monitor: MouthMonitor, bursts: list[Burst]) -> list[Burst]:

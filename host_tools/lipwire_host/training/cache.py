@@ -71,16 +71,17 @@ class Cache:
     """Holds features, never pictures. Without a folder it holds nothing.
 
     An entry that is missing or damaged is made again; one that cannot be stored is done without.
+    An `owner` shares the size limit with the others, but no entries.
     """
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None = None, owner: str = "") -> None:
+        self._folder, self._prefix = folder, f"{owner or 'shared'}-"
         self.hits = self.misses = 0
 
     def fetch(self, key: str, make: Callable[[], Arrays]) -> Arrays:
         if self._folder is None:
             return _in_row_order(make())
-        path = self._folder / f"{fingerprint(key, code_fingerprint())}.features"
+        path = self._folder / f"{self._prefix}{fingerprint(key, code_fingerprint())}.features"
         with contextlib.suppress(KeyError, ValueError, *ZIP_FAULTS):
             arrays = _read(path)
             path.touch()
@@ -92,6 +93,11 @@ class Cache:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             write_atomically(path, _packed(made), durable=False)
         return made
+
+    def erase(self) -> None:
+        """The owner's entries."""
+        for path in self._folder.glob(f"{self._prefix}*.features") if self._folder else ():
+            path.unlink(missing_ok=True)
 
     def prune(self, max_bytes: int | None = None) -> None:
         """Drop the entries unused for longest, down to the size limit."""

@@ -71,7 +71,6 @@ def image(kind: str) -> Response:
 
 
 def _camera(monitor: MouthMonitor) -> dict[str, object]:
-    assert monitor.camera
     mouth = monitor.followed or monitor.mouth
     return {
         "size": [monitor.camera.width, monitor.camera.height],

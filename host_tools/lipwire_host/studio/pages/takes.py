@@ -40,7 +40,7 @@ def page(place: str, name: str) -> ResponseReturnValue:
         seconds=length_seconds(recording.video),
         review=review,
         doubtful=review.doubtful if review else [suspect.start for suspect in suspects],
-        choices={text: text for text in names} | {DECOY: "No command (talk or chewing)"},
+        choices={text: text for text in names} | {DECOY: "No phrase (talk or chewing)"},
     )
 
 

@@ -10,8 +10,9 @@ from lipwire.service.outputs.phrases import synthesise
 from lipwire_host.enrolment.cameras import picture_to_match
 from lipwire_host.project.phrases import add_command
 from lipwire_host.project.settings import BROWSER
-from lipwire_host.studio.bedside import Bedside
+from lipwire_host.studio.bedside import HELD_BACK, Bedside
 from lipwire_host.studio.context import bench
+from lipwire_host.studio.jobs import Job
 from lipwire_host.studio.learning import TRAINING
 from lipwire_host.studio.viewer import Viewer
 from lipwire_host.talk import kept
@@ -61,8 +62,12 @@ def state() -> dict[str, object]:
             "live": bool(viewer and viewer.live),
             "advice": _advice(viewer, bedside) if viewer else "",
             "learning": bedside.is_due or bool(job and job.running),
-            "failure": job.outcome if job and not job.running and job.failed else "",
+            "setback": _setback(job) if job and not job.running else "",
         }
+
+
+def _setback(job: Job) -> str:
+    return f"Learning failed. {job.outcome}" if job.failed else HELD_BACK * (job.outcome == HELD_BACK)
 
 
 def _advice(viewer: Viewer, bedside: Bedside) -> str:

@@ -124,7 +124,7 @@ def decoy_advice(lost: Mapping[str, int], tested: int) -> list[str]:
         return []
     return [
         f"The decoys stop held-out examples of {', '.join(named[:MOST_LISTED])} from firing. "
-        "Remove decoys that hold a command or look like one, or record more examples of these commands."
+        "Remove decoys that hold one of the phrases or look like one, or record more examples of these."
     ]
 
 

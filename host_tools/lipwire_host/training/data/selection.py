@@ -1,11 +1,11 @@
-"""Which of a headset's clips are learnt. They come every day, and training must not slow for ever."""
+"""Which clips of a headset or of Talk are learnt. They come daily, and training must not slow for ever."""
 
 from collections import Counter
 from dataclasses import replace
 
 from lipwire.names import DECOY, name_key
 from lipwire_host.recordings.find import Recording
-from lipwire_host.recordings.footage import captured_at
+from lipwire_host.recordings.footage import CLIP_TAG, TALK_TAG, captured_at
 from lipwire_host.training.cache import file_fingerprint
 
 CLIPS_FOR_EACH_COMMAND, DECOY_CLIPS = 15, 150
@@ -17,7 +17,7 @@ def capped(recordings: list[Recording], sentences: bool) -> list[Recording]:
 
     With `sentences`, a clip is taken while any of its words is under the cap.
     """
-    recordings = [replace(one, captured=captured_at(one.video)) for one in recordings]
+    recordings = [replace(one, captured=captured_at(one.video, (CLIP_TAG, TALK_TAG))) for one in recordings]
     clips = [(one.captured, file_fingerprint(one.video), one) for one in recordings if one.captured]
     in_day, turns = Counter[tuple[str, str]](), []
     for captured, _, clip in sorted(clips, key=lambda dated: dated[:2], reverse=True):
@@ -35,7 +35,7 @@ def capped(recordings: list[Recording], sentences: bool) -> list[Recording]:
 
 def enrolment_of(recordings: list[Recording]) -> list[Recording]:
     """Those that show the camera's whole picture, unless none of them has a word."""
-    whole = [one for one in recordings if not one.captured]
+    whole = [one for one in recordings if not (one.captured and captured_at(one.video))]
     return whole if any(one.has_words for one in whole) else recordings
 
 

@@ -70,6 +70,11 @@ def survey(groups: list[list[Recording]], oval: Mouth | None) -> Survey:
     return found
 
 
+def first_without_face(recordings: list[Recording]) -> Recording | None:
+    """Quick: it looks at the first recording of each size alone."""
+    return next((group[0] for group in by_size(recordings) if not _face_in(group[0], None)), None)
+
+
 def _are_imagined(faces: list[Seen], recordings: list[Recording]) -> bool:
     """In a headset's view, the networks can take nostrils for eyes and see a small face around them."""
     try:

@@ -39,11 +39,11 @@ function showStatus(text, ready = false) {
   byId("status").classList.toggle("ready", ready);
 }
 
-function showState({ problem, live, advice, learning, failure }) {
+function showState({ problem, live, advice, learning, setback }) {
   const hindrance = problem || (live ? advice : camera?.problem || "Waiting for the camera.");
   showStatus(hindrance || "Watching your lips", !hindrance);
   const paused = project.learning_paused ? "Learning is paused. Nothing new is kept." : "";
-  say(byId("learning"), failure ? `Learning failed. ${failure}` : learning ? "Learning. You can go on talking." : paused);
+  say(byId("learning"), setback || (learning ? "Learning. You can go on talking." : paused));
   const picture = byId("picture");
   picture.hidden = project.own_camera || !live;
   if (!picture.hidden && picture.complete) picture.src = `/live/picture.jpg?at=${performance.now()}`;
