@@ -61,6 +61,20 @@ def talking(page, project):
         yield
 
 
+def pick_by_switch(page, *labels):
+    """The page's clock must be installed."""
+    marked = "document.querySelector('.scanned')?.textContent.replace(/\\s/g, '')"
+    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 1000)
+    for label in labels:
+        for _ in range(30):
+            if (shown := page.evaluate(marked)) == label:
+                break
+            page.clock.run_for(1500) if shown else page.keyboard.press("Space")
+        assert shown == label
+        page.keyboard.press("Space")
+    page.clock.resume()
+
+
 def test_the_studio_asks_its_use_and_gets_the_browsers_own_frames(page, project, scene, monkeypatch):
     got, receive = [], BrowserCamera.receive
     monkeypatch.setattr(BrowserCamera, "receive", lambda *given: got.extend(given[2]) or receive(*given))
@@ -138,6 +152,11 @@ def test_help_and_typing_work_with_no_model_no_camera_and_no_server(page, projec
     expect(page.locator("#said")).to_have_text("<b>hello</b>")
     page.get_by_role("button", name="some water").click()
     assert page.evaluate("spoken") == ["Ann: <b>hello</b>", "Ann: some water"]
+    page.clock.install()
+    pick_by_switch(page, "Letters", "efgh", "h", "ijklmn", "i")
+    audit_narrow_too(page, "talk-letters")
+    pick_by_switch(page, "SpaceDeleteSpeakClose", "Speak")
+    assert page.evaluate("spoken.at(-1)") == "Ann: hi"
     page.keyboard.down("Space")
     expect(page.get_by_role("button", name="Stop the alarm")).to_be_visible()
     page.keyboard.up("Space")

@@ -27,3 +27,10 @@ export async function post(url, fields = {}) {
     say(byId("trouble"), error.message);
   }
 }
+
+export function button(text, action) {
+  const made = Object.assign(document.createElement("button"), { type: "button", dir: "auto" });
+  say(made, text);
+  made.addEventListener("click", action);
+  return made;
+}

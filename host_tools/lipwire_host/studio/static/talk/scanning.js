@@ -1,24 +1,27 @@
 // One switch: a mark moves from button to button, and Space or Enter presses the marked one.
 import { byId } from "../page.js";
 import { isCalling, isSwitchKey } from "./help.js";
+import { isSpelling } from "./letters.js";
 
 const USUAL_SECONDS = 1.5;
 const ROUNDS = 3; // and then it rests until the next press
 let automaticSeconds = 0;
 let timer;
 let marked;
+let row; // of the letter board, once it has been picked
 let pressed; // while the switch is down
 let tabbing = false; // whoever uses the Tab key gets the usual meaning of Space and Enter
 
 const usable = (selector) => [...document.querySelectorAll(selector)].filter((one) => !one.disabled && one.offsetParent);
 
-// The call for help is in every round.
+// The call for help is in every round but that of one row of letters.
 function buttons() {
   if (isCalling()) return [byId("stop-alarm")];
   if (!byId("lesson").hidden) return [byId("help"), ...usable("#lesson button")];
-  if (byId("phrases").classList.contains("asking")) return [byId("help"), ...usable("#board button"), byId("nothing")];
+  if (isSpelling()) return row ? [...row.children] : [...usable("#letters .keys"), byId("help")];
+  if (byId("phrases").classList.contains("asking")) return [byId("help"), ...usable("#board button, #spell"), byId("nothing")];
   if (!byId("offer").hidden) return [...usable("#offer button"), byId("help"), ...usable("#actions button")];
-  return usable("#help, #actions button, #board button");
+  return usable("#help, #actions button, #board button, #spell");
 }
 
 function mark(button) {
@@ -30,15 +33,19 @@ function mark(button) {
 
 export function stopScanning() {
   clearTimeout(timer);
+  row = undefined;
   mark();
 }
 
-function scan(step = 0) {
+// A row is gone through once, so that picking the wrong one costs little.
+function scan(step = 0, within = undefined) {
   stopScanning();
+  if (within && step >= within.children.length) return scan();
+  row = within;
   const all = buttons();
   if (step >= ROUNDS * all.length) return;
   mark(all[step % all.length]);
-  timer = setTimeout(scan, 1000 * (automaticSeconds || USUAL_SECONDS), step + 1);
+  timer = setTimeout(scan, 1000 * (automaticSeconds || USUAL_SECONDS), step + 1, within);
 }
 
 export const useScanning = (seconds) => (automaticSeconds = seconds);
@@ -74,8 +81,10 @@ addEventListener("keyup", (event) => {
   pressed = undefined;
   stopScanning();
   if (calling !== isCalling()) return; // it was held, to call for help
-  if (button?.isConnected) button.click();
-  else scan();
+  if (!button?.isConnected) return scan();
+  if (button.matches(".keys")) return scan(0, button);
+  button.click();
+  if (isSpelling() && !isCalling()) scan();
 });
 addEventListener("pointerdown", () => {
   tabbing = false;

@@ -1,9 +1,10 @@
 // What is said, and the choices that are offered. Nothing is spoken unless it is sure, or was chosen.
-import { byId, say } from "../page.js";
+import { button, byId, say } from "../page.js";
 import { callForHelp, isTyping } from "./help.js";
 import { clearHistory, display, lastSaid, note, strikeOut } from "./history.js";
 import { counted } from "./kept.js";
 import { endLesson, hearInLesson, isTeaching, startLesson } from "./lesson.js";
+import { isSpelling, showLetters } from "./letters.js";
 import { rescan, stopScanning } from "./scanning.js";
 import { send } from "./server.js";
 import { hush, speak } from "./voice.js";
@@ -18,13 +19,6 @@ let replacedAt = -Infinity;
 
 // The server keeps this utterance's video while the user decides.
 export const heldUtterance = () => (offer ?? lastSaid())?.utterance?.id ?? "";
-
-function button(text, action) {
-  const made = Object.assign(document.createElement("button"), { type: "button", dir: "auto" });
-  say(made, text);
-  made.addEventListener("click", action);
-  return made;
-}
 
 function utter(text, utterance) {
   const phrase = phrases.find((one) => one.text === text);
@@ -73,8 +67,8 @@ const guessesOf = (utterance) => utterance.alternatives.map(({ command }) => com
 function hear(utterance) {
   const guesses = guessesOf(utterance);
   if (utterance.sure && utterance.seconds_ago < STALE_SECONDS) return utter(guesses[0], utterance);
-  // A twitch of the lips must not take away the utterance that the user is naming.
-  if (offer?.asking) return;
+  // A twitch of the lips must not take away the utterance that the user is naming, or the letters.
+  if (offer?.asking || isSpelling()) return;
   if (offer && String(offer.guesses) !== String(guesses)) replacedAt = performance.now();
   showOffer({ utterance, guesses });
 }
@@ -96,6 +90,7 @@ export function showPhrases(project) {
   if (JSON.stringify(phrases.map(({ text }) => text)) !== JSON.stringify(project.phrases.map(({ text }) => text))) {
     byId("board").replaceChildren(...project.phrases.map(({ text }) => button(text, () => pick(text))));
     for (const made of byId("board").children) made.append(document.createElement("small"));
+    showLetters(project.phrases.map(({ text }) => text));
   }
   phrases = project.phrases;
   phrases.forEach(({ trusted, examples }, index) => {
