@@ -1,7 +1,12 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from lipwire import load_model
 from lipwire_host import demo
+
+sys.path.append(str(Path(__file__).parent))  # for the rigs that several folders share
 
 SLOW_FOLDERS = ("studio", "hardware")
 

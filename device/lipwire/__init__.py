@@ -7,7 +7,7 @@ from lipwire.errors import LipwireError
 
 if TYPE_CHECKING:
     from lipwire.clips import ClipRecognizer
-    from lipwire.events import Alternative, Command, Frame, Picture, Reason, Rejection
+    from lipwire.events import Alternative, Command, Frame, Picture, Question, Reason, Rejection
     from lipwire.model import Model, load_model
     from lipwire.recognizer import Recognizer
     from lipwire.sound import Sound
@@ -22,6 +22,7 @@ __all__ = [
     "LipwireError",
     "Model",
     "Picture",
+    "Question",
     "Reason",
     "Recognizer",
     "Rejection",

@@ -41,6 +41,22 @@ class Alternative(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Question:
+    """A sentence whose `words` are sure but for the one at `place`, from 0, which is one of `choices`.
+
+    `slot` is the slot that this word decides, if it decides any.
+    """
+
+    words: tuple[str, ...]
+    place: int
+    slot: str | None
+    choices: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " ".join("?" if place == self.place else word for place, word in enumerate(self.words))
+
+
+@dataclass(frozen=True, slots=True)
 class Command:
     """A command, mouthed from `start` to `end` and decided at the frame stamped `emitted`.
 
@@ -48,6 +64,7 @@ class Command:
     `alternatives` are up to three guesses, best first, so the first is this command.
     It had `evidence` and `needed` so much to fire, both in nats.
     If an earlier command ended before `follows_from`, the wearer has mouthed something else in between.
+    If it has `answered` a question, its times are those of the one word that was the answer.
     """
 
     command: str
@@ -60,12 +77,14 @@ class Command:
     evidence: float = field(default=0, compare=False)
     needed: float = field(default=0, compare=False)
     follows_from: float = field(default=-math.inf, compare=False)
+    answered: Question | None = field(default=None, compare=False)
 
     def as_json(self) -> dict[str, object]:
         times = {"start": self.start, "end": self.end, "emitted": self.emitted}
         rounded = {name: round(seconds, 6) for name, seconds in times.items()}
         slots = {} if self.slots is None else {"slots": dict(self.slots)}
-        return {"command": self.command, **slots, **rounded, "confidence": round(self.confidence, 3)}
+        asked = {"asked": str(self.answered)} if self.answered else {}
+        return {"command": self.command, **slots, **rounded, "confidence": round(self.confidence, 3), **asked}
 
 
 class Reason(StrEnum):
@@ -74,14 +93,24 @@ class Reason(StrEnum):
     UNSURE = "unsure"
     DECOY = "decoy"
     BAD_PICTURE = "bad picture"
+    # Under a grammar only.
+    AMONG_WORDS = "among other words"
+    UNFINISHED = "unfinished"
+    TOO_LONG = "too long"
+    NO_ANSWER = "no answer"
 
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
-    """An utterance that fired nothing, with the command that it came nearest to."""
+    """An utterance that fired nothing, with the command that it came nearest to.
+
+    Of a sentence that was unfinished or too long, `nearest` has only some words.
+    With a `question`, one more word from the wearer could settle it: see `Recognizer.ask`.
+    """
 
     nearest: Command
     reason: Reason
+    question: Question | None = None
 
 
 class Flaw(IntEnum):

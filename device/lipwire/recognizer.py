@@ -12,11 +12,12 @@ from lipwire.activity import ActivityGate, BufferedFrame
 from lipwire.arrays import Bytes, Doubles
 from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
+from lipwire.decoding.sentences import Outcome, SentenceJudge
 from lipwire.decoding.spotter import Spotter, Spotting, best_guess
 from lipwire.decoding.stop_guard import StopGuard
 from lipwire.decoding.talk import TalkLog
-from lipwire.errors import ModelError, VideoError
-from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
+from lipwire.errors import ModelError, SettingError, VideoError
+from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.face_view import view_of
@@ -27,6 +28,8 @@ from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
+
+ANSWER_SECONDS = 5.0
 
 
 class Parts(NamedTuple):
@@ -86,6 +89,7 @@ class Recognizer:
         self._extractor, self._trusts_picture = extractor, trust_picture
         self._guessing, self._activity = guess, activity_gate if doze else None
         self._verifier = Verifier(self._thresholds())
+        self._sentences: SentenceJudge | None = None
         self.set_stop_commands(stop_commands)
         self.reset()
 
@@ -103,10 +107,38 @@ class Recognizer:
         """Whether the frames' sound is used."""
         return self._model.hears
 
+    @property
+    def question(self) -> Question | None:
+        """The question whose answer is awaited."""
+        return self._sentences.question if self._sentences else None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a sentence is complete, and the recogniser only waits to see that no word follows."""
+        return bool(self._sentences and self._sentences.endpointer.is_only_waiting)
+
+    @property
+    def has_talked(self) -> bool:
+        """Under a grammar, whether the mouth has talked since the last sentence, in the last 20 s or so."""
+        return bool(self._sentences and self._sentences.endpointer.last_talk is not None)
+
+    def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> None:
+        """Await the answer to the question of a rejection of the last push. None stops waiting.
+
+        A sure answer gives the whole sentence as a command. The wait also ends after so many `seconds`,
+        on any other utterance, and with the stream.
+        """
+        if not 0 < seconds < math.inf:
+            raise SettingError(f"An answer cannot be awaited for {seconds} s. Give a time above 0.")
+        if self._sentences:
+            self._sentences.ask(question, seconds)
+
     def set_stop_commands(self, commands: Collection[str]) -> None:
         """Replace `stop_commands`. The stream goes on."""
         self._needed = self._verifier.needed = self._thresholds(commands)
         self._guard = StopGuard(self._model, self._needed) if commands else None
+        if self._sentences:
+            self._sentences.endpointer.needed = self._needed
 
     def reset(self) -> None:
         """Start a new stream: a word under way is dropped, and so is all adaptation."""
@@ -128,6 +160,8 @@ class Recognizer:
             raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
         self.rejections, self._newest_seconds = [], float(frame.seconds)
         self.may_have_missed_stop = False
+        if self._sentences:
+            self._sentences.withdraw_offer()
         if not (self._activity and self._activity.dozing and self._check):
             return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
         skipped, frames = self._activity.hold(BufferedFrame(self._view.later(frame), self._newest_seconds))
@@ -164,7 +198,8 @@ class Recognizer:
         ticks = enumerate(pictures, self._resampler.ticks - len(pictures))
         commands = [command for tick, due in ticks for command in self._tick(tick, due, check)]
         if self._activity:
-            self._activity.took(content, seconds, check.state is Picture.OK)
+            is_busy = self._sentences is not None and self._sentences.is_busy
+            self._activity.took(content, seconds, check.state is Picture.OK and not is_busy)
         return commands
 
     def warm_up(self) -> None:
@@ -179,6 +214,8 @@ class Recognizer:
         for number in range(self._model.manifest.horizon_frames // 2):
             self.push(Frame(random.integers(0, 256, shape, np.uint8), number * 1.5 / self._rate_hz))
         best_guess(self._model, Scores(*np.zeros((2, 1, self._model.columns), np.int32)), novelty=0)
+        if self._sentences:
+            self._sentences.warm_up()
         if self._activity:
             self._activity.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
         self._view = own_view
@@ -193,6 +230,8 @@ class Recognizer:
         self._talk = TalkLog(self._model) if self._has_device_scorer else None
         self._front_end.reset()
         self._spotter.reset()
+        if self._model.grammar and isinstance(self._spotter, Spotter):
+            self._sentences = SentenceJudge(self._model, self._spotter, self._needed)
         if self._guard:
             self._guard.reset()
         if self._activity:
@@ -219,12 +258,19 @@ class Recognizer:
             self.may_have_missed_stop |= self._guard.step(
                 costs[0], evidence[0], int(seen.novelty[0]), flaw, hypothesis
             )
+        if self._sentences:
+            scores = costs[0], evidence[0], int(seen.novelty[0])
+            outcomes = self._sentences.step(hypothesis, *scores, trusted_from)
+        else:
+            decisions = self._verifier.step(hypothesis, self._spotter.ticks, trusted_from)
+            outcomes = [Outcome(*decision) for decision in decisions]
         commands = []
-        for judged, refusal in self._verifier.step(hypothesis, self._spotter.ticks, trusted_from):
+        for judged, refusal, question, answered in outcomes:
+            command = replace(self._command(judged), answered=answered)
             if refusal:
-                self.rejections.append(Rejection(self._command(judged), refusal))
+                self.rejections.append(Rejection(command, refusal, question))
             else:
-                commands.append(self._command(judged))
+                commands.append(command)
                 if self._guard and judged.words in self._needed.stops:
                     self._guard.fired()
         if self._guesser:

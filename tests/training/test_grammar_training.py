@@ -80,7 +80,7 @@ def test_a_sentence_fires_once_with_its_slots(sentence_model):
 def test_a_sentence_that_could_go_on_waits_longer(sentence_model):
     short, whole = fired(load_model(sentence_model), ["move up", "", "move up slow", ""])
     assert (short.command, whole.command) == ("move up", "move up slow")
-    assert short.emitted - short.end > 0.7 > 0.3 > whole.emitted - whole.end
+    assert short.emitted - short.end > 1.1 > 0.4 > whole.emitted - whole.end
 
 
 def test_a_tightly_cut_clip_need_not_wait(sentence_model):
@@ -94,9 +94,10 @@ def test_half_a_sentence_fires_nothing_and_does_not_spoil_the_next(sentence_mode
     assert [command.command for command in commands] == ["raise up slow"]
 
 
-def test_a_sentence_may_break_into_another(sentence_model):
-    commands = fired(load_model(sentence_model), ["move raise up slow", "", "move far raise far slow"])
-    assert [command.command for command in commands] == ["raise up slow", "raise far slow"]
+def test_only_a_stop_may_break_into_another_sentence(sentence_model):
+    phrases = ["move raise up slow", "", "move far raise far slow"]
+    commands = fired(load_model(sentence_model), phrases, stop_commands=["raise far slow"])
+    assert [command.command for command in commands] == ["raise far slow"]
 
 
 def test_the_summary_warns_of_many_wrong_sentences(sentence_model):

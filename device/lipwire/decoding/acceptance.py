@@ -5,7 +5,7 @@ The runtime and cross-validation both use this. The numbers are the model's, in 
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Hypothesis:
     margin: int = 0
     shortfall: int = 0
     rivals: tuple["Hypothesis", ...] = ()
+    path: Path | None = field(default=None, compare=False, repr=False)
 
 
 class Decision(NamedTuple):

@@ -7,9 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from lipwire.arrays import Int32s
-from lipwire.decoding.acceptance import EvidenceLog, Hypothesis, limited_by_margin
+from lipwire.decoding.acceptance import Decision, EvidenceLog, Hypothesis, limited_by_margin
+from lipwire.decoding.graphs import with_longer_pauses
 from lipwire.decoding.viterbi import NOWHERE, Decoder, Path
+from lipwire.decoding.word_margins import WordMargins
 from lipwire.errors import ModelError
+from lipwire.events import Reason
 from lipwire.model import Model
 from lipwire.model.tables import NO_WORD
 from lipwire.scoring.scorer import MAX_COST, Scores
@@ -32,13 +35,19 @@ class Spotting(Protocol):
 
 class Spotter:
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:
+        model = model if once else with_longer_pauses(model)
         horizon = horizon_frames or model.manifest.horizon_frames
         self._latest_frames = round(
             model.manifest.acceptance.latest_seconds * model.manifest.geometry.rate_hz
         )
         self._decoder = Decoder(model.tables.graph, model.first_rest, horizon, once)
         self._model, self._log = model, EvidenceLog(model, horizon)
+        self._margins = WordMargins(model, horizon) if model.grammar else None
         self._ranked: Hypothesis | None = None
+        self._final = NOWHERE
+        # No arc leaves the last node of a pause within a sentence.
+        graph = model.tables.graph
+        self._is_dead_end = np.bincount(graph.source, minlength=len(graph.emission)) == 0
 
     @property
     def ticks(self) -> int:
@@ -50,14 +59,28 @@ class Spotter:
 
     def reset(self) -> None:
         self._decoder.reset()
-        self._ranked = None
+        self._ranked, self._final = None, NOWHERE
 
     def step(self, costs: Int32s, evidence: Int32s, novelty: int) -> Hypothesis | None:
         """Take one frame. A phrase is offered anew on each frame for a short while after its end."""
-        self._log.note(self.ticks, evidence)
-        final = self._decoder.advance(costs, self._latest_frames)
+        self._note(costs, evidence)
+        final = self._final = self._decoder.advance(costs, self._latest_frames)
         path = None if final == NOWHERE else self._decoder.path_to(final)
         return self._with_rivals(path, novelty) if path and self.ticks <= self._deadline(path) else None
+
+    def lost(self, novelty: int) -> Decision | None:
+        """After `step`: a sentence that will never be offered, as far as its words are known."""
+        if self._final != NOWHERE and (tail := self._decoder.tail_to(self._final)):
+            return Decision(self._weigh(tail, novelty), Reason.TOO_LONG)
+        if self._is_dead_end[best := self._decoder.best_node] and (begun := self._decoder.path_to(best)):
+            return Decision(self._weigh(begun, novelty), Reason.UNFINISHED)
+        return None
+
+    def unsure_places(self, sentence: Hypothesis) -> list[int]:
+        """Of the words of a sentence that was offered lately, those that another matches nearly as well."""
+        assert self._margins and sentence.path
+        margins = self._margins.of(sentence.path, self.ticks)
+        return [place for place, margin in enumerate(margins) if margin < self._model.manifest.sure_lead]
 
     def best(self, novelty: int) -> Hypothesis | None:
         """The likeliest finished phrase, however poor."""
@@ -67,13 +90,18 @@ class Spotter:
 
     def advance(self, costs: Int32s, evidence: Int32s) -> None:
         """Take one frame, without looking for a phrase."""
-        self._log.note(self.ticks, evidence)
+        self._note(costs, evidence)
         self._decoder.advance(costs)
 
     def finished(self, novelty: int) -> list[Hypothesis]:
         """The likeliest phrase into each final node, however poor."""
         paths = map(self._decoder.path_to, self._decoder.reached_finals())
         return [self._weigh(path, novelty) for path in paths if path]
+
+    def _note(self, costs: Int32s, evidence: Int32s) -> None:
+        self._log.note(self.ticks, evidence)
+        if self._margins:
+            self._margins.note(self.ticks, costs)
 
     def _with_rivals(self, path: Path, novelty: int) -> Hypothesis:
         """A phrase is offered on many frames, and its rivals are traced only on the first."""
@@ -93,7 +121,7 @@ class Spotter:
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
         found = Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
-        return limited_by_margin(self._model, found)
+        return limited_by_margin(self._model, replace(found, path=path))
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:

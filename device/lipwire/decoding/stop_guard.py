@@ -9,6 +9,7 @@ import numpy as np
 
 from lipwire.arrays import Int32s
 from lipwire.decoding.acceptance import Hypothesis, Thresholds
+from lipwire.decoding.graphs import with_graph
 from lipwire.decoding.spotter import Spotter
 from lipwire.decoding.viterbi import UNREACHABLE
 from lipwire.events import Flaw
@@ -48,7 +49,7 @@ class StopGuard:
         allowed &= (graph.source != graph.target) | (graph.final[graph.source] == 0)
         stops_only = replace(graph, cost=np.where(allowed, graph.cost, UNREACHABLE).astype(np.int32))
         window = min(round(WINDOW_SECONDS * rate_hz), model.manifest.horizon_frames)
-        self._spotter = Spotter(replace(model, tables=replace(model.tables, graph=stops_only)), window)
+        self._spotter = Spotter(with_graph(model, stops_only), window)
         self._needed, self._rate_hz, self._threshold = needed, rate_hz, model.manifest.threshold
         self._recent: deque[tuple[Int32s, Int32s, int]] = deque(maxlen=window)
         self._flawed: deque[int] = deque(maxlen=window)

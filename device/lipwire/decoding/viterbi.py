@@ -20,6 +20,7 @@ class Path(NamedTuple):
 
     Word k begins at `nodes[word_starts[k]]`. `margin` is how much cheaper the phrase is than any other over
     the same frames, finished or not, and `waited` is how many frames of rest it took to complete.
+    `states` are the nodes' emissions.
     """
 
     words: tuple[int, ...]
@@ -28,6 +29,7 @@ class Path(NamedTuple):
     nodes: Int32s
     margin: int
     waited: int
+    states: Int32s
 
     @property
     def end(self) -> int:
@@ -74,6 +76,10 @@ class Decoder:
         """Whether the best path has no word under way."""
         return not self._tokens[self.ticks % 2, COST, START]
 
+    @property
+    def best_node(self) -> int:
+        return int(self._tokens[self.ticks % 2, COST].argmin())
+
     def reached_finals(self) -> list[int]:
         """The final nodes that any path is at, cheapest first."""
         costs = self._tokens[self.ticks % 2, COST]
@@ -85,15 +91,24 @@ class Decoder:
 
     def path_to(self, final: int) -> Path | None:
         """The best phrase that ends in node `final` now, unless it began beyond the horizon."""
-        graph, tokens = self._graph, self._tokens[self.ticks % 2]
-        start = self.ticks - (self.ticks - int(tokens[BEGAN, final])) % TICK_SPAN
-        if self.ticks - start > len(self._trail):
-            return None
+        frames = self._frames_to(final)
+        return self._traced(final, frames) if frames <= len(self._trail) else None
+
+    def tail_to(self, final: int) -> Path | None:
+        """What the horizon holds of that phrase, if it did begin beyond it."""
+        return self._traced(final, len(self._trail)) if self._frames_to(final) > len(self._trail) else None
+
+    def _frames_to(self, node: int) -> int:
+        return (self.ticks - int(self._tokens[self.ticks % 2, BEGAN, node])) % TICK_SPAN
+
+    def _traced(self, final: int, frames: int) -> Path | None:
+        graph, tokens, start = self._graph, self._tokens[self.ticks % 2], self.ticks - frames
         layout = graph.emission, graph.final, graph.source, graph.word, self._background
         nodes, words, word_starts, margin, waited = _trace(
             *layout, tokens, self._trail, start, self.ticks, final
         )
-        return Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited) if len(words) else None
+        path = Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited, graph.emission[nodes])
+        return path if len(words) else None
 
 
 def _chain_arcs(graph: Graph, arc_cost: Int32s) -> tuple[Int32s, Int32s, Int32s]:

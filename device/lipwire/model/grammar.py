@@ -80,12 +80,7 @@ class Grammar(BaseModel):
         def extend(trail: Any, arc: Arc) -> Any:
             return (trail, arc) if arc.tags else trail
 
-        threads: list[tuple[int, Any]] = [(START, ())]
-        for word in words:
-            number = self._word_numbers.get(name_key(word), -1)
-            ahead = self._ahead(threads, extend)
-            threads = [(arc.target, trail) for arc, trail in ahead if arc and arc.word == number]
-        trail = next((trail for arc, trail in self._ahead(threads, extend) if arc is None), None)
+        trail = next((trail for arc, trail in self._after(words, extend) if arc is None), None)
         if trail is None or not words:
             return None
         taken = []
@@ -97,6 +92,18 @@ class Grammar(BaseModel):
             for slot, value in self._settings(arc):
                 slots.setdefault(slot, []).append(value)
         return {slot: " ".join(values) for slot, values in slots.items()}
+
+    def words_after(self, words: Sequence[str]) -> tuple[str, ...]:
+        """Those that may come next."""
+        ahead = (arc.word for arc, _ in self._after(words, lambda trail, _: trail) if arc)
+        return tuple(self.words[word] for word in dict.fromkeys(ahead) if word is not None)
+
+    def replacements(self, words: Sequence[str], place: int) -> tuple[str, ...]:
+        """The words that make a sentence in this place, with the others as they are."""
+        before, after = words[:place], words[place + 1 :]
+        return tuple(
+            word for word in self.words_after(before) if self.slots_of([*before, word, *after]) is not None
+        )
 
     def sentence_with(self, slots: Mapping[str, str]) -> tuple[str, ...] | None:
         return next(self.sentences_with(slots), None)
@@ -172,6 +179,17 @@ class Grammar(BaseModel):
         for number in arc.tags:
             slot, value = self.tags[number]
             yield slot, value or self.words[arc.word or 0]
+
+    def _after(
+        self, words: Sequence[str], extend: Callable[[Any, Arc], Any]
+    ) -> Iterator[tuple[Arc | None, Any]]:
+        """What lies `_ahead` once these words are said. Each note starts empty."""
+        threads: list[tuple[int, Any]] = [(START, ())]
+        for word in words:
+            number = self._word_numbers.get(name_key(word), -1)
+            ahead = self._ahead(threads, extend)
+            threads = [(arc.target, note) for arc, note in ahead if arc and arc.word == number]
+        return self._ahead(threads, extend)
 
     def _ahead(
         self, threads: Iterable[tuple[int, Note]], extend: Callable[[Note, Arc], Note]

@@ -1,6 +1,6 @@
 """The integer half of a model: lookup tables, and the fixed-point units that they share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
@@ -31,6 +31,9 @@ MAX_SELF_TEST_FRAMES = 64
 NO_WORD = -1  # and -2 - n is a decoy word, said in the place of word n
 JUNCTION = -1  # the emission of a node that takes no frame
 START = 0  # the graph's first node
+
+NodeRow = tuple[int, int, int]  # emission, weight, final
+ArcRow = tuple[int, int, int, int]  # target, source, cost, word
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,19 @@ class Graph:
     source: Int32s
     cost: Int32s
     word: Int32s
+
+    @classmethod
+    def of(cls, nodes: Sequence[NodeRow], arcs: Sequence[ArcRow]) -> "Graph":
+        emission, weight, final = np.array(nodes, np.int32).T.copy()
+        target, source, cost, word = np.array(sorted(arcs), np.int32).T.copy()
+        first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
+        return cls(emission, weight, final, first_arc, source, cost, word)
+
+    def rows(self) -> tuple[list[NodeRow], list[ArcRow]]:
+        """The inverse of `of`."""
+        nodes = np.column_stack([self.emission, self.weight, self.final])
+        arcs = np.column_stack([self.target, self.source, self.cost, self.word])
+        return list(map(tuple, nodes.tolist())), list(map(tuple, arcs.tolist()))
 
     @property
     def target(self) -> Int32s:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from lipwire.journal.recorder import Recorder
     from lipwire.recognizer import Recognizer
 
+# The outcomes whose clip shows one whole phrase, and so can become an example.
+WHOLE_PHRASES = (None, Reason.UNSURE, Reason.DECOY)
+
 
 class Witness:
     """Run the service with `options`, and a headset with the plan that `watching` gives."""
@@ -98,7 +101,7 @@ class _Watched:
     def _note(self, command: Command, rejected: Reason | None) -> None:
         details = command.as_json()
         details = {"heard": details.pop("command"), "rejected": rejected, **details, **_grounds(command)}
-        if self._recorder and self._recorder.is_on and rejected is not Reason.BAD_PICTURE:
+        if self._recorder and self._recorder.is_on and rejected in WHOLE_PHRASES and not command.answered:
             from lipwire.journal.cutter import Utterance
 
             details["clip"] = uuid.uuid4().hex[:12]

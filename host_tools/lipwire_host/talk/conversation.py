@@ -22,6 +22,7 @@ KEPT_UTTERANCES = 4  # with their frames, in memory only
 # Guesses are offered after this much rest. If it was only a pause in the phrase, better ones replace them.
 EARLY_REST_SECONDS = 0.2
 SAME_EDGE_SECONDS = 0.6  # between the recogniser's edge of a phrase, and that of the lips' movement
+DOUBTS = (Reason.UNSURE, Reason.BAD_PICTURE)  # after which the nearest phrase is worth offering
 CLIP_LEAD_SECONDS, MARGIN_SECONDS = 0.4, 0.15
 
 
@@ -132,7 +133,7 @@ class Conversation:
             elif not any(one.answered for one in earlier) and (sure or not earlier):
                 self._add(Utterance(command.start, command.end, command.alternatives, sure))
         for rejection in reader.stream.rejections:
-            if rejection.reason is not Reason.DECOY and rejection.nearest.confidence >= LEAST_RESEMBLANCE:
+            if rejection.reason in DOUBTS and rejection.nearest.confidence >= LEAST_RESEMBLANCE:
                 self._unsure = rejection.nearest
 
     def _read_burst(self, monitor: MouthMonitor, start: float, end: float) -> None:

@@ -71,10 +71,7 @@ class GraphBuilder:
         return joined
 
     def build(self) -> Graph:
-        emission, weight, final = np.array(self._nodes, np.int32).T.copy()
-        target, source, cost, word = np.array(sorted(self._arcs), np.int32).T.copy()
-        first_arc = np.searchsorted(target, np.arange(len(emission) + 1)).astype(np.int32)
-        return Graph(emission, weight, final, first_arc, source, cost, word)
+        return Graph.of(self._nodes, self._arcs)
 
 
 def _evidence_weights(states: int) -> list[int]:
