@@ -122,16 +122,17 @@ class Recognizer:
         """Under a grammar, whether the mouth has talked since the last sentence, in the last 20 s or so."""
         return bool(self._sentences and self._sentences.endpointer.last_talk is not None)
 
-    def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> None:
+    def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> bool:
         """Await the answer to the question of a rejection of the last push. None stops waiting.
 
         A sure answer gives the whole sentence as a command. The wait also ends after so many `seconds`,
-        on any other utterance, and with the stream.
+        on any other utterance, and with the stream. Returns False if the question is out of date.
         """
         if not 0 < seconds < math.inf:
             raise SettingError(f"An answer cannot be awaited for {seconds} s. Give a time above 0.")
         if self._sentences:
             self._sentences.ask(question, seconds)
+        return self.question is not None
 
     def set_stop_commands(self, commands: Collection[str]) -> None:
         """Replace `stop_commands`. The stream goes on."""

@@ -3,7 +3,7 @@
 import pytest
 from sentence_rig import STORED, Script, heard
 
-from lipwire import LipwireError, Question, Reason, Recognizer, load_model
+from lipwire import Question, Reason, Recognizer, load_model
 from lipwire.model.tables import NAT
 from lipwire_host.synthetic import talk
 
@@ -107,8 +107,7 @@ def test_a_question_cannot_be_asked_later():
     for frame in script.frames():
         recognizer.push(frame)
         questions += [rejection.question for rejection in recognizer.rejections]
-    with pytest.raises(LipwireError, match="out of date"):
-        recognizer.ask(questions[0])
+    assert questions[0] and not recognizer.ask(questions[0]) and recognizer.question is None
 
 
 def test_a_stored_model_takes_an_answer():

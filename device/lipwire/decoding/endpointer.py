@@ -9,7 +9,7 @@ from itertools import groupby
 from lipwire.arrays import Int32s
 from lipwire.decoding.acceptance import Decision, Hypothesis, Thresholds, Verifier
 from lipwire.decoding.graphs import HESITATION_SECONDS
-from lipwire.decoding.talk import ONSET_SECONDS, RELEASE_SECONDS, TalkMeter
+from lipwire.decoding.talk import LEAST_LEVEL, ONSET_SECONDS, RELEASE_SECONDS, TalkMeter
 from lipwire.events import Reason
 from lipwire.model import Model
 
@@ -47,7 +47,7 @@ class Endpointer:
         self._held: Decision | None = None
         self._due = self._lost_until = 0
         self._decided_until = self._fired_until = 0  # the ticks at which those sentences' movements end
-        self._level = self._meter.level_of(None)
+        self._level = LEAST_LEVEL
 
     @property
     def needed(self) -> Thresholds:

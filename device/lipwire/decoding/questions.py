@@ -36,7 +36,7 @@ class AnswerListener:
         self._needed = needed
         choices = [model.commands.index(word) for word in question.choices]
         openers = [model.commands.index(word) for word in model.grammar.words_after([])]
-        completed = {(word,): self._completed((word,)) for word in choices}
+        completed: dict[Words, Words] = {(word,): self._completed((word,)) for word in choices}
         own = {answer: needed.own[whole] for answer, whole in completed.items() if whole in needed.own}
         stops = frozenset(answer for answer, whole in completed.items() if whole in needed.stops)
         self._spotter = Spotter(with_one_word(model, choices))

@@ -12,7 +12,6 @@ from lipwire.decoding.questions import AnswerListener, question_about
 from lipwire.decoding.spotter import Spotter
 from lipwire.decoding.talk import ONSET_SECONDS
 from lipwire.decoding.viterbi import Path
-from lipwire.errors import SettingError
 from lipwire.events import Question, Reason
 from lipwire.model import Model
 
@@ -50,14 +49,11 @@ class SentenceJudge:
         return self.endpointer.is_holding or self._listener is not None or has_talked
 
     def ask(self, question: Question | None, seconds: float) -> None:
-        askable, self._askable, self._listener = self._askable, None, None
-        if question is None:
-            return
-        if not askable or askable.question != question:
-            raise SettingError("That question is out of date. Ask it once, before the next frame is pushed.")
-        ticks, needed = self._spotter.ticks, self.endpointer.needed
-        self._listener = AnswerListener(self._model, needed, question, askable.hypothesis, ticks)
-        self._answer_by = ticks + round(seconds * self._rate_hz)
+        askable, self._listener = self._askable, None
+        if question and askable and askable.question == question:
+            ticks, needed = self._spotter.ticks, self.endpointer.needed
+            self._listener = AnswerListener(self._model, needed, question, askable.hypothesis, ticks)
+            self._answer_by = ticks + round(seconds * self._rate_hz)
 
     def warm_up(self) -> None:
         """Loads the kernel that finds a sentence's unsure words."""

@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lipwire.arrays import Doubles, Int32s, Int64s
 from lipwire.decoding.acceptance import Hypothesis
@@ -60,9 +61,8 @@ class TalkMeter:
         self._costs[row], self._lead[row] = costs, costs[self._rest].min() - costs.min()
         self.ticks += 1
 
-    def level_of(self, sentence: Hypothesis | None) -> int:
-        leads = self._leads(sentence.start, sentence.end) if sentence else []
-        return max(int(np.median(leads)) if len(leads) else 0, LEAST_LEVEL)
+    def level_of(self, sentence: Hypothesis) -> int:
+        return max(int(np.median(self._leads(sentence.start, sentence.end))), LEAST_LEVEL)
 
     def last_talk(self, start: int, stop: int, level: int) -> int | None:
         """The last tick of talk from `start` to `stop`."""
@@ -93,7 +93,7 @@ class TalkMeter:
         return self._lead[self._rows(start, stop)]
 
 
-def _running_sums(values: Doubles) -> Doubles:
+def _running_sums(values: ArrayLike) -> Doubles:
     """The CUSUM: sum[t] = max(sum[t - 1] + values[t], 0)."""
     totals = np.cumsum(values)
     return np.asarray(totals - np.minimum.accumulate(np.minimum(totals, 0)), np.float64)

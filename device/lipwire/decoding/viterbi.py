@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Int32s, exact_kernel
+from lipwire.model.grammar import MAX_WORDS
 from lipwire.model.tables import JUNCTION, NO_WORD, START, Graph
 
 # Costs are relative to the best node's and never above this, so an endless stream cannot overflow them.
@@ -12,6 +13,7 @@ UNREACHABLE = 1 << 28
 # A token: its cost, the tick of its first word, a hash of its words, and its lead over the best other words.
 COST, BEGAN, PHRASE, LEAD = range(4)
 NOWHERE = -1
+HASH_SPAN = 0x7FFFFFFF
 TICK_SPAN = 1 << 31  # ticks are stored modulo this, which is over two years
 
 
@@ -128,7 +130,13 @@ def _chain_arcs(graph: Graph, arc_cost: Int32s) -> tuple[Int32s, Int32s, Int32s]
 
 @exact_kernel
 def _with_word(phrase: int, word: int) -> int:
-    return phrase if word == NO_WORD else (phrase * 48271 + word + 1009) % 0x7FFFFFFF
+    return phrase if word == NO_WORD else (phrase * 48271 + word + 1009) % HASH_SPAN
+
+
+@exact_kernel
+def _is_one_word_more(longer: int, phrase: int) -> bool:
+    """Labels, those of decoys too, lie within `MAX_WORDS + 1` of zero."""
+    return (longer - _with_word(phrase, -MAX_WORDS - 1)) % HASH_SPAN <= 2 * MAX_WORDS
 
 
 @exact_kernel
@@ -253,6 +261,9 @@ def _trace(
     for node in range(START + 1, len(emission)):
         began = ticks - ((ticks - tokens[BEGAN, node]) & (TICK_SPAN - 1))
         other = (tokens[PHRASE, node] != tokens[PHRASE, final]) & (began < start + length // 2)
+        # In a pause, a further word could begin on any frame. It is no rival until it has ended.
+        if other and waited and JUNCTION != emission[node] != background:
+            other = not _is_one_word_more(tokens[PHRASE, node], tokens[PHRASE, final])
         rival = min(rival, tokens[COST, node] if other else UNREACHABLE)
     said = slice(first_word if length else len(words), len(words))
     return nodes[:length], words[said], word_starts[said], rival - tokens[COST, final], waited
