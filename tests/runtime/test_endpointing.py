@@ -72,9 +72,9 @@ def test_a_hesitation_does_not_fire_the_sentence_without_its_optional_word():
 
 
 def test_a_word_that_could_begin_in_the_wait_takes_nothing_from_the_lead():
-    script = Script("speed four", 2.5)
-    wary = script.model.amended(sure_lead=20 * NAT)
-    assert heard(script.recognizer(wary), script.frames()) == [("speed four", None)]
+    script = Script("lamp", 1.5)
+    wary = script.model.amended(sure_lead=15 * NAT)  # one frame of "on" would be 8 nat behind
+    assert heard(script.recognizer(wary), script.frames()) == [("lamp", None)]
 
 
 def test_a_number_whose_next_digit_was_not_read_is_rejected():
