@@ -28,6 +28,7 @@ def page() -> str:
         report=report,
         waiting=waiting_report(project),
         commands=commands,
+        complete=bool(commands) and all(project.commands_to_learn().values()),
         freshness=freshness(project).name,
         suspects=_suspects(project, report) if report else [],
         replacements={

@@ -52,6 +52,7 @@ export const useScanning = (seconds) => (automaticSeconds = seconds);
 
 // The buttons have changed.
 export function rescan() {
+  if (isSpelling()) return;
   if (automaticSeconds && !isCalling()) scan();
   else stopScanning();
 }

@@ -4,7 +4,7 @@ import { callForHelp, isTyping } from "./help.js";
 import { clearHistory, display, lastSaid, note, strikeOut } from "./history.js";
 import { counted } from "./kept.js";
 import { endLesson, hearInLesson, isTeaching, startLesson } from "./lesson.js";
-import { isSpelling, showLetters } from "./letters.js";
+import { showLetters } from "./letters.js";
 import { rescan, stopScanning } from "./scanning.js";
 import { send } from "./server.js";
 import { hush, speak } from "./voice.js";
@@ -67,8 +67,8 @@ const guessesOf = (utterance) => utterance.alternatives.map(({ command }) => com
 function hear(utterance) {
   const guesses = guessesOf(utterance);
   if (utterance.sure && utterance.seconds_ago < STALE_SECONDS) return utter(guesses[0], utterance);
-  // A twitch of the lips must not take away the utterance that the user is naming, or the letters.
-  if (offer?.asking || isSpelling()) return;
+  // A twitch of the lips must not take away the utterance that the user is naming.
+  if (offer?.asking) return;
   if (offer && String(offer.guesses) !== String(guesses)) replacedAt = performance.now();
   showOffer({ utterance, guesses });
 }
