@@ -27,6 +27,11 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES, refusal: type[LipwireError
         raise refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def read_password(path: Path) -> str:
+    """Without blank lines. Spaces on its own line may be part of it."""
+    return "\n".join(line for line in read_text(path).split("\n") if line.strip())
+
+
 def printable(line: str) -> str:
     """With each control character spelt as in JSON, so that a terminal shows it and does not obey it."""
     return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

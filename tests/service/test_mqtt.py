@@ -127,7 +127,7 @@ def secure_broker(tmp_path, stack):
 @pytest.mark.parametrize(
     ("password", "trust", "complaint"),
     [
-        ("\ufeffs3cret\r\n", 'ca_file = "cert.pem"', None),
+        ("\ufeffs3cret\r\n  \r\n", 'ca_file = "cert.pem"', None),
         ("s3cret-not", 'ca_file = "cert.pem"', "Not authorized"),
         ("s3cret", "", "certificate verify failed"),
     ],

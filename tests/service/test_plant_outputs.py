@@ -212,7 +212,11 @@ def test_a_subscriber_goes_safe_for_an_unproven_command_and_when_it_is_not_turne
     assert (commands, reasons[-1]) == ([], "shut down")
 
 
-def test_a_subscriber_says_by_default_why_nothing_comes(caplog):
+def test_a_subscriber_says_by_default_why_nothing_comes(caplog, lathe, broker, monkeypatch):
+    monkeypatch.setattr("lipwire.service.subscriber.UNKNOWN_HEADSET_SECONDS", 0.1)
+    lathe()
+    with Subscriber.create("arm", "Lathe", print, print, url=broker.url) as subscriber:
+        until(lambda: subscriber.turn() or 'knows no headset "Lathe"' in caplog.text)
     with Subscriber.create("arm", "lathe", print, print, url=f"mqtt://127.0.0.1:{free_port()}"):
         until(lambda: "No broker at 127.0.0.1" in caplog.text)
 

@@ -44,7 +44,10 @@ from lipwire.service.supervision import Watchdog
 
 TICK_SECONDS = 0.02
 MAX_WAITING_MESSAGES = 256
+# A headset's status is retained, so it comes at once if there has ever been one.
+UNKNOWN_HEADSET_SECONDS = 5.0
 MAX_REFUSAL_CHARACTERS = 200
+UNKNOWN_HEADSET = 'The broker knows no headset "{}" yet. If it is on, check its name, letter case included.'
 MESSAGES: dict[str, type[Message]] = {
     "command": CommandMessage,
     "expired": Expired,
@@ -114,10 +117,12 @@ class Subscriber:
         self._overflowed = threading.Event()
         self._recent_ids: deque[str] = deque(maxlen=MAX_WAITING_MESSAGES)
         self._pinged_at = -math.inf
+        # When to warn that the headset may be misnamed. None once it has been heard of, or after the warning.
+        self._warn_at: float | None = math.inf
         self._distrusts: set[str] = set()
         self._watchdog: Watchdog | None = None
         handlers = {self._topic(leaf): partial(self._queue, kind) for leaf, kind in MESSAGES.items()}
-        self.link = Link(config.mqtt, config.name, key, handlers, self._ping_soon, tell)
+        self.link = Link(config.mqtt, config.name, key, handlers, self._on_connect, tell)
 
     @classmethod
     def create(
@@ -185,6 +190,9 @@ class Subscriber:
             self._watch_heartbeat()
         if self._clock() - self._pinged_at >= HEARTBEAT_SECONDS:
             self._ping()
+        if self._warn_at is not None and self._clock() > self._warn_at and self.link.connected:
+            self._warn_at = None
+            self._tell(warning(UNKNOWN_HEADSET.format(self._settings.headset)))
         if self._watchdog:
             self._watchdog.feed()
 
@@ -205,8 +213,10 @@ class Subscriber:
             except queue.Full:
                 self._overflowed.set()
 
-    def _ping_soon(self) -> None:
+    def _on_connect(self) -> None:
         self._pinged_at = -math.inf
+        if self._warn_at is not None:
+            self._warn_at = self._clock() + UNKNOWN_HEADSET_SECONDS
 
     def _ping(self) -> None:
         self._pinged_at, nonce = self._session.new_ping()
@@ -229,6 +239,8 @@ class Subscriber:
             self.stop("headset silent")
 
     def _on_message(self, message: Message, distrust: str | None, *, overtaken: bool) -> None:
+        if isinstance(message, HeadsetStatus | Stamped):
+            self._warn_at = None
         if isinstance(message, HeadsetStatus):
             if message.online:
                 self.headset_status = message

@@ -29,11 +29,11 @@ def add_sudo_option(parser: argparse.ArgumentParser) -> None:
 
 def with_sudo(args: argparse.Namespace, work: Callable[[str | None], None]) -> None:
     """Asks for the password only once a device has wanted one."""
-    from lipwire.text import read_text
+    from lipwire.text import read_password
     from lipwire_host.remote.setup import SudoPasswordError
 
     if args.sudo_password_file:
-        return work(read_text(args.sudo_password_file).strip("\r\n"))
+        return work(read_password(args.sudo_password_file))
     try:
         return work(None)
     except SudoPasswordError as error:

@@ -21,7 +21,7 @@ from lipwire.service.config.schema import Broker
 from lipwire.service.mqtt.messages import topic
 from lipwire.service.notices import Tell, describe, warning
 from lipwire.service.pairing import Key
-from lipwire.text import read_text
+from lipwire.text import read_password
 
 KEEPALIVE_SECONDS = 5
 MAX_PAYLOAD_BYTES = 64 * 1024
@@ -42,7 +42,7 @@ def make_client(broker: Broker, name: str) -> Client:
     if broker.key_file and not broker.cert_file:
         raise SettingError("mqtt.key_file needs mqtt.cert_file. Add it.")
     try:
-        password = read_text(broker.password_file).strip("\r\n") if broker.password_file else None
+        password = read_password(broker.password_file) if broker.password_file else None
     except SettingError as error:
         raise SettingError(f"mqtt.password_file: {error}") from error
     client.username_pw_set(broker.username, password)
