@@ -12,6 +12,7 @@ import lipwire_host
 # Each line may import those above it. The parts that share a line do not import each other.
 LAYERS = {
     "lipwire": """
+        kernel_cache zips
         arrays errors names sound
         events model text
         faces linear video

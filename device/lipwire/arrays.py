@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -22,9 +21,22 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # numba's cache notices changes to a kernel's own file only, so a kernel calls no kernel of another file.
 def exact_kernel(function: Function) -> Function:
     """Compile `function` so that it gives the same bits on every platform."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _kernel(function, fastmath=False)
 
 
 def image_kernel(function: Function) -> Function:
     """Compile `function` for speed: sums may be reordered, so the last bits vary between processors."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+    return _kernel(function, fastmath=True)
+
+
+def _kernel(function: Function, *, fastmath: bool) -> Function:
+    # Here, because numba takes half a second to import, and many modules want only the types above.
+    from numba import njit
+
+    from lipwire.kernel_cache import KernelCache
+
+    kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(
+        function
+    )
+    kernel._cache = KernelCache(function)
+    return cast(Function, kernel)

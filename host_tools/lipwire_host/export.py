@@ -12,11 +12,12 @@ import numpy as np
 from lipwire.arrays import Int8s
 from lipwire.errors import ModelError, SettingError
 from lipwire.model import Model
-from lipwire.model.file import MANIFEST, MANIFEST_CHECKSUM, MAX_MODEL_BYTES
+from lipwire.model.file import MANIFEST_CHECKSUM, MAX_MODEL_BYTES
 from lipwire.model.manifest import FORMAT_VERSION, TableEntry
 from lipwire.model.tables import named_tables
 from lipwire.scoring.litert import to_tflite
 from lipwire.self_test import take_self_test
+from lipwire.zips import MANIFEST
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES
 from lipwire_host.recordings.labels import TICKS_A_SECOND

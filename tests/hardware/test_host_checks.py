@@ -1,6 +1,7 @@
 """What the host decides before it reaches a device, and after."""
 
 import subprocess
+import sys
 import tarfile
 import tomllib
 from dataclasses import replace
@@ -201,3 +202,9 @@ def test_a_video_is_no_camera_for_a_release(config, demo_model, demo_take):
     config.write_text(f"{CONFIG}camera.source = '{demo_take}'\n")
     with pytest.raises(LipwireError, match="would drive the outputs"):
         build_release(demo_model, config)
+
+
+def test_the_agent_starts_without_the_recogniser():
+    """Each request is a new process, and numba alone would cost a Zero 2 W seconds and 50 MB."""
+    code = "import sys, lipwire.agent.__main__; print({'numba', 'av', 'lipwire.model'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

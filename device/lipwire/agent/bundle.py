@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from lipwire.agent.wire import MAX_PAYLOAD_BYTES
 from lipwire.errors import DeviceError
-from lipwire.model.file import ZIP_FAULTS
+from lipwire.zips import ZIP_FAULTS
 
 CHECKSUMS = "checksums.json"
 HEADSET_FILE, RECEIVER_FILE, MODEL_FILE = "headset.toml", "receiver.toml", "model.lipwire"

@@ -12,8 +12,8 @@ from lipwire.agent import bundle, layout, releases
 from lipwire.agent.releases import Release
 from lipwire.agent.wire import Fields
 from lipwire.journal.clock import iso_time
-from lipwire.model.file import MANIFEST, ZIP_FAULTS
 from lipwire.service.supervision import write_json
+from lipwire.zips import MANIFEST, ZIP_FAULTS
 
 
 def keep(release: Release, about: bytes | None) -> None:

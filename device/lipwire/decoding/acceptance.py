@@ -134,7 +134,9 @@ def _phrase_evidence(
     for word in range(len(word_starts)):
         first, stop = word_edges[word], word_edges[word + 1]
         if weights[stop] > weights[first]:
-            size = int(np.count_nonzero(np.diff(weights[first : stop + 1])))
+            size = 0
+            for node in range(first, stop):  # np.diff would take 3 s to compile
+                size += weights[node + 1] != weights[node]
             slack = short_word_slack * max(part_nodes - size, 0)
             least = min(least, (totals[stop] - totals[first]) // (weights[stop] - weights[first]) + slack)
     return least, over_decoys < 0

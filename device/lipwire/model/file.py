@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
@@ -22,14 +21,13 @@ from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
 from lipwire.model.migration import from_format_1
 from lipwire.model.tables import SelfTest, Tables, named_tables
 from lipwire.names import name_key
+from lipwire.zips import MANIFEST, ZIP_FAULTS
 
-MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.sha256"
 MAX_MANIFEST_BYTES = 1 << 20
 MAX_MODEL_BYTES = 64 << 20
 MAX_MEMBERS = 1000
 MEMBER_MARK = b"PK\1\2"  # starts each entry of a zip's directory
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, OSError)
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,37 @@ def without_scipy() -> Iterator[None]:
         del sys.modules["scipy"]
 
 
-def release_compiler() -> None:
-    """Unmaps LLVM's code, which is idle once the kernels are loaded. The system reads it back on demand."""
-    if sys.platform == "linux":
-        # Code only: the library's data has been relocated, and would not come back the same.
-        code = r"(?m)^(\w+)-(\w+) r-xp .*/libllvmlite\.so$"
-        for start, end in re.findall(code, Path("/proc/self/maps").read_text("latin-1")):
-            length = ctypes.c_size_t(int(end, 16) - int(start, 16))
-            ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), length, mmap.MADV_DONTNEED)
+@contextmanager
+def releasing_compiler() -> Iterator[None]:
+    """Unmaps LLVM's library after each kernel that is loaded. The system reads back what is used again."""
+    from numba.core import event
+
+    class Releaser(event.Listener):  # type: ignore[misc]
+        depth = 0
+
+        def on_start(self, _: object) -> None:
+            self.depth += 1
+
+        def on_end(self, _: object) -> None:
+            self.depth -= 1
+            if not self.depth:
+                _unmap(unchanged)
+
+    unchanged = _unchanged_parts_of_llvm()
+    _unmap(unchanged)
+    with event.install_listener("numba:compiler_lock", Releaser()):
+        yield
+
+
+def _unchanged_parts_of_llvm() -> list[range]:
+    """Data that has been relocated is anonymous, and would not come back the same."""
+    if sys.platform != "linux":
+        return []
+    part = r"(?m)^(\w+)-(\w+) r-.p .*/libllvmlite\.so\n(?:.*\n)*?Anonymous: +(\d+)"
+    found = re.findall(part, Path("/proc/self/smaps").read_text("latin-1"))
+    return [range(int(start, 16), int(end, 16)) for start, end, anonymous_kb in found if anonymous_kb == "0"]
+
+
+def _unmap(parts: list[range]) -> None:
+    for part in parts:
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(part.start), ctypes.c_size_t(len(part)), mmap.MADV_DONTNEED)

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 import lipwire
 from lipwire.errors import LipwireError, VideoError
-from lipwire.model.file import ZIP_FAULTS
+from lipwire.zips import ZIP_FAULTS
 from lipwire_host.files import write_atomically
 
 Arrays = dict[str, NDArray[Any]]
