@@ -24,6 +24,7 @@ import protocols
 import retraining
 import rounding
 import sentences
+import service
 import speed
 import talk
 import trust
@@ -37,6 +38,7 @@ PARTS = {
     "visemes": sentences.run_visemes,
     "methods": methods.run,
     "speed": speed.run,
+    "service": service.run,
     "cores": retraining.run_cores,
     "rounding": rounding.run,
     "trust": trust.run,

@@ -49,15 +49,22 @@ def _test_takes(bench: Bench) -> list[Path]:
     return sorted(bench.corpora.glob("names/test-*/*.mp4"))
 
 
+def sphinx_cost(bench: Bench) -> float:
+    """CPU seconds for each second of sound, without reading the file."""
+    whole, reading = (
+        replay_cost(_peer(bench, name), _sphinx_model(bench), _test_takes(bench))
+        for name in ("sphinx", "read-sound")
+    )
+    return whole - reading
+
+
 def against_peers(bench: Bench, model: Path, training_seconds: float) -> None:
     enrolment, videos = bench.corpora / "names/enrol-a", _test_takes(bench)
     sphinx, stock = _sphinx_model(bench), bench.scratch / "stock.model"
     stock_seconds = cost(*_peer(bench, "stock"), "train", enrolment, "-o", stock).seconds
-    picture, sound = (
-        replay_cost(_peer(bench, f"read-{part}"), sphinx, videos) for part in ("picture", "sound")
-    )
+    picture = replay_cost(_peer(bench, "read-picture"), sphinx, videos)
     own = replay_cost(["lipwire"], model, videos) - picture
-    voice = replay_cost(_peer(bench, "sphinx"), sphinx, videos) - sound
+    voice = sphinx_cost(bench)
     published = replay_cost(_peer(bench, "stock"), stock, videos[:2], repeats=1) - picture
     heading("CPU time", "lipwire", "peer", "ratio")
     row(

@@ -103,6 +103,11 @@ class Recognizer:
         return self._check.state if self._check else Picture.SETTLING
 
     @property
+    def least_width(self) -> float:
+        """Frames may be scaled down to this width at no loss. It may be read from any thread."""
+        return self._view.least_width
+
+    @property
     def hears(self) -> bool:
         """Whether the frames' sound is used."""
         return self._model.hears

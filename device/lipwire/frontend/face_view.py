@@ -40,6 +40,11 @@ class FaceView(View):
     def shows_stranger(self) -> bool:
         return self._follower.refused
 
+    @property
+    def least_width(self) -> float:
+        """A face may be small in the frame."""
+        return super().least_width if self._is_headset else np.inf
+
     def reset(self) -> None:
         self._follower.reset()
         self._frame_shape: tuple[int, ...] = ()
@@ -68,9 +73,13 @@ class FaceView(View):
         luma, following = frame.luma, self._following
         if luma.shape != self._frame_shape or luma.dtype != np.uint8:
             check_luma(luma)
+            # A live camera's frames are halved once they are known to be a headset's: see `least_width`.
+            enrolled = [
+                (self._camera.height >> halvings, self._camera.width >> halvings) for halvings in range(4)
+            ]
+            is_headset = luma.shape in enrolled or (self._is_headset and has_shape(self._camera, luma.shape))
             self.reset()
-            self._frame_shape = luma.shape
-            self._is_headset = not following.faces and luma.shape == (self._camera.height, self._camera.width)
+            self._frame_shape, self._is_headset = luma.shape, is_headset and not following.faces
         if self._is_headset or self._checked_seconds <= frame.seconds < self._paused_until:
             return
         # A model of a headset alone tries its fixed ROI first, and so loads no network.

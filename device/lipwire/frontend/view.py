@@ -13,6 +13,8 @@ from lipwire.model.manifest import Camera, Geometry
 
 ASPECT_TOLERANCE = 0.04
 MIN_SIDE = 16
+# With this many of a frame's pixels across each of the picture's, more would change nothing.
+OVERSAMPLING = 1.75
 
 
 class View:
@@ -26,6 +28,11 @@ class View:
     def shows_stranger(self) -> bool:
         """Whether the last frame showed other people only."""
         return False
+
+    @property
+    def least_width(self) -> float:
+        """Of a frame that has all the detail that is used."""
+        return OVERSAMPLING * self._geometry.width / (self._geometry.right - self._geometry.left)
 
     def reset(self) -> None:
         """Start a new stream."""

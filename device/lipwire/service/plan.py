@@ -21,16 +21,18 @@ from lipwire.service.config.remote_checks import check_plc, check_publications
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
 from lipwire.service.controller import Recognizer
-from lipwire.service.footprint import release_compiler, without_scipy
+from lipwire.service.footprint import releasing_compiler, without_scipy
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
 from lipwire.service.pairing import load_key
+from lipwire.service.sources.decoder import LeastWidth, full_width
 from lipwire.service.sources.source import Mode
 from lipwire.service.stops import stop_sentences
 from lipwire.video import read_video
 
 if TYPE_CHECKING:
+    from lipwire import recognizer
     from lipwire.model import Model
     from lipwire.model.grammar import Grammar
 
@@ -49,6 +51,7 @@ class HeadsetPlan:
     hears: bool = False
     # Why a command may not switch a pin on, or None if it may.
     unproven: Callable[[Command], str | None] = lambda _command: None
+    least_width: LeastWidth = full_width
 
     @property
     def vocabulary(self) -> dict[str, object]:
@@ -152,7 +155,16 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     hears = model.hears and config.microphone.use
     evidence = partial(unproven, config, model.manifest)
     return HeadsetPlan(
-        config, folder, model.commands, mode, recognizer, phrases, model.grammar, hears, evidence
+        config,
+        folder,
+        model.commands,
+        mode,
+        recognizer,
+        phrases,
+        model.grammar,
+        hears,
+        evidence,
+        lambda: recognizer.least_width,
     )
 
 
@@ -163,7 +175,7 @@ def _check_shared(config: Config) -> None:
     check_publications(config)
 
 
-def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
+def make_recognizer(config: HeadsetConfig, model: "Model") -> "recognizer.Recognizer":
     from lipwire import recognizer
     from lipwire.audio.pipeline import check_fit_for_device
 
@@ -184,9 +196,8 @@ def make_recognizer(config: HeadsetConfig, model: "Model") -> Recognizer:
         stop_commands=stop_sentences(config, model.commands, model.grammar),
         adapt=config.recognition.adapt,
     )
-    release_compiler()
-    made.warm_up()
-    release_compiler()
+    with releasing_compiler():
+        made.warm_up()
     return made
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from lipwire.service.config.values import PICAMERA
+from lipwire.service.sources.decoder import LeastWidth, full_width
 from lipwire.service.sources.ffmpeg import webcam_frames
 from lipwire.service.sources.file import file_frames
 from lipwire.service.sources.microphone import Microphone
@@ -13,15 +14,19 @@ from lipwire.service.sources.source import Exposure, Mode, Source
 
 
 def choose_source(
-    source: str | int | Path, mode: Mode, exposure: Exposure, microphone: Microphone | None = None
+    source: str | int | Path,
+    mode: Mode,
+    exposure: Exposure,
+    microphone: Microphone | None = None,
+    least_width: LeastWidth = full_width,
 ) -> Source:
     """A video file's own sound stands in for the `microphone`."""
     if isinstance(source, Path):
         return partial(file_frames, source, microphone is not None)
     if microphone:
-        return partial(microphone.beside, choose_source(source, mode, exposure))
+        return partial(microphone.beside, choose_source(source, mode, exposure, None, least_width))
     if source == PICAMERA:
         return partial(picamera_frames, mode, exposure)
     if isinstance(source, str) and source.startswith("http://"):
-        return partial(mjpeg_frames, source, mode.fps)
-    return partial(webcam_frames, source, mode)
+        return partial(mjpeg_frames, source, mode.fps, least_width)
+    return partial(webcam_frames, source, mode, least_width)

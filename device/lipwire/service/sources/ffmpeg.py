@@ -4,25 +4,29 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
 
 import av
 from av.container import InputContainer
 
 from lipwire.errors import CameraError
 from lipwire.events import Frame
+from lipwire.service.sources.decoder import JpegDecoder, LeastWidth, decoded, full_width, make_strict
 from lipwire.service.sources.source import Frames, Mode
-from lipwire.video import MAX_PIXELS, luma_of
+from lipwire.video import luma_of
 
 # Probing holds frames back, and they would then arrive late.
 NO_PROBING = {"probesize": "32", "analyzeduration": "0"}
 
 
-def webcam_frames(device: str | int, mode: Mode) -> Frames:
+def webcam_frames(device: str | int, mode: Mode, least_width: LeastWidth = full_width) -> Frames:
     """Frames on the driver's clock."""
     with lost_as(f"camera {device}"), _open_webcam(device, mode) as container:
+        codec = container.streams.video[0].codec_context
+        make_strict(codec)
+        decode = JpegDecoder(least_width).decode if codec.name == "mjpeg" else partial(decoded, codec)
         for packet in _packets(container):
-            for picture in decoded(container.streams.video[0].codec_context, packet):
+            for picture in decode(packet):
                 if picture.time is not None:
                     yield Frame(luma_of(picture), picture.time)
 
@@ -55,23 +59,9 @@ def _open_webcam(device: str | int, mode: Mode) -> InputContainer:
 
 def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
     stream = container.streams.video[0]
-    make_strict(stream.codec_context)
     while True:
         try:
             yield from (packet for packet in container.demux(stream) if packet.size)
             return
         except av.error.BlockingIOError:  # how AVFoundation says "no frame yet"
             time.sleep(0.005)
-
-
-def make_strict(decoder: av.VideoCodecContext) -> None:
-    """Makes it refuse damaged and huge pictures."""
-    decoder.thread_count = 1
-    decoder.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-
-
-def decoded(decoder: av.VideoCodecContext, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
-    try:
-        return decoder.decode(packet)
-    except av.FFmpegError:  # a corrupt frame
-        return []

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 import av
 
 from lipwire.events import GAP_SECONDS, Frame
+from lipwire.service.sources.decoder import JpegDecoder, LeastWidth, full_width
 from lipwire.service.sources.feed import CLOCK_DRIFT
-from lipwire.service.sources.ffmpeg import NO_PROBING, decoded, lost_as, make_strict
+from lipwire.service.sources.ffmpeg import NO_PROBING, lost_as
 from lipwire.service.sources.source import Frames
 from lipwire.video import luma_of
 
@@ -53,17 +54,16 @@ class Part(NamedTuple):
     after_idle: bool
 
 
-def mjpeg_frames(url: str, fps: float) -> Frames:
+def mjpeg_frames(url: str, fps: float, least_width: LeastWidth = full_width) -> Frames:
     """Frames on `time.monotonic`. A backlog ends the stream, since a new connection starts without one."""
-    decoder, clock = av.CodecContext.create("mjpeg", "r"), CaptureClock(fps)
+    decoder, clock = JpegDecoder(least_width), CaptureClock(fps)
     with (
         lost_as(f"the camera at {urlsplit(url).hostname}"),
         av.open(url, "r", format="data", options=RAW_HTTP, timeout=OPEN_AND_READ_SECONDS) as container,
     ):
-        make_strict(decoder)
         for part in split_parts(_chunks(container.demux())):
             seconds = clock.taken_at(part)
-            for picture in decoded(decoder, av.Packet(part.jpeg)) if part.jpeg else ():
+            for picture in decoder.decode(av.Packet(part.jpeg)) if part.jpeg else ():
                 yield Frame(luma_of(picture), seconds)
 
 

@@ -1,0 +1,137 @@
+"""The whole service on a 960x480 MJPEG camera, with MQTT: CPU time, memory and the first start."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+import speed
+from bench import Bench, heading, row
+from costs import cost
+from device import broker
+from frames import FPS, resting
+
+from lipwire import Command, Frame, Recognizer, load_model, read_video
+from lipwire.agent import vitals
+from lipwire.service.sources.decoder import JpegDecoder, full_width
+from lipwire.video import luma_of
+
+WIDTH, HEIGHT, SENSOR_NOISE = 960, 480, 3  # pixels, pixels, grey levels
+SETTLE_SECONDS, MEASURE_SECONDS = 3, 20
+CONFIG = """name = "benchmark"
+model = "{model}"
+camera.source = "{camera}"
+gate.mode = "always"
+mqtt.url = "{broker}"
+"""
+
+
+class Usage(NamedTuple):
+    cpu_share: float
+    peak_mb: float
+    commands: int
+
+
+def as_jpegs(frames: list[Frame]) -> list[bytes]:
+    """Enlarged and with fresh noise, in 4:2:2 as webcams send it."""
+    encoder = av.CodecContext.create("mjpeg", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, "yuvj422p"
+    encoder.time_base, encoder.options = Fraction(1, FPS), {"qmin": "4", "qmax": "4"}
+    noise = np.random.default_rng(0).normal(0, SENSOR_NOISE, (7, HEIGHT, WIDTH, 1)).astype(np.int16)
+    jpegs = []
+    for frame, grain in zip(frames, cycle(noise)):
+        rgb = frame.colour() if frame.colour else np.dstack([frame.luma] * 3)
+        large = av.VideoFrame.from_ndarray(rgb, "rgb24").to_ndarray(width=WIDTH, height=HEIGHT)
+        picture = av.VideoFrame.from_ndarray((large + grain).clip(0, 255).astype(np.uint8), "rgb24")
+        jpegs += map(bytes, encoder.encode(picture.reformat(format="yuvj422p")))
+    return jpegs
+
+
+@contextmanager
+def camera(jpegs: list[bytes]) -> Iterator[str]:
+    class Stream(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(
+                b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=b\r\n\r\n"
+            )
+            began = time.monotonic()
+            for number, jpeg in enumerate(cycle(jpegs)):
+                time.sleep(max(0, began + number / FPS - time.monotonic()))
+                head = b"--b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+                try:
+                    self.wfile.write(head + jpeg + b"\r\n")
+                except OSError:
+                    return
+
+    with HTTPServer(("127.0.0.1", 0), Stream) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def usage(model: Path, jpegs: list[bytes], folder: Path) -> Usage:
+    config, sound = folder / "service.toml", folder / "asound.conf"
+    sound.write_text("pcm.!default { type null }")
+    with camera(jpegs) as url, broker() as mqtt:
+        config.write_text(CONFIG.format(model=model, camera=url, broker=mqtt))
+        command = [
+            "lipwire-device",
+            "run",
+            "--config",
+            config,
+            "--runtime-dir",
+            folder,
+            "--state-dir",
+            folder,
+        ]
+        environment = os.environ | {"ALSA_CONFIG_PATH": str(sound)}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as service:
+            assert service.stdout
+            next(line for line in service.stdout if '"event": "ready"' in line)
+            time.sleep(SETTLE_SECONDS)
+            before = vitals.cpu_seconds(service.pid)
+            time.sleep(MEASURE_SECONDS)
+            share = (vitals.cpu_seconds(service.pid) - before) / MEASURE_SECONDS
+            peak_kb = Path(f"/proc/{service.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+            service.terminate()
+            return Usage(share, int(peak_kb) / 1024, service.stdout.read().count('"event": "command"'))
+
+
+def heard(model: Path, jpegs: list[bytes], *, reduced: bool) -> list[Command]:
+    recognizer = Recognizer(load_model(model))
+    decoder = JpegDecoder((lambda: recognizer.least_width) if reduced else full_width)
+    lumas = (luma_of(decoder.decode(av.Packet(jpeg))[0]) for jpeg in jpegs)
+    return [command for n, luma in enumerate(lumas) for command in recognizer.push(Frame(luma, n / FPS))]
+
+
+def run(bench: Bench) -> None:
+    model, take = bench.scratch / "service.lipwire", bench.names("test-a")[0]
+    cost("lipwire", "train", bench.corpora / "names/enrol-a", "-o", model)
+    jpegs, voice = as_jpegs(list(read_video(take.video))), speed.sphinx_cost(bench)
+    talking, rest = (usage(model, one, bench.scratch) for one in (jpegs, as_jpegs(resting(take))))
+    assert talking.commands and not rest.commands
+    config = bench.scratch / "service.toml"
+    cold = cost("env", f"NUMBA_CACHE_DIR={bench.scratch}/cold", "lipwire-device", "check", "--config", config)
+    heading("the service", "CPU", "ratio", "peak memory")
+    for name, one, against in (
+        ("talking, against pocketsphinx", talking, voice),
+        ("at rest, against talking", rest, talking.cpu_share),
+    ):
+        row(
+            name,
+            f"{1000 * one.cpu_share:.0f} ms/s",
+            f"{one.cpu_share / against:.2f}",
+            f"{one.peak_mb:.0f} MB",
+        )
+    row("first start, with no compiled kernels", f"{cold.seconds:.0f} s", "", f"{cold.megabytes:.0f} MB")
+    full, small = ([one.command for one in heard(model, jpegs, reduced=reduced)] for reduced in (False, True))
+    print(f"\nDecoded at full size: {len(full)} commands. Reduced: {len(small)}. The same: {full == small}")
