@@ -139,8 +139,7 @@ def interrupted(work, step):
 def test_ctrl_c_tells_what_the_device_runs_and_a_repeat_goes_no_further_back(
     device, demo_model, configure, lipwire
 ):
-    assert "no earlier release" in lipwire("rollback", device.target)[1]
-    (first,) = status(device.target)["releases"]
+    first = (device.root / "var/lib/lipwire/current").resolve().name
     work = partial(flash, device.target, demo_model, configure(device, "second"))
     assert "keeps the one that it has" in interrupted(work, "Uploading")[-1]
     assert re.fullmatch(

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from stand_in import stand_in
@@ -20,14 +21,24 @@ from service_rig import until
 ROOT = Path(__file__).parents[2]
 
 
+def output_of(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == 0, (command, done.stdout)
+    return done.stdout
+
+
 def test_the_walkthrough_ends_with_a_spindle_that_starts_and_stops(tmp_path, demo_folder, monkeypatch):
     commands = re.findall(r"^    (\S.*)", (ROOT / "docs/lathe.md").read_text(), re.MULTILINE)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "deploy").symlink_to(ROOT / "deploy")
     shutil.copytree(demo_folder / demo.ENROLMENT, tmp_path / "recordings")
     write_take(tmp_path / "trial.mp4", ["listen", "start", "yes", "stop"])
-    plc, config, said = PlcProcess(tmp_path), tmp_path / "lathe.toml", {}
-    with stand_in(tmp_path, camera=tmp_path / "trial.mp4", set_up=False) as device, plc:
+    plc, config, runs = PlcProcess(tmp_path), tmp_path / "lathe.toml", {}
+    with (
+        stand_in(tmp_path, camera=tmp_path / "trial.mp4", set_up=False) as device,
+        plc,
+        ThreadPoolExecutor() as pool,
+    ):
         plc.kill()
         for command in commands:
             program, *arguments = shlex.split(command.replace("pi@headset.local", device.target))
@@ -35,11 +46,12 @@ def test_the_walkthrough_ends_with_a_spindle_that_starts_and_stops(tmp_path, dem
                 plc.start()
                 until(lambda: device.status().get("healthy"))
             path = Path(sys.executable).with_name(program) if program.startswith("lipwire") else program
-            done = subprocess.run([path, *arguments], capture_output=True, text=True)
-            said[arguments[0]] = done.stdout + done.stderr
-            assert done.returncode == 0, (command, said[arguments[0]])
+            runs[arguments[0]] = pool.submit(output_of, path, *arguments)
+            if arguments[0] != "live":  # which plays its take in real time, and nothing waits for it
+                runs[arguments[0]].result()
             if program == "cp":
                 config.write_text(config.read_text().replace("tcp://127.0.0.1:502", plc.url))
+        said = {verb: run.result() for verb, run in runs.items()}
         assert "This is a trial without modbus" in said["live"]
         assert "cannot be reached" in said["flash"]
         assert ": healthy" in said["status"]
