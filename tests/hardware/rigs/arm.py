@@ -1,6 +1,6 @@
 """Compares the runtime on this computer with the runtime on an emulated ARM core.
 
-Usage, as root: python tests/hardware/rigs/arm.py ROOT MODEL VIDEO CORE
+Usage, as root: python tests/hardware/rigs/arm.py bookworm|trixie ROOT MODEL VIDEO CORE
 CORE is cortex-a53 for a Zero 2 W, cortex-a72 for a Pi 4, or cortex-a76 for a Pi 5.
 """
 
@@ -18,9 +18,9 @@ import lipwire
 RIGS = Path(__file__).parent
 INTEGER_STAGES = ("features", "novelty", "costs", "evidence", "hypotheses")
 
-root, model, video = (Path(argument).absolute() for argument in sys.argv[1:4])
-core = sys.argv[4]
-subprocess.run([RIGS / "make-arm-root.sh", root], check=True)
+suite, *paths, core = sys.argv[1:]
+root, model, video = (Path(path).absolute() for path in paths)
+subprocess.run([RIGS / "make-arm-root.sh", suite, root], check=True)
 libraries = root / "usr/lib/aarch64-linux-gnu"
 environment = {
     "PYTHONHOME": root / "usr",

@@ -127,6 +127,7 @@ def _furnish(made, keys, camera):
         "etc/hosts": Path("/etc/hosts").read_text() + "\n127.0.0.1 root\n",
         "etc/pip.conf": "[global]\ncert = /rig/authorities.crt\n"
         + (f"index-url = {index}\n" if index else ""),
+        "etc/asound.conf": "pcm.!default { type null }\n",
         "etc/sudoers.d/rig": "Defaults>lipwire env_file=/rig/environment\n",
         "etc/systemd/system/lipwire.service.d/rig.conf": DROP_IN,
         "etc/systemd/system/lipwire-receiver.service.d/rig.conf": DROP_IN,

@@ -1,9 +1,11 @@
 """Takes a stock Debian to a healthy headset with the real installer, then interrupts a flash at each step.
 
-Usage, as root: python tests/hardware/rigs/installer.py bookworm|trixie FOLDER
+Usage, as root: python tests/hardware/rigs/installer.py bookworm|trixie FOLDER [STAGE...]
 """
 
 import itertools
+import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,10 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 from container import PASSWORD, container, run, stock_root
 from stand_in import Broker, until
+
+sys.path.append(str(Path(__file__).parents[2] / "service"))
+
+from plc_rig import HEARTBEAT, PlcProcess
 
 from lipwire.errors import DeviceError
 from lipwire_host import demo
@@ -33,6 +39,19 @@ gate.mode = "always"
 commands.start.gpio = {{ pin = 17, action = "pulse", seconds = 0.3 }}
 commands.stop.stop = true
 """
+PLUGIN = """import serial
+
+class Valve:
+    def __init__(self):
+        print("pyserial", serial.VERSION, flush=True)
+    def send(self, command): pass
+    def safe(self): pass
+"""
+FACES = """from lipwire.faces.network import SIDE, WEIGHTS, FaceNetwork
+import numpy as np
+print(sum(bool(FaceNetwork(file.name).run(np.zeros((SIDE, SIDE)))) for file in WEIGHTS.glob("*.tflite")))"""
+STAGES = ("use", "plc", "fail", "card", "interrupt", "receiver")
+PYTHON = "/opt/lipwire/runtime/python"
 BEGAN = time.monotonic()
 
 
@@ -75,36 +94,62 @@ class Rig:
         assert device.boots == 2
         with preview(self.target) as frames:
             assert next(frames).luma.shape == (100, 200)
-        numpy = device.as_root(
-            "/opt/lipwire/runtime/python -c 'import numpy as n; print(n.__file__, n.__version__)'"
-        )
+        numpy = device.as_root(f"{PYTHON} -c 'import numpy as n; print(n.__file__, n.__version__)'")
         assert numpy.startswith("/usr/lib/python3/dist-packages/")
         say(f"{numpy}; {device.as_root('systemctl --version | head -n 1')}")
+        assert device.as_root(f"runuser -u lipwire -- {PYTHON} -c {shlex.quote(FACES)}") == "2"
         kernels = self._kernels()
+        self._upgrade_a_plugins_library()
+        assert kernels and self._kernels() == kernels, self._kernels() - kernels
         # From here on, nothing can be fetched.
         (device.root / "etc/apt/sources.list").write_text("")
         (device.root / "etc/pip.conf").write_text("[global]\nno-index = true\n")
+        roll_back(self.target, say)
+        assert self._pyserial() == "3.4"
         flash(self.target, self.model, self.config(), say)
         assert self.settled() == self.name
-        assert kernels and self._kernels() == kernels, self._kernels() - kernels
         set_up(self.target, say, PASSWORD)
         assert device.boots == 2
         assert (device.root / "boot/firmware/config.txt").read_text().count("strict_gpiod") == 1
+
+    def _upgrade_a_plugins_library(self):
+        (self.folder / "valve.py").write_text(PLUGIN)
+        for version in ("3.4", "3.5"):
+            plugin = f'plugins = [{{ factory = "valve:Valve", requirements = ["pyserial=={version}"] }}]'
+            flash(self.target, self.model, self.config(plugin), say)
+            assert self._pyserial() == version
+
+    def _pyserial(self):
+        self.settled()
+        return self.device.as_root("journalctl -u lipwire -o cat | grep ^pyserial").split()[-1]
 
     def _kernels(self):
         return set((self.device.root / "var/cache/lipwire").rglob("*.nbc"))
 
     def use(self):
-        old = self.settled()
-        flash(self.target, self.model, self.config(), say)
-        roll_back(self.target, say)
-        assert self.settled() == old
         lipwire = (sys.executable, "-c", "import sys, lipwire_host.cli as c; sys.exit(c.main())")
         take = self.folder / "demo" / demo.TAKE
         for verb, *more in (["status"], ["hil", take, "--loop", "17:5"]):
             print(run(*lipwire, verb, self.target, *more))
             self.settled()
         subprocess.run([*lipwire, "doctor", self.target])
+
+    def plc(self):
+        """The confined unit drives a PLC, and clears its coil after a kill, before it starts again."""
+        with PlcProcess(self.folder) as plc:
+            coil = 'commands.listen.coil = { address = 1, action = "on", latch = true }'
+            config = self.config(f'modbus = {{ url = "{plc.url}", heartbeat_coil = 0 }}\n{coil}')
+            flash(self.target, self.model, config, say)
+            until(lambda: plc.value(1) and plc.rises(HEARTBEAT), 90)
+            self.device.as_root("systemctl kill --kill-whom=main --signal=KILL lipwire")
+            killed_at = time.monotonic()
+            until(lambda: not plc.value(1))
+            say(f"The coil was off {time.monotonic() - killed_at:.1f} s after the kill")
+            self.device.as_root("systemctl stop lipwire")
+            assert "Its coils may still be on" not in self.device.as_root(
+                "journalctl -u lipwire | tr -d '\\n'"
+            )
+        flash(self.target, self.model, self.config(), say)
 
     def fail(self):
         old = self.settled()
@@ -162,23 +207,25 @@ class Rig:
         assert self.settled() == "cabinet"
 
 
-def main(suite, home):
+def main(suite, home, stages):
     home.mkdir(parents=True, exist_ok=True)
     stock = stock_root(suite, home)
     with tempfile.TemporaryDirectory(dir=home) as name:
         folder = Path(name)
+        os.environ["LIPWIRE_KEYS"] = str(folder / "keys")
         demo.build_demo(folder / "demo")
         write_take(folder / "camera.mp4", ["listen", ""])
         with Broker(folder) as broker, container(stock, folder, folder / "camera.mp4") as device:
             rig = Rig(device, folder, broker)
             try:
-                for stage in (rig.install, rig.use, rig.fail, rig.card, rig.interrupt, rig.receiver):
-                    say(f"== {stage.__name__}")
-                    stage()
+                for stage in ("install", *(stages or STAGES)):
+                    say(f"== {stage}")
+                    getattr(rig, stage)()
             except Exception:
                 subprocess.run(["journalctl", "--root", device.root, "--lines=40", "--unit=lipwire*"])
                 raise
     say(f"{suite}: passed")
 
 
-main(sys.argv[1], Path(sys.argv[2]).absolute())
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]).absolute(), sys.argv[3:])

@@ -1,21 +1,25 @@
 #!/bin/sh
-# Unpacks Debian bookworm's arm64 Python and numpy, and the runtime's wheels for them, into ROOT.
-# Usage, as root: make-arm-root.sh ROOT
+# Unpacks Debian's arm64 Python and numpy, and the runtime's wheels for them, into ROOT.
+# Usage, as root: make-arm-root.sh bookworm|trixie ROOT
 # The mirror is $DEBIAN_MIRROR, or else the one that this machine's apt uses.
 set -eu
-root=$1
+suite=$1 root=$2
+case $suite in
+bookworm) python=3.11 numpy=1.24 ;;
+trixie) python=3.13 numpy=2.2 ;;
+esac
 pyproject=$(dirname "$0")/../../../pyproject.toml
 mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)}
 [ ! -e "$root/complete" ] || exit 0
 
 rm -rf "$root"
 mmdebstrap --quiet --variant=extract --architectures=arm64 --include=python3,python3-numpy,libstdc++6 \
-    bookworm "$root" "$mirror"
+    "$suite" "$root" "$mirror"
 python3 -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
     <"$pyproject" >"$root/requirements.txt"
-python3 -m pip install --quiet --target "$root/wheels" --only-binary :all: --python-version 3.11 --no-compile \
+python3 -m pip install --quiet --target "$root/wheels" --only-binary :all: --python-version "$python" --no-compile \
     --platform manylinux2014_aarch64 --platform manylinux_2_27_aarch64 --platform manylinux_2_28_aarch64 \
-    --requirement "$root/requirements.txt" 'numpy==1.24.*'
+    --requirement "$root/requirements.txt" "numpy==$numpy.*"
 # The system's numpy is the one that a Pi uses.
 rm -r "$root"/wheels/numpy*
 mkdir -p "$root/proc"

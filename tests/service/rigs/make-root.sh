@@ -1,9 +1,9 @@
 #!/bin/sh
-# Builds or updates a Debian trixie root with systemd, picamera2 and this checkout in /opt/lipwire/venv.
-# Usage, as root: make-root.sh ROOT
+# Builds or updates a Debian root with systemd, and this checkout in /opt/lipwire/venv. Trixie's has picamera2.
+# Usage, as root: make-root.sh bookworm|trixie ROOT
 # The mirror is $DEBIAN_MIRROR, or else the one that this machine's apt uses.
 set -eu
-root=$1
+suite=$1 root=$2
 checkout=$(realpath "$(dirname "$0")/../../..")
 mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)}
 
@@ -15,14 +15,17 @@ inside() {
 }
 
 if [ ! -e "$root/opt/lipwire/venv/complete" ]; then
-    [ -e "$root/etc/debian_version" ] || debootstrap --variant=minbase trixie "$root" "$mirror"
-    echo "deb $mirror trixie-backports main" >"$root/etc/apt/sources.list.d/backports.list"
+    [ -e "$root/etc/debian_version" ] || debootstrap --variant=minbase "$suite" "$root" "$mirror"
+    echo "deb $mirror $suite-backports main" >"$root/etc/apt/sources.list.d/backports.list"
     inside apt-get update -qq
-    inside apt-get install -qq --no-install-recommends systemd systemd-sysv dbus mosquitto gcc python3-dev \
-        python3-venv python3-numpy python3-gpiozero python3-prctl python3-pyaudio
-    inside apt-get install -qq --no-install-recommends -t trixie-backports python3-libcamera libcamera-ipa
+    inside apt-get install -qq --no-install-recommends systemd systemd-sysv dbus mosquitto \
+        python3-venv python3-numpy python3-gpiozero python3-pyaudio
     inside python3 -m venv --system-site-packages /opt/lipwire/venv
-    inside /opt/lipwire/venv/bin/pip install --quiet picamera2
+    if [ "$suite" = trixie ]; then # Bookworm's libcamera has no virtual camera.
+        inside apt-get install -qq --no-install-recommends gcc python3-dev python3-prctl
+        inside apt-get install -qq --no-install-recommends -t trixie-backports python3-libcamera libcamera-ipa
+        inside /opt/lipwire/venv/bin/pip install --quiet picamera2
+    fi
     touch "$root/opt/lipwire/venv/complete"
 fi
 inside /opt/lipwire/venv/bin/pip install --quiet /checkout

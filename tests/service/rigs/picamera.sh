@@ -3,7 +3,7 @@
 # Usage, as root: picamera.sh ROOT
 set -eu
 rigs=$(realpath "$(dirname "$0")")
-"$rigs/make-root.sh" "$1"
+"$rigs/make-root.sh" trixie "$1"
 systemd-nspawn --quiet --register=no --keep-unit --pipe --private-network --directory "$1" \
     --setenv LIBCAMERA_LOG_LEVELS=DmaBufAllocator:FATAL \
     --bind-ro "$rigs:/rigs" /opt/lipwire/venv/bin/python /rigs/picamera_check.py

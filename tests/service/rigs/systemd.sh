@@ -1,9 +1,10 @@
 #!/bin/sh
 # Boots the units under real systemd, then stalls and kills the headset while a pin is on.
-# Usage, as root: systemd.sh ROOT MODEL VIDEO COMMAND, where the video shows the command early on.
+# Usage, as root: systemd.sh bookworm|trixie ROOT MODEL VIDEO COMMAND, where the video shows the command early on.
 set -eu
 rigs=$(realpath "$(dirname "$0")")
-"$rigs/make-root.sh" "$1"
+"$rigs/make-root.sh" "$1" "$2"
+shift
 results=$(mktemp -d)
 trap 'rm -r "$results"' EXIT
 printf %s "$4" >"$results/command"

@@ -1,9 +1,10 @@
 #!/bin/sh
 # Runs the webcam source on a real V4L2 driver: vivid, in Debian's kernel under QEMU.
-# Usage, as root on x86-64: v4l2.sh ROOT. It adds a kernel to the root.
+# Usage, as root on x86-64: v4l2.sh bookworm|trixie ROOT. It adds a kernel to the root.
 set -eu
 rigs=$(realpath "$(dirname "$0")")
-"$rigs/make-root.sh" "$1"
+"$rigs/make-root.sh" "$1" "$2"
+shift
 if [ ! -e "$1/vmlinuz" ]; then
     mkdir -p "$1/etc/initramfs-tools/conf.d"
     echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small"
