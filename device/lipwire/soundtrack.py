@@ -26,7 +26,7 @@ def read_sound(path: Path | str) -> Generator[Sound, None, None]:
         if not tracks:
             raise VideoError(f"{path} has sound in a format that FFmpeg cannot decode. Convert it to MP4.")
         track = max(tracks, key=lambda track: av.stream.Disposition.default in track.disposition)
-        if track.channels > MAX_CHANNELS:
+        if track.codec_context.channels > MAX_CHANNELS:
             raise VideoError(f"{path} has over {MAX_CHANNELS} channels of sound. Keep the wearer's alone.")
         origin = _first_picture_seconds(path)
         resampler, seconds = av.AudioResampler("s16", "mono", SAMPLE_RATE_HZ), 0.0

@@ -3,8 +3,9 @@
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from os import PathLike
 from pathlib import Path
 from typing import TextIO, cast
 
@@ -14,16 +15,28 @@ MAX_BYTES = 256 * 1024
 CONTROL = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\ud800-\udfff]")  # the last range: bytes that are not UTF-8
 
 
-def read_text(path: Path, max_bytes: int = MAX_BYTES, refusal: type[LipwireError] = SettingError) -> str:
+def as_path(path: object) -> Path:
+    """For the Python API: `open` would take a number for a file descriptor."""
+    if not isinstance(path, str | PathLike) or "\0" in str(path):
+        raise SettingError(f"{path!r:.60} is not a file's path. Give a str or a Path.")
+    return Path(path)
+
+
+def read_text(
+    path: Path,
+    max_bytes: int = MAX_BYTES,
+    refusal: type[LipwireError] = SettingError,
+    encoding_of: Callable[[bytes], str] = lambda _: "utf-8-sig",
+) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
         if len(content) > max_bytes:
             raise refusal(f"{path} is larger than {max_bytes // 1024} KiB. Is it the right file?")
-        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()  # any line ending
+        return io.TextIOWrapper(io.BytesIO(content), encoding_of(content)).read()  # any line ending
     except OSError as error:
         raise refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 

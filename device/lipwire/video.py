@@ -1,6 +1,8 @@
 """Video files as streams of timestamped frames."""
 
+import os
 import re
+import shlex
 import struct
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.names import SENSOR_MODE
+from lipwire.text import as_path
 
 MAX_PIXELS = 8192 * 4320
 # A file whose frames stop this long before its stated end was cut off.
@@ -67,8 +70,13 @@ def naming(path: Path | str) -> Iterator[None]:
 
 def read_video(path: Path | str) -> Iterator[Frame]:
     """The frames of a video file, timed from its first one. Raises `VideoError` on a bad file."""
-    with opened(path) as container:
-        yield from _frames(container, path)
+    as_path(path)  # now, and not when the first frame is asked for
+
+    def frames() -> Iterator[Frame]:
+        with opened(path) as container:
+            yield from _frames(container, path)
+
+    return frames()
 
 
 def stated_seconds(path: Path | str) -> float:
@@ -82,7 +90,7 @@ def opened(path: Path | str, **options: str) -> Iterator[av.container.InputConta
     """A media file, whose faults become `VideoError`s."""
     try:
         # An open file, not a name: FFmpeg would take "tcp:…" for a URL.
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             if not file.peek(1):
                 raise VideoError(f"{path} is empty. Record or copy it again.")
             options["protocol_whitelist"] = "none"
@@ -109,14 +117,29 @@ def picture_stream(container: av.container.InputContainer, path: Path | str) -> 
     if stream.codec_context is None:
         raise VideoError(f"{path} is in a video format that FFmpeg cannot decode. Convert it to MP4.")
     if av.format.Flags.no_timestamps in av.format.Flags(container.format.flags):
-        raise VideoError(
-            f"{path} has no timestamps, so its speed is unknown. "
-            "Give it some: ffmpeg -r FRAMES_A_SECOND -i FILE -c copy FILE.mp4"
-        )
+        raise VideoError(untimed(Path(path)))
     width, height = stream.codec_context.width, stream.codec_context.height
     if width * height > MAX_PIXELS:
         raise VideoError(f"{path} is {width}x{height}, larger than 8K. Scale it down.")
     return stream
+
+
+def untimed(path: Path) -> str:
+    """The command decodes: with `-c copy`, MJPEG would get 25 frames a second and B-frames a wrong order."""
+    timed = (
+        path.with_name(f"{path.stem}-timed.mp4")
+        if path.suffix.lower() == ".mp4"
+        else path.with_suffix(".mp4")
+    )
+    source, target = (
+        f'"{name}"' if os.name == "nt" else shlex.quote(name)
+        for name in (str(one) if one.is_absolute() else f".{os.sep}{one}" for one in (path, timed))
+    )
+    bare = " -f rawvideo -video_size WIDTHxHEIGHT" if path.suffix.lower().startswith(".yuv") else ""
+    return (
+        f"{path} has no timestamps, so its speed is unknown. Give it some: "
+        f"ffmpeg{bare} -r FRAMES_A_SECOND -i {source} -c:v libx264 -crf 12 {target}"
+    )
 
 
 def decoded_pictures(
@@ -134,12 +157,17 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
         raise VideoError(f"{path} says that its pixels are {stretch:.2g} times as wide as high. Convert it.")
     period = 1 / float(stream.guessed_rate or 30)
     tick_seconds, is_avi = stream.time_base, container.format.name == "avi"
+    is_stills = container.format.name.endswith(
+        "_pipe"
+    )  # pictures in a row, to which FFmpeg gives 25 a second
     sensor_mode = sensor_mode_in(container)
     first, stamp, shown_ticks = None, -period, 0
     for picture in decoded_pictures(container, stream):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
         ticks, shown_ticks = picture.dts if is_avi else picture.pts, picture.duration
         stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)
+        if first is not None and is_stills:
+            raise VideoError(untimed(Path(path)))
         first = stamp if first is None else first
         width = None if abs(stretch - 1) < SQUARE_ENOUGH else max(round(picture.width * stretch), 1)
         colour = partial(colour_of, picture, width)

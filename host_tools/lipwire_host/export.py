@@ -20,7 +20,7 @@ from lipwire.self_test import take_self_test
 from lipwire.zips import MANIFEST
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES
-from lipwire_host.recordings.labels import TICKS_A_SECOND
+from lipwire_host.recordings.labels import LABEL_SUFFIXES
 
 SELF_TEST_FPS, SELF_TEST_FRAMES = 20, slice(16, 40)
 
@@ -28,7 +28,7 @@ SELF_TEST_FPS, SELF_TEST_FRAMES = 20, slice(16, 40)
 def check_model_path(path: Path) -> None:
     """A slip such as `-o *.mp4` must not cost a recording, nor another a grammar."""
     check_writable(path)
-    if path.suffix.lower() in VIDEO_SUFFIXES | TICKS_A_SECOND.keys():
+    if path.suffix.lower() in {*VIDEO_SUFFIXES, *LABEL_SUFFIXES}:
         raise SettingError(
             f"{path} is named like a recording or its labels. Name the model like commands.lipwire."
         )

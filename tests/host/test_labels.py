@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,6 +16,64 @@ def read(tmp_path, content, name="take.txt"):
     return [label[:3] for label in read_labels(tmp_path / name)]
 
 
+def textgrid(short=False, **tiers):
+    """As Praat's manual describes its two text formats."""
+    lines = ["xmin = 0", "xmax = 3", "tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, intervals) in enumerate(tiers.items(), 1):
+        lines += [f"item [{number}]:", 'class = "IntervalTier"', f'name = "{name}"', "xmin = 0", "xmax = 3"]
+        lines.append(f"intervals: size = {len(intervals)}")
+        for at, (start, end, text) in enumerate(intervals, 1):
+            lines += [f"intervals [{at}]:", f"xmin = {start}", f"xmax = {end}", f'text = "{text}"']
+    if short:
+        lines = [re.sub(r".*(= |\? )", "", line) for line in lines if not line.endswith(":")]
+    return "\n".join(['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *lines, ""])
+
+
+WORDS = [(0, 1, ""), (1, 1.5, "light on"), (1.5, 2, "sp"), (2, 2.5, "停止"), (2.5, 3, "")]
+PHONES = [(0, 1, "sil"), (1, 1.1, "L"), (1.1, 3, "AY1")]
+ELAN = """\
+"#file:///C:/takes/a.mp4 -- offset: 0, duration: 00:00:03.000 / 3.000 / 3000, ms per sample: 40.0"
+default\t\t00:00:01.000\t1.0\t00:00:01.500\t1.5\t00:00:00.500\t0.5\tlight on
+default\t\t00:00:02.000\t2.0\t00:00:02.500\t2.5\t00:00:00.500\t0.5\t停止
+"""
+MONTREAL = (
+    "Begin,End,Label,Type,Speaker\n1.0,1.5,light on,words,s1\n2.0,2.5,停止,words,s1\n1.0,1.1,L,phones,s1\n"
+)
+SUBRIP = """1
+00:00:00,000 --> 00:00:00,900
+[music]
+
+2
+00:00:01,000 --> 00:00:01,500
+- <i>light
+on!</i>
+
+3
+00:00:02,000 --> 00:00:02,500
+{\\an8}停止。 (coughs)
+"""
+WEBVTT = """WEBVTT
+
+00:01.000 --> 00:01.500 align:start
+<v Anna><00:00:01.100>light&nbsp;<00:00:01.300><c>on.</c>
+
+NOTE said quickly
+
+second
+00:02.000 --> 00:02.500
+停止
+"""
+SUBSTATION = """[Script Info]
+ScriptType: v4.00+
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
+Dialogue: 0,0:00:01.00,0:00:01.50,Default,,0,0,0,,{\\b1}light\\Non
+Comment: 0,0:00:01.50,0:00:02.00,Default,,0,0,0,,check this
+Dialogue: 0,0:00:02.00,0:00:02.50,Default,,0,0,0,,停止
+"""
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -27,6 +87,46 @@ def read(tmp_path, content, name="take.txt"):
         ("a.lab", "10000000 15000000 light on -812.250000\n20000000 25000000 停止 -77.031250 WORD\n"),
         ("a.txt", "1,000000\t1,500000\tlight on\r\n\\\t-1,000000\t-1,000000\r\n2,000000\t2,500000\t停止\r\n"),
         ("a.align", "25000 37500 light on\n37500 50000 sp\n50000 62500 停止\n"),
+        ("a.txt", "1.0\t1.5\tlight on\r\n2.0\t2.5\t停止\r\n".encode("utf-16")),
+        ("a.txt", "0:01\t0:01.5\tlight on\n00:00:02,000\t00:00:02,500\t停止\n"),
+        ("a.txt", "1.0\t\t1.5\tlight on\n2.0\t2.5\t\t停止\n"),
+        ("a.txt", "1.0\t1.5\tlight on\tgood\n2.0\t2.5\t停止\n"),
+        ("a.txt", "1.0\t1.5\tlight on\t0.93\n2.0\t2.5\t停止\t0.82\n"),
+        ("a.txt", "1\t1.0\t1.5\tlight on\n2\t2.0\t2.5\t停止\n"),
+        ("a.txt", "0 1.0 1.5 light on\n1 2.0 2.5 停止\n"),
+        ("a.txt", "1.0 1.5 0.5 light on\n2.0 2.5 0.5 停止\n"),
+        ("a.txt", "1.0 1.5 light on 0.5\n2.0 2.5 停止 0.5\n"),
+        (
+            "a.txt",
+            "1.0\t0.5\t1.5\tlight on\n2.0\t0.5\t2.5\t停止\n".replace("1.0", "start\tdur\tend\ttext\n1.0"),
+        ),
+        ("a.lab", "1.0 1.5 light on\n2.0 2.5 停止\n"),
+        ("a.lab.txt", "10000000 15000000 light on\n20000000 25000000 停止\n"),
+        (
+            "a.lab",
+            "10000000 15000000 'light on' -88.12\n20000000 25000000 \\345\\201\\234\\346\\255\\242 -7\n",
+        ),
+        ("a.lab", "10000000 15000000 light on\n20000000 25000000 停止\n///\n0 25000000 other\n"),
+        pytest.param("a.txt", ELAN, id="ELAN"),
+        pytest.param("a.csv", MONTREAL, id="Montreal"),
+        (
+            "a.csv",
+            "Name\tStart\tDuration\tType\nlight on\t0:01.000\t0:00.500\tCue\n停止\t0:02.000\t0:00.500\tCue",
+        ),
+        (
+            "a.csv",
+            "#,Name,Start,End,Length\nR1,light on,0:01.0,0:01.5,0:00.5\nR2,停止,0:02.0,0:02.5,0:00.5\n",
+        ),
+        (
+            "a.tsv",
+            "tmin\ttier\ttext\ttmax\n1\twords\tlight on\t1.5\n1\tphones\tl\t1.1\n2\twords\t停止\t2.5\n",
+        ),
+        ("a.csv", "sep=;\nspeaker;start_ms;end_ms;label\nanna;1000;1500;light on\nanna;2000;2500;停止\n"),
+        pytest.param("a.TextGrid", textgrid(phones=PHONES, words=WORDS).encode("utf-16"), id="Praat"),
+        pytest.param("a.TextGrid.txt", textgrid(short=True, Mary=WORDS).rstrip(), id="short TextGrid"),
+        pytest.param("a.srt", SUBRIP, id="SubRip"),
+        pytest.param("a.vtt", WEBVTT, id="WebVTT"),
+        pytest.param("a.ass", SUBSTATION, id="SubStation"),
     ],
 )
 def test_labels_read_the_same_however_they_were_saved(tmp_path, name, content):
@@ -47,13 +147,103 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, name, content):
         ("1\t2\t\x1b[2J\n", "printable"),
         ("1\t2\t\u200b\n", "printable"),
         ("", "holds no labels"),
-        ("1\t2\tcafé\n".encode("utf-16"), "not UTF-8"),
+        ("1\t2\tcafé\n".encode("cp1252"), "not UTF-8"),
+        ("1.0\t1.5\tanna\tstop\n2.0\t2.5\tanna\tgo\n", "not clear what its columns hold"),
+        ("stop\t1.0\t1.5\tgood\ngo\t2.0\t2.5\tgood\n", "not clear what its columns hold"),
+        ("1.0\t1.5\t7\tgood\n3.0\t3.5\t2\tgood\n", "not clear what its columns hold"),
+        ("1.0 1.5 0.93 stop\n3.0 3.5 0.82 go\n", "more numbers than times"),
+        ("1.0 1.5 stop 0.93\n3.0 3.5 go 0.82\n", "0.93 could be a part of the name"),
+        ("1.0,1.5,go\n2.0,2.5,yes, please\n", "line 2: a name with a comma"),
+        ("1.0\t0.5\tgo\n", "if the second is a length"),
+        ("start_frame,end_frame,label\n30,45,go\n", "counts frames"),
+        ("0\t1\tx\n1\t2\tgo\n2\t3\tx\n3\t4\tstop\n4\t5\tx\n", '"x" fills every gap'),
+        ("1\t2\tSound 1\n3\t4\tSound 2\n5\t6\tSound 3\n", "that an editor gives any sound"),
+        *((header, "holds no labels") for header in ("start end label", "Start,End,Text", "Von;Bis;Wer")),
         pytest.param("1\t2\ta\n" * 200_000, "larger than 1024 KiB", id="huge"),
     ],
 )
 def test_bad_labels_are_named(tmp_path, content, message):
     with pytest.raises(RecordingError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.TextGrid", textgrid(phones=PHONES), "has the tiers 'phones'"),
+        ("a.TextGrid", textgrid(Anna=WORDS, Ben=WORDS), "has the tiers 'Anna', 'Ben'"),
+        ("a.TextGrid", textgrid(silences=[(0, 1, "silent"), (1, 3, "sounding")]), "gives any sound"),
+        ("a.TextGrid", textgrid(short=True, words=WORDS)[:-20], "cut short"),
+        ("a.TextGrid", textgrid(words=WORDS).partition("intervals [4]")[0], "cut short"),
+        ("a.TextGrid", textgrid(words=[(0, 2, "go"), (1, 3, "stop")]), 'line 22: "stop" starts at 1.00'),
+        ("a.srt", SUBRIP.replace("00:00:02,500", "2.5"), "times cannot be read"),
+        ("a.srt", SUBRIP.replace("00:00:02,000", "00:00:01,200"), 'line 11: "停止" starts at 1.20'),
+    ],
+    ids=range(8),
+)
+def test_doubtful_annotations_are_refused(tmp_path, name, content, message):
+    with pytest.raises(RecordingError, match=message):
+        read(tmp_path, content, name)
+
+
+@pytest.mark.parametrize(
+    "whole", [textgrid(words=WORDS), textgrid(True, words=WORDS), WEBVTT, SUBSTATION, ELAN], ids=range(5)
+)
+def test_mangled_annotations_are_read_or_refused(tmp_path, whole):
+    random = np.random.default_rng(0)
+    suffix = {"F": "TextGrid", "W": "vtt", "[": "ass", '"': "txt"}[whole[0]]
+    for at in random.integers(len(whole), size=100):
+        text = (
+            whole[:at]
+            + random.choice(["", "\n", '"', "\t", "9", "-", ","])
+            + whole[at + random.integers(9) :]
+        )
+        try:
+            assert all(0 <= start < end for start, end, _ in read(tmp_path, text, f"a.{suffix}"))
+        except RecordingError as error:
+            assert str(error).isprintable()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "pau",
+        "silB",
+        "h#",
+        "<eps>",
+        "[SIL]",
+        "<p:>",
+        "!SIL",
+        "sil_S",
+        "{SL}",
+        "++NOISE++",
+        "silence",
+        "pause",
+        "",
+    ],
+)
+def test_silence_is_no_command_under_any_name(tmp_path, name):
+    assert read(tmp_path, f"0\t1\t{name}\n1\t2\tgo\n2\t3\t{name}\n") == [(1, 2, "go")]
+
+
+@pytest.mark.parametrize(
+    "name", ["spn", "<unk>", "[laughter]", "(coughs)", "_ignore\tchat", "_ignore chat", "_Ignore2"]
+)
+def test_unknown_speech_is_a_decoy(tmp_path, name):
+    assert read(tmp_path, f"1\t2\tgo\n3\t4\t{name}\n") == [(1, 2, "go"), (3, 4, "_ignore")]
+
+
+@pytest.mark.parametrize("name", ["pause", "silence", "4 up", "7", "set 2.5", "speed -2", "(yes)"])
+@pytest.mark.parametrize(
+    ("file", "form"), [("a.txt", "1 2 {}\n3 4 go\n"), ("a.lab", "0 1 sil\n1 2 {}\n2 3 sil\n3 4 go")]
+)
+def test_an_odd_name_is_still_a_command(tmp_path, name, file, form):
+    assert read(tmp_path, form.format(name), file) == [(1, 2, name), (3, 4, "go")]
+
+
+def test_an_aligners_phones_become_its_words(tmp_path):
+    rows = "0 1 sil -8.5\n1 1.2 g -7.1 GO\n1.2 2 ow -9.3\n2 2.1 sp -0.2\n2.1 3 ah -5.5 UP\n3 4 p -4.1"
+    assert read(tmp_path, rows, "a.rec") == [(1, 2, "GO"), (2.1, 4, "UP")]
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
@@ -149,7 +339,7 @@ def test_a_transcript_names_its_clip(tmp_path, words, name, form):
     "row",
     [
         *("1.0\tstop", "1.0 stop", "10000000 stop", "1;stop", "1,stop", "1,0,1,5,a", "1.0 1.5", "1 2 3"),
-        *("n/a\t2\ta", "nan 2.0 a", "l.0 1.5 a", "stop 1.0 1.5", "0:01 0:02 a", "start\tend\ttext", "sil"),
+        *("n/a\t2\ta", "nan 2.0 a", "l.0 1.5 a", "stop 1.0 1.5", "0:01 0:72 a", "start\tend\ttext", "sil"),
         *("1.0s 1.5s stop", "1.0 - 1.5 stop", "two\nlines"),
     ],
 )

@@ -128,6 +128,25 @@ def test_the_size_may_change_in_mid_word(model, clip, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("pi cam.h264", "-c:v libx264 -preset veryfast -bf 3"),
+        ("pi.mjpeg", "-q:v 2"),
+        ("saved stream.mp4", "-f mpjpeg -q:v 2"),
+        ("stills.bin", "-f image2pipe -c:v pgm"),
+    ],
+)
+def test_the_advice_for_a_raw_stream_gives_its_frames_their_times(clip, tmp_path, name, options):
+    with pytest.raises(VideoError, match="no timestamps") as refusal:
+        list(read_video(ffmpeg(clip, options, tmp_path / name)))
+    advice = shlex.split(str(refusal.value).partition("some: ")[2].replace("FRAMES_A_SECOND", "30"))
+    subprocess.run(advice, check=True, capture_output=True)
+    for timed, clean in zip(read_video(advice[-1]), read_video(clip), strict=True):
+        assert timed.seconds == pytest.approx(clean.seconds, abs=0.001)
+        assert np.corrcoef(timed.luma.ravel(), clean.luma.ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [("-vf setsar=3/4", "150x100, another shape"), ("-vf setsar=50", "pixels are 50 times as wide")],
 )

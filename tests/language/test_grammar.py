@@ -111,6 +111,42 @@ def test_the_rest_of_jsgf():
     assert "weights are ignored" in notes[0]
 
 
+@pytest.mark.parametrize(
+    ("tag", "slots"),
+    [
+        *((tag, {"a": "1", "b": "2"}) for tag in ("a=1, b=2", "a = 1; b = 2;", "a=1 b=2", "a:1, b:2")),
+        (' this.a = "1";\n out.b = 2; ', {"a": "1", "b": "2"}),
+        ('a="1, b=2"', {"a": "1, b=2"}),
+        ("a=red, green", {"a": "red, green"}),
+        ("a=http://x/?y=1", {"a": "http://x/?y=1"}),
+        ("1", {"card": "1"}),
+        (" -2.5 ", {"card": "-2.5"}),
+        ('"on"', {"card": "on"}),
+        ("new game", {"card": "new game"}),
+        ("", {}),
+    ],
+)
+def test_tags_as_other_programs_write_them(tag, slots):
+    assert grammar_of(f"public <s> = turn <card>; <card> = one {{{tag}}};").slots_of(["turn", "one"]) == slots
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "word"),
+    [
+        ("ISO8859-1 de", "latin-1", "öffnen"),
+        ("ISO8859-1", "utf-8", "öffnen"),
+        ("Cp1252", "cp1252", "sœur"),
+        ("JIS ja", "iso2022_jp", "停止"),
+        ("GB2312", "gb2312", "打开灯"),
+        ("UTF-16", "utf-16", "停止"),
+        ("hex", "utf-8", "停止"),
+    ],
+)
+def test_a_grammar_is_read_in_its_encoding(tmp_path, declared, saved, word):
+    (path := tmp_path / "a.gram").write_bytes(f"#JSGF V1.0 {declared};\npublic <a> = {word};".encode(saved))
+    assert read_grammar(path).words == (word,)
+
+
 DOUBLING = "".join(f"<r{n}> = <r{n + 1}> <r{n + 1}>;" for n in range(40))
 
 
@@ -130,7 +166,10 @@ DOUBLING = "".join(f"<r{n}> = <r{n + 1}> <r{n + 1}>;" for n in range(40))
         ("public <a> = x |\n<a> y;", "line 2: <a> contains itself"),
         ("public <a> = x <a>;", "no sentence"),
         ("public <a> = <NULL>;", "no sentence"),
-        ("public <a> = x {out.x = 1};", "a tag is"),
+        ("public <a> = x {out.x = rules.y};", "Scripts are not run"),
+        ("public <a> = x {this.all = this.all.concat($.$value);};", "Scripts are not run"),
+        ("public <a> = x {a, b};", "a tag is"),
+        ("public <a> = x {a=};", "a tag is"),
         ("public <a> = _ignore;", "cannot be a word"),
         ("public <a> = x; /* open", "comment is not closed"),
         ("public <a> = " + "(" * 5000, "nested"),

@@ -36,7 +36,33 @@ def test_the_users_entries_win(tmp_path):
     assert visemes_of(say("KÜHLUNG")[0]) == (5, 14, 8, 14, 5)
 
 
-@pytest.mark.parametrize("line", ["word", "word 15", "word 0", "word XX", "two words T UW", "\x1b G"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "zork\t0.5\tZ AO1 R K",
+        "zork\t0.99\t0.14\t1.0\t1.0\tZ AO1 R K",
+        "zork\t1\tZ AO1 R K",
+        "zork;0,5;Z AO1 R K",
+        "go 0.5 G OW\nzork 1 Z AO R K",
+        "ZORK  [zork]  1.0  z ao r k sp",
+        "!SIL sil\n<unk> spn\nzork Z_B AO1_I R_I K_E",
+        'word,pronunciation\n"zork","Z AO R K"',
+    ],
+)
+def test_the_dictionaries_of_other_recognisers_are_read(tmp_path, text):
+    assert lexicon_of(tmp_path, text).pronunciations("zork") == [("Z", "AO", "R", "K")]
+
+
+@pytest.mark.parametrize("mark", ["\t", ",", "; ", "  ", " = "])
+def test_an_entry_may_be_a_phrase(tmp_path, mark):
+    say = lexicon_of(tmp_path, f"plan b{mark}P L AA N B EY").pronunciations
+    assert say("go Plan B") == say("go plan_b") == [("G", "OW", "P", "L", "AA", "N", "B", "EY")]
+    assert say("plan") == [("P", "L", "AE", "N")]
+
+
+@pytest.mark.parametrize(
+    "line", ["plan b P L AE N B IY", "word", "word 15", "word 0", "word XX", "two words T UW", "\x1b G"]
+)
 def test_a_bad_entry_is_named_by_its_line(tmp_path, line):
     with pytest.raises(SettingError, match=r"own\.dict, line 2: "):
         lexicon_of(tmp_path, "go G OW\n" + line)

@@ -71,13 +71,12 @@ def _label(args: argparse.Namespace) -> None:
 
 
 def _prompt(args: argparse.Namespace) -> None:
-    from lipwire.text import read_text
     from lipwire_host.enrolment.cameras import choose_camera
     from lipwire_host.enrolment.course import next_step
     from lipwire_host.enrolment.prompting import Phase
     from lipwire_host.enrolment.prompts import prompts_to_reach
     from lipwire_host.enrolment.terminal import cues
-    from lipwire_host.language.jsgf import read_grammar
+    from lipwire_host.language.jsgf import grammar_text, read_grammar
     from lipwire_host.project.folder import GRAMMAR, MODEL, Project
     from lipwire_host.project.grammars import set_grammar
     from lipwire_host.project.phrases import add_command
@@ -91,7 +90,7 @@ def _prompt(args: argparse.Namespace) -> None:
         choose_camera(project, args.camera or HEADSET, args.device or "")
     if args.grammar:
         read_grammar(args.grammar)  # to an empty file, a project would answer by dropping its grammar
-        set_grammar(project, read_text(args.grammar), str(args.grammar))
+        set_grammar(project, grammar_text(args.grammar), str(args.grammar))
     if args.microphone is not None:
         project.change(microphone=args.microphone.strip())
     if project.settings().microphone:

@@ -21,6 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.progress import on_terminal
     from lipwire_host.recordings.copies import copy_notes
     from lipwire_host.recordings.find import find_recordings
+    from lipwire_host.recordings.leftovers import Remarks
     from lipwire_host.summary import command_counts, command_figures, summary
     from lipwire_host.training.calibration.advice import advice, decoy_advice
     from lipwire_host.training.data.crops import crop_sheet
@@ -28,9 +29,9 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.trials import tally
 
     check_model_path(args.output)
-    recordings = find_recordings(args.paths)
+    recordings = find_recordings(args.paths, remarks := Remarks())
     with on_terminal() as progress:
-        trained = train(recordings, *training_options(args), progress)
+        trained = train(recordings, *training_options(args), progress, note=remarks)
     save_model(trained.model, args.output)
     crops = args.output.with_suffix(".crops.png")
     if not args.no_crops:
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
             else [f"It learnt from crops like those in {crops}. Each should show the lips."]
         ),
         *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
+        *remarks.lines(),
         *(f"Left out: {why}" for why in trained.left_out),
         *copy_notes(trained.copies).values(),
         *advice(trained.model.look_alikes, trained.suspects),

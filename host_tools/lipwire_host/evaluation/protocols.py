@@ -12,6 +12,8 @@ from lipwire_host.evaluation.unlabelled import without
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.copies import Example, copy_notes, find_copies, sketch_of, without_copies
 from lipwire_host.recordings.find import Recording, find_recordings
+from lipwire_host.recordings.leftovers import Remarks
+from lipwire_host.recordings.timing import on_picture_clock
 from lipwire_host.training.cache import Cache, file_fingerprint
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.trials import Trial
@@ -25,11 +27,12 @@ class Evaluation(NamedTuple):
 
 def held_out(model_path: Path, paths: Sequence[Path], progress: Progress, **settings: Any) -> Evaluation:
     """`settings` are the `Recognizer`'s."""
-    model, recordings = load_model(model_path), find_recordings(paths)
+    model, remarks = load_model(model_path), Remarks()
+    recordings = [on_picture_clock(one, remarks) for one in find_recordings(paths, remarks)]
     progress("Looking for copies", 0, 1)
     copies = find_copies(recordings, [sketch_of(recording.video) for recording in recordings])
     recordings, notes = without_copies(recordings, copies), [*copy_notes(copies).values()]
-    notes = _training_notes(model, recordings) + notes
+    notes = _training_notes(model, recordings) + remarks.lines() + notes
     tried = held_out_trials(model, recordings, progress, **settings)
     trials = [_counted_once(*pair, copies) for pair in zip(tried, recordings, strict=True)]
     subject = Subject(
@@ -57,10 +60,11 @@ def _counted_once(trial: Trial, recording: Recording, copies: Container[Example]
 def leave_one_out(paths: Sequence[Path], recipe: Recipe, cache: Cache, progress: Progress) -> Evaluation:
     from lipwire_host.training.train import train  # takes long to import
 
-    recordings = find_recordings(paths)
-    trained = train(recordings, recipe, cache, progress, leave_one_out=True)
+    recordings = find_recordings(paths, remarks := Remarks())
+    trained = train(recordings, recipe, cache, progress, leave_one_out=True, note=remarks)
     if not any(trial.labels for trial in trained.trials):
         copies = " Copies do not count." if trained.copies else ""
         raise RecordingError(f"No command in {paths[0]} is in two recordings.{copies} Add another of each.")
     notes = [f"Left out: {why}" for why in trained.left_out] + [*copy_notes(trained.copies).values()]
+    notes += remarks.lines()
     return Evaluation(trained.tried, trained.trials, Subject([*map(str, paths)], len(recordings), notes))

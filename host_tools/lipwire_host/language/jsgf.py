@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
@@ -27,6 +28,8 @@ from lipwire_host.language.automaton import word_graph
 from lipwire_host.language.syntax import Node, Rules, parse_rules
 
 MAX_GRAMMAR_BYTES = 64 * 1024
+DECLARED_ENCODING = re.compile(rb"\s*#JSGF[ \t]+\S+[ \t]+([\w.-]+)", re.IGNORECASE)
+JAVA_ENCODINGS = {"JIS": "iso2022_jp", "MS1252": "cp1252", "WINDOWS-31J": "cp932", "MACROMAN": "mac_roman"}
 MAX_DEPTH = 200
 MAX_EXPANSIONS = 10 * MAX_ARCS
 WEIGHTS_IGNORED = "The grammar's weights are ignored: only the lips decide between alternatives."
@@ -43,7 +46,22 @@ def read_grammar(path: Path) -> Grammar:
 
 
 def compile_file(path: Path) -> Compiled:
-    return compile_text(read_text(path, MAX_GRAMMAR_BYTES), str(path))
+    return compile_text(grammar_text(path), str(path))
+
+
+def grammar_text(path: Path) -> str:
+    return read_text(path, MAX_GRAMMAR_BYTES, SettingError, _encoding_of)
+
+
+def _encoding_of(content: bytes) -> str:
+    """The header's, unless the text is good UTF-8: editors save that, whatever a copied header says."""
+    declared = DECLARED_ENCODING.match(content)
+    if declared and re.search("[\ufffd\x1b]", content.decode(errors="replace")):  # JIS has escapes
+        with suppress(LookupError, UnicodeError):
+            name = JAVA_ENCODINGS.get(declared[1].decode().upper(), declared[1].decode())
+            if "#JSGF".encode(name) == b"#JSGF":
+                return name
+    return json.detect_encoding(content)
 
 
 def compile_text(text: str, source: str = "The grammar") -> Compiled:

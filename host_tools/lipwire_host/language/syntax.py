@@ -9,8 +9,10 @@ from typing import Literal, NamedTuple
 from lipwire.errors import SettingError
 from lipwire.model.grammar import MAX_TEXT_LENGTH, Tag, is_one_word
 from lipwire.names import DECOY, name_key
+from lipwire_host.language.tags import tags_of
 
 MAX_NESTING = 40
+MAX_TAG_LENGTH = 1000
 
 LEXEME = re.compile(
     r"""(?P<blank>\s+ | //[^\n]* | /\*.*?\*/ | \#JSGF\b[^;\n]*;?)
@@ -71,6 +73,7 @@ def parse_rules(text: str, source: str) -> Rules:
 class _Parser:
     def __init__(self, text: str, rules: Rules) -> None:
         self._rules = rules
+        self._rule_name = ""
         self._lexemes = self._scan(text)
         self._next = self._last = next(self._lexemes)
 
@@ -91,6 +94,7 @@ class _Parser:
         _, name, line = self._expect("rule", 'a rule, such as "public <light> = light (on | off);"')
         if name in self._rules.bodies or name in ("NULL", "VOID"):
             raise self._rules.error(line, f"<{name}> is defined already. Join the two with |, or rename one")
+        self._rule_name = name
         self._expect("=", f'"=" after <{name}>')
         self._rules.bodies[name] = self._choice(0)
         if self._next.kind == "=":
@@ -121,7 +125,8 @@ class _Parser:
         while self._next.kind in ("*", "+", "tag"):
             kind, text, line = self._take()
             if kind == "tag":
-                node = Node("tagged", line, (node,), tag=self._tag(text, line))
+                for tag in self._tags(text, line):
+                    node = Node("tagged", line, (node,), tag=tag)
             else:
                 node = Node("repeat", line, (node,))
                 node = _optional(node) if kind == "*" else node
@@ -148,16 +153,12 @@ class _Parser:
         self._rules.words += words
         return Node("sequence", line, words)
 
-    def _tag(self, text: str, line: int) -> Tag:
-        slot, equals, value = (" ".join(part.split()) for part in text.partition("="))
-        if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”"):
-            value = value[1:-1].strip()
-        if not slot.replace("-", "_").isidentifier() or (equals and not name_key(value)):
+    def _tags(self, text: str, line: int) -> list[Tag]:
+        if len(text) > MAX_TAG_LENGTH or (tags := tags_of(text, self._rule_name)) is None:
             raise self._rules.error(
-                line,
-                "a tag is {slot} or {slot=value}, and a slot's name is one word that starts with a letter",
+                line, "a tag is {slot}, {slot=value, other=value} or a value such as {1}. Scripts are not run"
             )
-        return Tag(self._plain(slot, line), self._plain(value, line) or None)
+        return [Tag(self._plain(slot, line), value and self._plain(value, line)) for slot, value in tags]
 
     def _plain(self, text: str, line: int) -> str:
         if len(text) > MAX_TEXT_LENGTH:

@@ -13,12 +13,11 @@ from lipwire.model.manifest import Camera
 from lipwire.names import DECOY, name_key
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.plan import blaming
-from lipwire.text import read_text
 from lipwire.video import read_video
 from lipwire_host.files import write_atomically
 from lipwire_host.language.automaton import word_graph
 from lipwire_host.language.cover import word_beyond
-from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES, compile_text
+from lipwire_host.language.jsgf import compile_text, grammar_text
 from lipwire_host.project.documents import editing, put
 from lipwire_host.project.history import Change, History, changing
 from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, TALK, Settings
@@ -26,7 +25,8 @@ from lipwire_host.project.shelf import Shelf
 from lipwire_host.project.wiring import Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import captured_at, encode
-from lipwire_host.recordings.labels import NOT_WORDS, Label, clean_name
+from lipwire_host.recordings.labels import Label, clean_name
+from lipwire_host.recordings.markers import is_marker
 from lipwire_host.training.cache import Cache, default_folder
 from lipwire_host.training.data.framing import camera_of
 from lipwire_host.training.data.locate import Mouth
@@ -121,7 +121,7 @@ class Project:
             return Cache(default_folder(), owner=path.read_bytes()[:8].hex())
 
     def grammar_text(self) -> str:
-        return read_text(self.grammar_path, MAX_GRAMMAR_BYTES) if self.grammar_path.exists() else ""
+        return grammar_text(self.grammar_path) if self.grammar_path.exists() else ""
 
     def grammar(self) -> Grammar | None:
         text = self.grammar_text()
@@ -224,7 +224,7 @@ class Project:
 
 def command_name(text: str) -> str:
     name = clean_name(text, "The phrase")
-    if name_key(name) in {DECOY, *NOT_WORDS}:
+    if is_marker(name):
         raise SettingError(f'In label files, "{name}" marks what is no phrase. Choose another.')
     if name.startswith('"'):
         raise SettingError("Label files drop quotation marks around a name. Type it without them.")

@@ -11,7 +11,8 @@ from lipwire.errors import RecordingError
 from lipwire_host.project.history import Change
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.recordings.find import Recording
-from lipwire_host.recordings.labels import NUMBER, TICKS_A_SECOND, Label, read_labels, write_labels
+from lipwire_host.recordings.labels import TICKS_A_SECOND, Label, kind_of, read_labels, write_labels
+from lipwire_host.recordings.tables import NUMBER
 
 Replacements = Mapping[Label, Label | None]
 
@@ -25,7 +26,7 @@ def rewrite_labels(change: Change, shelf: Shelf, recording: Recording, replaceme
     if wanted == list(recording.labels):
         return
     if old := recording.label_file:
-        edited = _edited(change.read(old) or "", replacements, TICKS_A_SECOND[old.suffix.lower()])
+        edited = _edited(change.read(old) or "", replacements, TICKS_A_SECOND.get(kind_of(old), 1))
         if _reads_as(edited, old.name, wanted):
             change.write(old, edited)
             return

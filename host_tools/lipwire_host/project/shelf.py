@@ -12,7 +12,7 @@ from lipwire.errors import RecordingError, SettingError
 from lipwire_host.files import write_atomically
 from lipwire_host.project.history import Change, changing
 from lipwire_host.recordings.find import VIDEO_SUFFIXES, Recording, find_recordings
-from lipwire_host.recordings.labels import Label, write_labels
+from lipwire_host.recordings.labels import Label, read_labels, write_labels
 
 COARSEST_CLOCK_NS = 2 * 10**9  # FAT's
 
@@ -64,10 +64,15 @@ class Shelf:
         label_file = path.with_suffix(".txt")
         with changing(self.folder):
             self.folder.mkdir(exist_ok=True)
-        write_atomically(label_file, write_labels(list(labels)).encode())
+        is_clip = Recording(path, tuple(labels)).is_clip
+        write_atomically(
+            label_file, (f"{labels[0].text}\n" if is_clip else write_labels(list(labels))).encode()
+        )
         try:
+            if is_clip:
+                read_labels(label_file)  # a name such as "1 2 go" cannot be a transcript
             write_atomically(path, video)
-        except SettingError:
+        except (SettingError, RecordingError):
             label_file.unlink()
             raise
         return Recording(path, tuple(labels), label_file)

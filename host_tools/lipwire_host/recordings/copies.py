@@ -102,6 +102,7 @@ def find_copies(recordings: Sequence[Recording], sketches: Sequence[Sketch]) -> 
     pairs = [
         (first, second, difference, (examples[first].recording.video, examples[second].recording.video))
         for first, second, difference in _nearest_pairs(list(spans.values()))
+        if not _share_frames(examples[first], examples[second])
     ]
     shared = Counter(videos for _, _, difference, videos in pairs if difference <= SAME)
     for first, second, difference, videos in pairs:
@@ -110,6 +111,12 @@ def find_copies(recordings: Sequence[Recording], sketches: Sequence[Sketch]) -> 
             groups.merge(first, second)
     originals = {copy: first for first, *copies in map(sorted, groups.subsets()) for copy in copies}
     return {examples[copy]: examples[originals[copy]] for copy in sorted(originals)}
+
+
+def _share_frames(first: Example, second: Example) -> bool:
+    """Neighbouring words of a sentence do, through their margins."""
+    gap = max(first.label.start, second.label.start) - min(first.label.end, second.label.end)
+    return first.recording is second.recording and gap < 2 * MARGIN_SECONDS
 
 
 def _most_labels_first(pair: tuple[Recording, Sketch]) -> int:

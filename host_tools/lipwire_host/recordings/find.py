@@ -2,19 +2,24 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from lipwire.errors import RecordingError
 from lipwire.names import DECOY, name_key
-from lipwire_host.recordings.labels import TICKS_A_SECOND, Label, clean_name, read_labels
+from lipwire.text import as_path
+from lipwire.video import untimed
+from lipwire_host.recordings.folders import VIDEO_SUFFIXES, is_raw, list_files, why_no_command
+from lipwire_host.recordings.label import Label, Note, clean_name, unnoted
+from lipwire_host.recordings.leftovers import account_for
+from lipwire_host.recordings.markers import is_marker
+from lipwire_host.recordings.pairing import LabelFiles
 
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"),
-    *(".3gp", ".flv", ".m2ts", ".mts", ".ogv", ".ts", ".wmv"),
-}
-MAX_RECORDINGS = 20_000
+__all__ = ["OVERRUN_SECONDS", "VIDEO_SUFFIXES", "Recording", "find_recordings", "find_videos", "is_decoy"]
+
 OVERRUN_SECONDS = 0.25  # sound may outlast the picture by a few frames
 
 
@@ -42,6 +47,11 @@ class Recording:
                 raise RecordingError(
                     f'{self.label_file}, line {label.line}: "{label.text}" ends at {label.end:.1f} s, '
                     f"but {self.video.name} is {seconds:.1f} s long. Are these its labels?"
+                    + (
+                        " Times in milliseconds need a header, such as start_ms."
+                        if label.end > 100 * seconds
+                        else ""
+                    )
                 )
 
 
@@ -49,33 +59,66 @@ def is_decoy(label: Label) -> bool:
     return name_key(label.text) == DECOY
 
 
-def find_recordings(paths: Iterable[Path]) -> list[Recording]:
-    videos = find_videos(paths)
-    label_files = {folder: _label_files(folder) for folder in {video.parent for video in videos}}
-    recordings = [_recording(video, label_files[video.parent]) for video in videos]
+def find_recordings(paths: Iterable[Path | str] | Path | str, note: Note = unnoted) -> list[Recording]:
+    """`note` is told of every file that is not used, and of each choice that was made in reading one."""
+    noted: set[Path] = set()
+
+    def tell(path: Path, remark: str) -> None:
+        noted.add(path)
+        note(path, remark)
+
+    videos, others = list_files(checked_paths(paths), tell)
+    label_files = {folder: LabelFiles(folder) for folder in {video.parent for video in videos}}
+    recordings = _surely_named([_recording(video, label_files[video.parent], tell) for video in videos], tell)
+    used = {one.label_file.absolute() for one in recordings if one.label_file}
+    clips = [one.video for one in recordings if _is_named_by_folder(one)]
+    names = {name_key(label.text) for one in recordings for label in one.labels}
+    unused = [file for file in others if file not in noted and file.absolute() not in used]
+    account_for(unused, videos, clips, names, note)
     _check_for_lost_labels(recordings)
     return recordings
 
 
-def find_videos(paths: Iterable[Path]) -> list[Path]:
-    """Every video, in the order of `paths` and then of its name. One that is reached twice counts once."""
-    paths = list(paths)
-    videos: dict[Path, Path] = {}
-    for path in paths:
-        try:
-            path.stat()
-        except OSError as error:
-            raise RecordingError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-        for video in _videos_under(path) if path.is_dir() else [path]:
-            videos.setdefault(video.resolve(), video)
-            if len(videos) > MAX_RECORDINGS:
-                raise RecordingError(f"{path} holds over {MAX_RECORDINGS} videos. Give a smaller folder.")
-    if not videos:
-        raise RecordingError(
-            f"There is no video in {', '.join(map(str, paths))}. Give videos with label files beside them, "
-            "or a folder of clips for each command."
-        )
-    return list(videos.values())
+def find_videos(paths: Iterable[Path], note: Note = unnoted) -> list[Path]:
+    """For videos that are yet to be labelled. `note` is told of the other files."""
+    videos, others = list_files(paths, note)
+    for file in others:
+        note(file, "left out. " + untimed(file).replace(str(file), "It", 1) if is_raw(file) else "not used.")
+    return videos
+
+
+def checked_paths(paths: Iterable[Path | str] | Path | str) -> list[Path]:
+    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    return [as_path(path) for path in (cast(Iterable[object], paths) if several else [paths])]
+
+
+def _is_named_by_folder(recording: Recording) -> bool:
+    return not recording.label_file and recording.has_words
+
+
+def _surely_named(recordings: list[Recording], note: Note) -> list[Recording]:
+    """Without the clips whose folder is plainly no command. Where that is not plain, the user must say."""
+    clips = {one: _folder_of(one.video) for one in recordings if _is_named_by_folder(one)}
+    reasons = {folder: why_no_command(folder) for folder in clips.values()}
+    named = {folder for folder, reason in reasons.items() if not reason}
+    uses = Counter(name_key(folder.name) for folder in named)
+    uses.update({name_key(label.text) for one in recordings if one.label_file for label in one.labels})
+    for folder in sorted(named):
+        outer = next((parent for parent in folder.parents if parent in named), None)
+        if outer and not folder.relative_to(outer).parts[0][0].isalnum():
+            reasons[folder] = "left out, since its folder seems to be another program's."
+        elif outer and min(uses[name_key(folder.name)], uses[name_key(outer.name)]) < 2:
+            inner, loose = (next(one.video for one in clips if clips[one] == at) for at in (folder, outer))
+            raise RecordingError(
+                f'{loose} would be the command "{outer.name}", and {inner} another inside it. '
+                "Give each command one folder of clips, side by side, and give any other video its labels."
+            )
+    left_out = {one: reason for one, folder in clips.items() if (reason := reasons[folder])}
+    if len(left_out) == len(recordings):
+        raise RecordingError(f"{recordings[0].video} is {left_out[recordings[0]]} No other video is left.")
+    for recording, reason in left_out.items():
+        note(recording.video, reason)
+    return [one for one in recordings if one not in left_out]
 
 
 def _check_for_lost_labels(recordings: list[Recording]) -> None:
@@ -95,37 +138,17 @@ def _check_for_lost_labels(recordings: list[Recording]) -> None:
             )
 
 
-def _videos_under(top: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise RecordingError(f"{error.filename} cannot be read: {error.strerror}. Check the folder.")
-
-    visited = set()
-    for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
-        visited.add(Path(folder).resolve())
-        visible = (name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        subfolders[:] = sorted(name for name in visible if Path(folder, name).resolve() not in visited)
-        for name in sorted(names):
-            if not name.startswith(".") and Path(name).suffix.lower() in VIDEO_SUFFIXES:
-                yield Path(folder, name)
+def _folder_of(video: Path) -> Path:
+    return Path(os.path.abspath(video)).parent  # noqa: PTH100 (a link is named by where it lies)
 
 
-def _label_files(folder: Path) -> dict[str, list[Path]]:
-    by_stem: dict[str, list[Path]] = {}
-    for path in sorted(folder.glob("*")):
-        if path.suffix.lower() in TICKS_A_SECOND:
-            by_stem.setdefault(name_key(path.stem), []).append(path)
-    return by_stem
-
-
-def _recording(video: Path, label_files_by_stem: dict[str, list[Path]]) -> Recording:
-    folder = Path(os.path.abspath(video)).parent  # noqa: PTH100 (a link is named by where it lies)
-    if DECOY in map(name_key, folder.parts):
+def _recording(video: Path, label_files: LabelFiles, note: Note) -> Recording:
+    folder = _folder_of(video)
+    if any(name_key(part).startswith(DECOY) for part in folder.parts):
         return Recording(video, (Label(0, math.inf, DECOY),))
-    label_files = [
-        path for name in (video.stem, video.name) for path in label_files_by_stem.get(name_key(name), [])
-    ]
-    if len(label_files) > 1:
-        raise RecordingError(f"{video} has both {label_files[0].name} and {label_files[1].name}. Keep one.")
-    if label_files:
-        return Recording(video, read_labels(label_files[0]), label_files[0])
+    if found := label_files.read(video, note):
+        return Recording(video, *found)
+    if is_marker(folder.name):
+        note(video.parent, "learnt as decoys, since the name marks silence or unknown words.")
+        return Recording(video, (Label(0, math.inf, DECOY),))
     return Recording(video, (Label(0, math.inf, clean_name(folder.name, str(folder))),))

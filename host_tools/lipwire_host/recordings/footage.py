@@ -35,11 +35,12 @@ def encode(frames: Sequence[Frame], title: str = "") -> bytes:
             container.metadata["title"] = title
         stream = container.add_stream("libx264", options=dict(QUALITY))
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = height + height % 2, width + width % 2
-        stream.codec_context.time_base = TIME_BASE
+        codec = stream.codec_context
+        codec.height, codec.width = height + height % 2, width + width % 2
+        codec.time_base = TIME_BASE
         track = _track(frames)
         voice = container.add_stream("aac", SAMPLE_RATE_HZ, layout="mono") if track.size else None
-        no_colour = np.full((stream.height // 2, stream.width), 128, np.uint8)
+        no_colour = np.full((codec.height // 2, codec.width), 128, np.uint8)
         last_tick = -1
         for frame in frames:
             # Handed over as grey, the levels would be squeezed into the range of television.

@@ -13,6 +13,8 @@ from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.copies import find_copies
 from lipwire_host.recordings.find import Recording
+from lipwire_host.recordings.label import Note, unnoted
+from lipwire_host.recordings.timing import on_picture_clock
 from lipwire_host.training.acoustic.fit import Fitter
 from lipwire_host.training.alignment.forced import align
 from lipwire_host.training.cache import Cache
@@ -41,11 +43,12 @@ def train(
     cache: Cache | None = None,
     progress: Progress = quietly,
     leave_one_out: bool = False,
+    note: Note = unnoted,
 ) -> Trained:
     """The same recordings and recipe give the same model, whatever the cache, the cores or the file names."""
     recipe, cache = recipe or Recipe(), cache or Cache()
     inputs = digest_inputs(recordings, recipe)
-    recordings, recipe = _checked(recordings, recipe)
+    recordings, recipe = _checked(recordings, recipe, note)
     enrolment = enrolment_of(recordings)
     (framing,) = run_all([partial(find_framing, enrolment, recipe, cache)], progress, "Finding the mouth")
     recipe, results = size_front_end(recipe, framing.geometry), []
@@ -98,12 +101,15 @@ def _aligned(
     return fitter, left_out
 
 
-def _checked(recordings: list[Recording], recipe: Recipe) -> tuple[list[Recording], Recipe]:
+def _checked(
+    recordings: list[Recording], recipe: Recipe, note: Note = unnoted
+) -> tuple[list[Recording], Recipe]:
     """Reads the labels, and refuses what cannot work before any picture is decoded."""
     # BLAS rounds differently on more threads. The limit stays, because another training may be running.
     threadpool_limits(1)
     recordings = in_words_of(recipe.grammar, recordings)
     recordings = capped(recordings, sentences=recipe.grammar is not None)
+    recordings = [on_picture_clock(recording, note) for recording in recordings]
     recipe = reading_numbers(recipe, recordings)
     vocabulary_of(recordings, recipe)
     if recipe.audio or recipe.audio_weight is not None:

@@ -13,6 +13,7 @@ from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import check_headset, make_recognizer
 from lipwire.service.rehearsal import Script
 from lipwire_host.recordings.find import find_recordings
+from lipwire_host.recordings.timing import on_picture_clock
 from lipwire_host.remote.agent import ask, replies
 from lipwire_host.remote.hil.checks import Result
 from lipwire_host.remote.hil.expect import expect
@@ -22,7 +23,7 @@ from lipwire_host.training.data.sentences import in_words_of
 def run_hil(
     target: str, paths: Sequence[Path], script: Script, allowed_miss_percent: float = 0
 ) -> Iterator[Result]:
-    takes = find_recordings(paths)
+    takes = [on_picture_clock(take) for take in find_recordings(paths)]
     for take in takes:
         if take.video.stat().st_size > MAX_PAYLOAD_BYTES:
             raise SettingError(

@@ -112,7 +112,13 @@ def add_videos() -> Response:
     """With `instead`, the take of that name is under review, and is discarded to be cut again."""
     project, form = bench().project, request.form
     repeats, by_sound = form.get("repeats", 0, type=int), "by_sound" in form
-    order = Order(path=form["path"], words=form["words"], repeats=repeats, by_sound=by_sound)
+    order = Order(
+        path=form["path"],
+        words=form["words"],
+        repeats=repeats,
+        by_sound=by_sound,
+        labelled="labelled" in form,
+    )
     bench().check_idle()
     check_order(project, order)
     if "instead" in form:

@@ -8,7 +8,8 @@ from lipwire.model import Model
 from lipwire.model.grammar import Grammar
 from lipwire.names import name_key
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.recordings.labels import NOT_WORDS, Label
+from lipwire_host.recordings.labels import Label
+from lipwire_host.recordings.markers import SILENCES
 from lipwire_host.training.data.spans import MAX_PHRASE_SECONDS, joined, runs_of
 from lipwire_host.training.recipe import PAUSE_SECONDS, WAIT_SECONDS
 
@@ -32,7 +33,7 @@ def in_words_of(grammar: Grammar | None, recordings: list[Recording]) -> list[Re
 
     def read(label: Label) -> Label:
         words = " ".join(map(plain, label.text.split())).split()
-        words = [word for word in words if name_key(word) not in NOT_WORDS - known]
+        words = [word for word in words if name_key(word) not in SILENCES - known]
         return label._replace(text=" ".join(words)) if words and not is_decoy(label) else label
 
     return [replace(one, labels=tuple(map(read, one.labels))) for one in recordings]

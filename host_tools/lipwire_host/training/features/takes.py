@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles, Int8s, Int16s, Int32s
-from lipwire.errors import UnseenWordsError
+from lipwire.errors import RecordingError, UnseenWordsError
 from lipwire.frontend.check import LOST_MATCH, SHARPNESS_LAG, measure
 from lipwire.frontend.extractor import DeviceExtractor
 from lipwire.frontend.flicker import without_flicker
@@ -22,6 +22,7 @@ from lipwire_host.methods.extractor import extractor_class
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.copies import Sketch
 from lipwire_host.recordings.find import Recording
+from lipwire_host.recordings.timing import Fit, common_mistiming, has_timed_words, mistiming, named_rest
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.spans import Layout, Span, layout_of
 from lipwire_host.training.data.vocabulary import recorded_words
@@ -71,17 +72,25 @@ def extract_takes(
 ) -> tuple[list[Take], tuple[str, ...]]:
     """Also returns why recordings were left out. A few may be, if others hold all their words."""
     unseen: dict[Recording, UnseenWordsError] = {}
+    fits: dict[Recording, Fit] = {}
 
     def extract(recording: Recording) -> list[Take]:
+        maker = TakeMaker(recording, setup, recipe, cache, spool)
         try:
-            return TakeMaker(recording, setup, recipe, cache, spool).takes()
+            return maker.takes()
         except UnseenWordsError as error:
             unseen[recording] = error
             return []
+        finally:
+            if maker.fit:
+                fits[recording] = maker.fit
 
     takes = [
         take for own in parallel_map(extract, recordings, progress, "Reading recordings") for take in own
     ]
+    if problem := common_mistiming([fits[one] for one in recordings if one in fits]):
+        first = min(one.video for one in fits)
+        raise RecordingError(f"{first} and the other takes are out of step: {problem}.")
     words_in = partial(recorded_words, sentences=task_of(recipe).sentences)
     words = words_in(recording for recording in recordings if recording not in unseen).keys()
     left_out = sorted(unseen, key=lambda recording: recording.video)
@@ -105,11 +114,14 @@ class TakeMaker:
         self._key = fingerprint(self._video, recording.is_clip, setup.fingerprint())
         self._decoding = threading.Lock()
         self._decoded: Tracked | None = None
+        self.fit: Fit | None = None
 
     def takes(self) -> list[Take]:
         stored, rate_hz = self._cache.fetch(self._key, self._extract), self._setup.rate_hz
         self._recording.check_length(len(stored["raw"]) / rate_hz)
         layout = layout_of(self._recording, stored["activity"], rate_hz, task_of(self._recipe).sentences)
+        if has_timed_words(self._recording) and not self._recording.captured:
+            self._check_timing(stored["activity"])
         if self._settings.tracker:
             self._check_seen(layout.spans, stored["activity"], stored["matches"])
         (brightness, sharpness), sketch = stored["picture"], Sketch(stored["seconds"], stored["frames"])
@@ -130,6 +142,11 @@ class TakeMaker:
 
         take.copies = parallel_map(copy, range(self._recipe.copies))
         return [take]
+
+    def _check_timing(self, activity: Doubles) -> None:
+        self.fit = Fit(self._recording.labels, activity)
+        if problem := named_rest(self._recording.labels, self.fit) or mistiming(self.fit):
+            raise UnseenWordsError(f"{self._recording.video} does not fit its label file: {problem}.")
 
     def _check_seen(self, spans: list[Span], activity: Doubles, matches: Doubles) -> None:
         """It judges by the median word. Cross-validation finds single bad words."""
