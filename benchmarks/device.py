@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, cycle
@@ -23,7 +23,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lipwire.events import Command, Frame, Picture, Rejection
+from lipwire.events import Command, Frame
 from lipwire.service.controller import Recognizer
 from lipwire.service.footprint import without_scipy
 from lipwire.service.launch import Options, run_headset
@@ -47,23 +47,8 @@ class Probe:
         self.delays: list[float] = []
         self.commands = 0
 
-    @property
-    def picture(self) -> Picture:
-        return self._recognizer.picture
-
-    @property
-    def rejections(self) -> list[Rejection]:
-        return self._recognizer.rejections
-
-    @property
-    def may_have_missed_stop(self) -> bool:
-        return self._recognizer.may_have_missed_stop
-
-    def set_stop_commands(self, commands: Collection[str]) -> None:
-        self._recognizer.set_stop_commands(commands)
-
-    def reset(self) -> None:
-        self._recognizer.reset()
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._recognizer, name)
 
     def push(self, frame: Frame) -> list[Command]:
         self.room.release()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lipwire.sound import Sound
 
 GAP_SECONDS = 0.5  # a longer gap between frames ends the stream
+ANSWER_SECONDS = 5.0  # for which the answer to a question is usually awaited
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from lipwire.decoding.spotter import Spotter, Spotting, best_guess
 from lipwire.decoding.stop_guard import StopGuard
 from lipwire.decoding.talk import TalkLog
 from lipwire.errors import ModelError, SettingError, VideoError
-from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
+from lipwire.events import ANSWER_SECONDS, GAP_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.face_view import view_of
@@ -28,8 +28,6 @@ from lipwire.model import Model
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
-
-ANSWER_SECONDS = 5.0
 
 
 class Parts(NamedTuple):

@@ -76,6 +76,8 @@ class RecordingPin(MockPin):
 class Wearer:
     """Both the camera and the recogniser, so that a test can say what happens next."""
 
+    question, is_waiting, has_talked = None, False, False
+
     def __init__(self, picture, grammar=None):
         self.picture, self._grammar = picture, grammar
         self.rejections, self.may_have_missed_stop, self.stop_commands = [], False, None
@@ -89,6 +91,9 @@ class Wearer:
             if self.camera == "working":
                 yield Frame(np.zeros((2, 4), np.uint8), time.monotonic())
         raise CameraError("unplugged")
+
+    def ask(self, question, seconds=0):
+        return False
 
     def set_stop_commands(self, commands):
         self.stop_commands = commands

@@ -83,6 +83,7 @@ def test_every_named_input_must_hold_all_the_time(headset, plc, pins):
 def test_a_slot_reaches_its_register_only_within_bounds(headset, plc):
     speed = """[commands.speed]
         slots.rpm = "*"
+        read_back = false
         register = [
             { address = 4, slot = "RPM", min = 40, max = 500, safe_value = 0 },
             { address = 5, value = -2 },

@@ -151,7 +151,12 @@ def test_slots_reach_a_receiver_and_home_assistant(headset, receiver, broker, pi
         commands."please pump on" = {{}}
         commands.typo.slots.rpm = "6" """)
     tables = f'start = {{ {SPINDLE_ON} }}\nhalt = {{ slots.state = "off", stop = true }}'
-    toml = mqtt + "mqtt.home_assistant = true\nmqtt.ttl_seconds = 10\n" + ALWAYS + tables
+    toml = (
+        mqtt
+        + "mqtt.home_assistant = true\nmqtt.ttl_seconds = 10\nfeedback.read_back = false\n"
+        + ALWAYS
+        + tables
+    )
     rig = headset(toml, grammar=GRAMMAR, commands=GRAMMAR.words).wait_for(ready=True, broker=True)
     cabinet.wait_for(ready=True)
 

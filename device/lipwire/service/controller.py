@@ -7,6 +7,7 @@ from typing import Protocol
 from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
 from lipwire.service.admission import Admission
 from lipwire.service.config.schema import CommandRule, HeadsetConfig
+from lipwire.service.dialogue import Dialogue, Listener, Voice
 from lipwire.service.gate import Gate
 from lipwire.service.notices import Kind, Notice, Tell
 from lipwire.service.outputs.group import OUTPUT_FAILED, PLC_LOST, OutputGroup
@@ -16,7 +17,7 @@ from lipwire.service.sources.source import Exposure
 GLITCH_SECONDS = 0.25
 
 
-class Recognizer(Protocol):
+class Recognizer(Listener, Protocol):
     @property
     def picture(self) -> Picture: ...
     @property
@@ -63,12 +64,17 @@ class Controller:
         button: Callable[[], bool] = lambda: False,
         exposure: Exposure | None = None,
         stop_sentences: Callable[[Iterable[Mapping[str, CommandRule]]], Collection[str]] = lambda _: (),
+        voice: Voice | None = None,
     ) -> None:
-        """`stop_sentences` gives the recogniser's stops, given the stop tables of each receiver."""
+        """`stop_sentences` gives the recogniser's stops, given the stop tables of each receiver.
+
+        `voice` is for a model with a grammar. Without it, nothing is asked or read back.
+        """
         self._stop_sentences = stop_sentences
         self._has_stop = any(rule.stop for rule in config.commands.values())
         self.outputs, self.admission = outputs, admission
-        self.gate = Gate(config, admission, tell)
+        dialogue = Dialogue(config, recognizer, voice, tell) if voice else None
+        self.gate = Gate(config, admission, tell, dialogue)
         self.ready = False
         self.fault: Fault | Picture | None = None
         self._recognizer, self._tell, self._button = recognizer, tell, button
@@ -108,7 +114,8 @@ class Controller:
         missed_stop = self._recognizer.may_have_missed_stop or any(map(self._is_lost_off, rejections))
         for command in commands:
             if self.gate.rule(command).stop or (self.ready and not missed_stop):
-                self._obey(command, late=is_late())
+                late = is_late()
+                self._obey(self.gate.admit(command, late=late), late=late)
             else:
                 reason = Reason.BAD_PICTURE if self.ready else "not ready"
                 self._tell(Notice(Kind.REFUSED, {"heard": command.command, "reason": reason}))
@@ -116,6 +123,9 @@ class Controller:
             if self.outputs.may_be_on:
                 self.fail(Fault.MISSED_STOP)
             self.gate.cancel_pending()
+        if self.gate.is_read_back_over and self._recognizer.picture is Picture.OK:
+            late = is_late()
+            self._obey(self.gate.release(late=late), late=late)
 
     def break_stream(self, fault: Fault, detail: str | None = None) -> None:
         """A fault after which the next frame begins a new stream."""
@@ -148,8 +158,8 @@ class Controller:
         # Without a stop command, any word may be the one that switches a remote output off.
         return (ends or not self._has_stop) and rejection.reason is Reason.BAD_PICTURE
 
-    def _obey(self, command: Command, *, late: bool) -> None:
-        if admitted := self.gate.admit(command, late=late):
+    def _obey(self, admitted: Command | None, *, late: bool) -> None:
+        if admitted:
             table = self.gate.binding(admitted)
             if late and not table.rule.stop:
                 obeyed = self.admission.only_switches_off(table.rule)

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from lipwire.events import Command, Rejection
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding, Bindings
 from lipwire.service.config.schema import CommandRule, HeadsetCommand, HeadsetConfig
+from lipwire.service.dialogue import Dialogue
 from lipwire.service.notices import Kind, Notice, Tell
 
 UNLISTED = HeadsetCommand()
 # The rule of a command that is a stop only in a receiver's file.
 RECEIVER_STOP = HeadsetCommand(stop=True)
+NO_SPEECH = "it cannot be read back: no sound"
 
 
 class Gate:
-    def __init__(self, config: HeadsetConfig, admission: Admission, tell: Tell) -> None:
-        self._settings = config.gate
+    def __init__(
+        self, config: HeadsetConfig, admission: Admission, tell: Tell, dialogue: Dialogue | None = None
+    ) -> None:
+        self._settings, self._dialogue = config.gate, dialogue
+        self._objection_seconds = config.feedback.read_back_seconds
         self._bindings = Bindings(config.commands)
         self._confirmations = {name_key(rule.confirm) for rule in config.commands.values() if rule.confirm}
         # One whose table gives it work of its own is an ordinary command too.
@@ -35,7 +41,11 @@ class Gate:
         """Close the gate, forget what is pending and return to the first context."""
         self.context = self._settings.context
         self.pending: Command | None = None
+        self._pending_since = -math.inf  # when the wearer had heard all of its prompt
         self._awake_until: float | None = None
+        self._stays_awake = self._is_spoken = False
+        if self._dialogue:
+            self._dialogue.end()
         self._held = False
         self._pressed_at = self._released_at = math.inf
 
@@ -45,6 +55,15 @@ class Gate:
     @property
     def is_open(self) -> bool:
         return self._opens(awake=self._awake_until is not None, pressed=self._held)
+
+    @property
+    def awaits_wearer(self) -> bool:
+        return self.pending is not None or bool(self._dialogue and self._dialogue.listener.question)
+
+    @property
+    def is_read_back_over(self) -> bool:
+        """Whether a command has been read back, and the wearer has had the time to object."""
+        return self._is_reading_back and self._now >= self._pending_since + self._objection_seconds
 
     def rule(self, command: Command) -> HeadsetCommand:
         return self.binding(command).rule
@@ -58,14 +77,22 @@ class Gate:
 
     def advance(self, seconds: float, *, button: bool) -> None:
         """Call for every frame, before `admit`."""
+        if self._stays_awake and self._awake_until is not None and self._awake_until >= self._now:
+            self._awake_until = max(self._awake_until, seconds)
         self._now = seconds
+        if self._dialogue:
+            self._follow(self._dialogue)
         if button:
             if not self._held:
                 self._pressed_at = seconds
                 self._tell(Notice(Kind.AWAKE))
             self._released_at = seconds
         self._held = button
-        if self.pending and seconds > self.pending.emitted + self._settings.confirm_seconds:
+        if (
+            not self._is_reading_back
+            and self.pending
+            and seconds > self._pending_since + self._settings.confirm_seconds
+        ):
             self.cancel_pending()
         if self._awake_until is not None and seconds > self._awake_until and not self.pending:
             self._sleep()
@@ -82,15 +109,14 @@ class Gate:
         if self.pending and self.pending.end < command.follows_from:
             self.cancel_pending()
         if self.pending and self._is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
-            confirmed, self.pending = self.pending, None
-            return None if self._refuses(confirmed) else self._pass(confirmed, late)
+            return self._pass_pending(late)
         self.cancel_pending()
         by_wake = self._settings.has_wake
         wakes = by_wake and self._is(command, self._settings.wake)
         if by_wake and self._is(command, self._settings.sleep) and self._awake_until is not None:
             self._sleep()
         elif not (wakes or rule.urgent or self._was_open_for(command)):
-            self._turn_down(Kind.IGNORED, command, "gate closed")
+            self._turn_down(Kind.REFUSED if command.answered else Kind.IGNORED, command, "gate closed")
         elif self.binding(command).key in self._confirmations:
             self._turn_down(Kind.REFUSED, command, "nothing to confirm")
         elif late and (wakes or rule.confirm):
@@ -98,23 +124,72 @@ class Gate:
         elif wakes:
             self._wake()
         elif not self._refuses(command):
-            if not rule.confirm:
-                return self._pass(command, late)
-            self.pending = command
-            self._tell(Notice(Kind.CONFIRM, {"heard": command.command, "with": rule.confirm}))
+            return self._pass_or_hold(command, late)
         return None
+
+    def release(self, *, late: bool = False) -> Command | None:
+        """Call when `is_read_back_over`. Like `admit`, it gives the command to carry out now."""
+        command = self._pass_pending(late)
+        return command and replace(command, emitted=self._now)
 
     def reject(self, rejection: Rejection) -> None:
         """At a closed gate only a rejected stop is sounded, so that conversation makes few tones."""
         nearest = rejection.nearest
-        sounded = self.pending is not None or self.rule(nearest).stop or self._was_open_for(nearest)
+        was_open = self._was_open_for(nearest)
+        if self._dialogue and rejection.question and was_open:
+            self.cancel_pending()
+            if self._dialogue.ask(rejection.question):
+                self._stays_awake = True
+                return
+        sounded = self.pending or nearest.answered or self.rule(nearest).stop or was_open
         self._turn_down(Kind.REFUSED if sounded else Kind.IGNORED, nearest, rejection.reason)
         self.cancel_pending()
 
-    def cancel_pending(self) -> None:
+    def cancel_pending(self, reason: str | None = None) -> None:
+        """A confirmation, a read-back or a question."""
+        if self._dialogue:
+            self._dialogue.end()
         if self.pending:
-            self._turn_down(Kind.REFUSED, self.pending, "not confirmed")
+            usual = "interrupted" if self._is_reading_back else "not confirmed"
+            self._turn_down(Kind.REFUSED, self.pending, reason or usual)
             self.pending = None
+
+    @property
+    def _is_reading_back(self) -> bool:
+        """Whether the pending command acts unless the wearer objects."""
+        return self.pending is not None and not self.rule(self.pending).confirm
+
+    def _follow(self, dialogue: Dialogue) -> None:
+        # The gate does not close during a wait that is the device's own.
+        self._stays_awake = dialogue.listener.is_waiting or dialogue.listener.question is not None
+        if self.pending and self._is_spoken:
+            if not dialogue.voice.can_speak:
+                self.cancel_pending(NO_SPEECH)
+            elif self._is_reading_back and dialogue.listener.has_talked:
+                self.cancel_pending()
+            elif dialogue.voice.is_speaking:
+                self._pending_since = self._now
+
+    def _pass_or_hold(self, command: Command, late: bool) -> Command | None:
+        rule, dialogue = self.rule(command), self._dialogue
+        self._is_spoken = bool(dialogue and not late and dialogue.reads_back(command, rule))
+        if not (rule.confirm or self._is_spoken):
+            return self._pass(command, late)
+        if dialogue and self._is_spoken and not dialogue.voice.can_speak:
+            self._turn_down(Kind.REFUSED, command, NO_SPEECH)
+            return None
+        self.pending, self._pending_since = command, command.emitted
+        if rule.confirm:
+            self._tell(Notice(Kind.CONFIRM, {"heard": command.command, "with": rule.confirm}))
+        if dialogue and self._is_spoken:
+            dialogue.read_back(command)
+        return None
+
+    def _pass_pending(self, late: bool) -> Command | None:
+        assert self.pending
+        command, self.pending = self.pending, None
+        self.cancel_pending()  # ends its prompt
+        return None if self._refuses(command) else self._pass(command, late)
 
     def _wake(self) -> None:
         self._awake_until = math.inf if self._settings.stay_awake else self._now + self._settings.open_seconds

@@ -171,6 +171,6 @@ class Headset:
     def _blink(self) -> Blink:
         if not self._controller.ready:
             return Blink.NOT_READY
-        if self._controller.gate.pending:
+        if self._controller.gate.awaits_wearer:
             return Blink.CONFIRM
         return Blink.AWAKE if self._controller.gate.is_open else Blink.ASLEEP

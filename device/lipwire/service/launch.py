@@ -11,7 +11,7 @@ from pathlib import Path
 from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
-from lipwire.service.config.schema import Config, Pin
+from lipwire.service.config.schema import Config, HeadsetConfig, Pin
 from lipwire.service.controller import Controller
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.gpio.header import Header
@@ -22,6 +22,7 @@ from lipwire.service.notices import Notice, Tell, warning
 from lipwire.service.outputs.group import OutputGroup
 from lipwire.service.outputs.keyboard import Keyboard
 from lipwire.service.outputs.output import Output, ThreadedOutput, make_plugin
+from lipwire.service.outputs.prompts import Prompts
 from lipwire.service.outputs.speaker import Speaker
 from lipwire.service.pairing import load_key
 from lipwire.service.plan import HeadsetPlan, ReceiverPlan
@@ -46,6 +47,7 @@ class Options:
     simulate_pins: bool = False
     simulate_plc: bool = False
     wait_for_camera: bool = True
+    has_screen: bool = False  # on which the wearer reads what is told
     # Outputs that are driven although the other pins are simulated.
     real_pins: frozenset[int] = frozenset()
     is_recording: Callable[[], bool] = lambda: False
@@ -127,6 +129,7 @@ def run_headset(
             button=button,
             exposure=exposure,
             stop_sentences=partial(stop_sentences, config, plan.commands, plan.grammar),
+            voice=Prompts(speaker, feedback, has_screen=options.has_screen) if plan.grammar else None,
         )
         microphone = None
         if plan.hears:
@@ -227,8 +230,15 @@ def _triggers(plan: HeadsetPlan) -> Sequence[str]:
     return [*plan.config.commands, ANY_SENTENCE] if plan.grammar else plan.commands
 
 
+def without_prompts(config: HeadsetConfig) -> HeadsetConfig:
+    """For a run that has no wearer to hear them."""
+    commands = {name: rule.model_copy(update={"read_back": None}) for name, rule in config.commands.items()}
+    feedback = config.feedback.model_copy(update={"ask": False, "read_back": False})
+    return config.model_copy(update={"commands": commands, "feedback": feedback})
+
+
 def _disarmed(plan: HeadsetPlan) -> HeadsetPlan:
-    config = plan.config
+    config = without_prompts(plan.config)
     changes = {
         "name": config.name + DRY_RUN_SUFFIX,
         "plugins": [],

@@ -10,6 +10,8 @@ class Kind(StrEnum):
     AWAKE = "awake"
     ASLEEP = "asleep"
     CONFIRM = "confirm"
+    ASK = "ask"
+    READ_BACK = "read back"
     COMMAND = "command"
     REFUSED = "refused"
     IGNORED = "ignored"

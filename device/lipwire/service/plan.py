@@ -16,7 +16,7 @@ from lipwire.names import name_key
 from lipwire.service.config.command_checks import check_commands, check_sensor_mode, check_spellings
 from lipwire.service.config.evidence import check_evidence, unproven
 from lipwire.service.config.pin_checks import check_pins
-from lipwire.service.config.reading import validate
+from lipwire.service.config.reading import key_path, validate
 from lipwire.service.config.remote_checks import check_plc, check_publications
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
@@ -25,6 +25,7 @@ from lipwire.service.footprint import releasing_compiler, without_scipy
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
+from lipwire.service.outputs.prompts import check_speech
 from lipwire.service.pairing import load_key
 from lipwire.service.sources.decoder import LeastWidth, full_width
 from lipwire.service.sources.source import Mode
@@ -146,6 +147,8 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     for plugin in config.plugins:
         find_factory(plugin, folder)
     phrases = load_phrases(config)
+    if insisting := [name for name, rule in config.commands.items() if rule.read_back]:
+        check_speech(config.feedback, key_path("commands", insisting[0], "read_back"))
     with blaming("model"), without_scipy():
         recognizer = make_recognizer(config, model)
     camera, mode = config.camera, Mode.chosen(config.camera, model.camera)

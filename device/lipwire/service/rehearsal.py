@@ -15,7 +15,7 @@ from lipwire.errors import SettingError
 from lipwire.service.config.pin_checks import pins_in_use
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.config.values import PinNumber
-from lipwire.service.launch import Options, run_headset
+from lipwire.service.launch import Options, run_headset, without_prompts
 from lipwire.service.notices import Notice
 from lipwire.service.plan import HeadsetPlan
 from lipwire.service.sources.file import file_frames
@@ -69,7 +69,7 @@ def rehearse(plan: HeadsetPlan, folder: Path, options: Options) -> None:
             send(BEGAN, at=at, pid=os.getpid(), cpu_seconds=time.process_time())
 
         run_headset(
-            replace(plan, config=script.applied_to(plan.config)),
+            replace(plan, config=without_prompts(script.applied_to(plan.config))),
             replace(options, tell=tell, real_pins=frozenset(script.loops)),
             dry_run=not script.drive,
             source=partial(file_frames, folder / CLIP_FILE, plan.hears, on_start),

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from lipwire.events import Command, Frame, Picture, Rejection
+from lipwire.events import Command, Frame, Picture, Question, Rejection
 from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
 from lipwire.service.controller import Controller, Recognizer
+from lipwire.service.dialogue import Voice
 from lipwire.service.gpio.bank import PinBank
 from lipwire.service.notices import Notice, Tell
 from lipwire.service.outputs.group import OutputGroup
@@ -31,7 +32,13 @@ class _RecordingOutputs(OutputGroup):
 class SimulatedHeadset:
     """Its button, permit and inputs are active. `commands` are those that were carried out."""
 
-    def __init__(self, config: HeadsetConfig, recognizer: Recognizer, tell: Tell = lambda _: None) -> None:
+    def __init__(
+        self,
+        config: HeadsetConfig,
+        recognizer: Recognizer,
+        tell: Tell = lambda _: None,
+        voice: Voice | None = None,
+    ) -> None:
         self.notices: list[tuple[float, Notice]] = []
         self._seconds, self._also_tell = 0.0, tell
         lines = {action.output: MemoryLine() for rule in config.commands.values() for action in rule.actions}
@@ -47,6 +54,7 @@ class SimulatedHeadset:
             Admission(self.bank),
             self._tell,
             button=lambda: bool(config.gate.button),
+            voice=voice,
         )
 
     def see(self, frame: Frame) -> None:
@@ -65,7 +73,8 @@ class ScriptedRecognizer:
     """Gives each of `commands` at the first frame from its `emitted` on."""
 
     picture = Picture.OK
-    may_have_missed_stop = False
+    may_have_missed_stop = is_waiting = has_talked = False
+    question = None
 
     def __init__(self, commands: Iterable[Command]) -> None:
         self.rejections: list[Rejection] = []
@@ -76,6 +85,9 @@ class ScriptedRecognizer:
         while self._waiting and self._waiting[0].emitted <= frame.seconds:
             due.append(self._waiting.pop(0))
         return due
+
+    def ask(self, question: Question | None, seconds: float = 0) -> bool:
+        return False
 
     def reset(self) -> None:
         """There is no stream to forget."""

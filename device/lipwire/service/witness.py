@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lipwire.events import Command, Frame, Picture, Reason, Rejection
+from lipwire.events import ANSWER_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
 from lipwire.journal import clock
 from lipwire.journal.writer import Journal
 from lipwire.service.config.schema import Config, ReceiverConfig
@@ -81,6 +81,21 @@ class _Watched:
     @property
     def may_have_missed_stop(self) -> bool:
         return self._recognizer.may_have_missed_stop
+
+    @property
+    def question(self) -> Question | None:
+        return self._recognizer.question
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._recognizer.is_waiting
+
+    @property
+    def has_talked(self) -> bool:
+        return self._recognizer.has_talked
+
+    def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> bool:
+        return self._recognizer.ask(question, seconds)
 
     def set_stop_commands(self, commands: Collection[str]) -> None:
         self._recognizer.set_stop_commands(commands)

@@ -54,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
             simulate_pins=True,
             simulate_plc=not args.real_outputs,
             wait_for_camera=False,
+            has_screen=True,
         )
         launch.run_headset(headset_plan, options)
 
@@ -70,6 +71,8 @@ def _as_text(notice: Notice) -> str:
         text = f"{details[notice.kind]} {'on' if details['on'] else 'off'}"
     elif notice.kind is Kind.CONFIRM:
         text = f'{details["heard"]}? Mouth "{details["with"]}"'
+    elif notice.kind is Kind.ASK and isinstance(choices := details["choices"], list):
+        text = f"{details['heard']}  Mouth that one word: {', '.join(choices)}"
     else:
         text = ": ".join(map(str, details.values()))
     return f"{notice.kind:<12}{text}".rstrip()

@@ -15,6 +15,7 @@ DAYS_BACK = {"today": 0, "yesterday": 1}
 UNSHOWN = {
     *("event", "time", "time_unsure", "device_time", "boot", "uptime", "device", "headset", "release"),
     *("start", "end", "emitted", "confidence", "id", "clip", "alternatives", "evidence", "needed", "test"),
+    "choices",
 }
 
 
@@ -83,4 +84,5 @@ def _utterance(entry: Entry) -> str:
     verdict = f"rejected ({entry['rejected']})" if entry["rejected"] else "accepted"
     needed = "no threshold" if entry["needed"] is None else f"needed {entry['needed']:.2f}"
     guesses = ", ".join(f'"{one["command"]}" {one["confidence"]:.2f}' for one in entry["alternatives"])
+    verdict += f' as the answer to "{entry["asked"]}"' if "asked" in entry else ""
     return f'"{entry["heard"]}" {verdict}: evidence {entry["evidence"]:.2f}, {needed}; guesses {guesses}'

@@ -14,7 +14,7 @@ from lipwire.service.config.values import WIDEST, suggest
 if TYPE_CHECKING:
     from lipwire.model.grammar import Grammar
 
-NOT_FOR_STOP = ("confirm", "contexts", "enter")
+NOT_FOR_STOP = ("confirm", "contexts", "enter", "read_back")
 
 
 def check_spellings(rules: Mapping[str, CommandRule]) -> None:
@@ -69,8 +69,9 @@ def check_sensor_mode(config: HeadsetConfig, enrolled: str | None) -> None:
 
 def _check_known(config: HeadsetConfig, roles: dict[str, str], known: Sequence[str]) -> None:
     for name, rule in config.commands.items():
-        if rule.slots or any(register.slot for register in rule.registers):
-            key = key_path("commands", name, "slots" if rule.slots else "register")
+        has_slot = any(register.slot for register in rule.registers)
+        given = {"slots": rule.slots, "register": has_slot, "read_back": rule.read_back}
+        for key in (key_path("commands", name, leaf) for leaf, value in given.items() if value):
             raise SettingError(f"{key}: the model has no grammar. Train it with --grammar, or remove this.")
     known_keys = {name_key(name) for name in known}
     for key, name in ({key_path("commands", name): name for name in config.commands} | roles).items():
@@ -119,6 +120,8 @@ def _check_roles(config: HeadsetConfig, roles: dict[str, str]) -> None:
             raise SettingError(f"{key}.{min(given)} would never act: {role} only steers the gate. Remove it.")
         if command.stop and (held_back := given.intersection(NOT_FOR_STOP)):
             raise SettingError(f"{key}.{min(held_back)} cannot apply to a stop command. Remove it.")
+        if command.read_back and not (config.feedback.tones and config.feedback.volume):
+            raise SettingError(f"{key}.read_back needs sound, but [feedback] has it off. Change one of them.")
         if command.confirm is not None and name_key(command.confirm) == name_key(name):
             raise SettingError(f"{key}.confirm must be another command, or one mistake confirms itself.")
 

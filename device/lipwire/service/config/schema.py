@@ -216,6 +216,7 @@ class HeadsetCommand(CommandRule):
     confirm: str | None = None
     contexts: Annotated[list[str], OneOrMore] = []
     enter: str | None = None
+    read_back: bool | None = None
     sensitivity: Fraction | None = None
 
 
@@ -301,6 +302,9 @@ class Feedback(Speech):
     tones: bool = True
     volume: Fraction = 0.5
     led: Pin | None = None
+    ask: bool = True
+    read_back: bool = True
+    read_back_seconds: Annotated[float, Field(ge=0.3, le=30)] = 1
 
 
 class Plugin(Table):

@@ -40,20 +40,24 @@ def load_phrases(config: Config) -> dict[str, Phrase]:
 
 
 def _spoken(text: str, voice: str, key: str, slots: Slots | None) -> Samples:
-    filled = fill(text, slots)
-    return _decode(synthesise(filled, voice, key), key) if filled.strip() else np.zeros(0, np.int16)
+    return speech(fill(text, slots), voice, key)
+
+
+def speech(text: str, voice: str, key: str) -> Samples:
+    return _decode(synthesise(text, voice, key), key) if text.strip() else np.zeros(0, np.int16)
 
 
 def synthesise(text: str, voice: str, key: str) -> BinaryIO:
     """A WAV file. `key` is blamed if espeak-ng is missing."""
     plain = text.replace("[", "[ ")  # espeak-ng reads [[ ]] as phonemes
     command = ["espeak-ng", "--stdout", "--stdin", "-b", "1", "-v", voice]
+    other_way = ", or give a WAV file with play" if key.endswith(".say") else ""
     try:
         return io.BytesIO(
             subprocess.run(command, input=plain.encode(), capture_output=True, check=True).stdout
         )
     except FileNotFoundError as error:
-        raise SettingError(f"{key} needs espeak-ng. Install it, or give a WAV file with play.") from error
+        raise SettingError(f"{key} needs espeak-ng. Install it{other_way}.") from error
     except subprocess.CalledProcessError as error:
         raise SettingError(f'feedback.voice: espeak-ng has no "{voice}". See espeak-ng --voices.') from error
 

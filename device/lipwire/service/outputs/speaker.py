@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -48,6 +48,15 @@ class Speaker:
         self._hushes = 0
         self._probe_at = 0.0 if volume or phrases else math.inf
 
+    @property
+    def works(self) -> bool:
+        return self._problem is None
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a sound is being made or played. The voice hands over to the speaker before it rests."""
+        return self._voice.is_busy or self._worker.is_busy
+
     def check(self) -> str | None:
         """Why there is no sound. Call often: it tries the device at first, and again while that fails."""
         now = time.monotonic()
@@ -63,7 +72,13 @@ class Speaker:
 
     def say(self, table: str, slots: Slots | None) -> None:
         if table in self._phrases:
-            self._voice.post(partial(self._say, self._phrases[table], slots, self._hushes))
+            phrase = self._phrases[table]
+            self.utter(lambda: phrase(slots) if callable(phrase) else phrase)
+
+    def utter(self, make: Callable[[], Samples]) -> None:
+        """`make` is called on another thread."""
+        hushes = self._hushes
+        self._voice.post(lambda: self._add(SILENCE, make(), hushes))
 
     def hush(self) -> None:
         """Also drops a phrase that is still being made."""
@@ -78,9 +93,6 @@ class Speaker:
     def close(self) -> None:
         self._voice.close()
         self._worker.close(2.0)
-
-    def _say(self, phrase: Phrase, slots: Slots | None, hushes: int) -> None:
-        self._add(SILENCE, phrase(slots) if callable(phrase) else phrase, hushes)
 
     def _add(self, sound: Samples, speech: Samples, hushes: int) -> None:
         if (sound.size or speech.size) and time.monotonic() >= self._retry_at:

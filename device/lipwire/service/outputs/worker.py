@@ -19,6 +19,11 @@ class Worker:
         self._busy = self._closed = False
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
+    @property
+    def is_busy(self) -> bool:
+        with self._change:
+            return bool(self._jobs) or self._busy
+
     def post(self, job: Job, *, replace: bool = False) -> None:
         """With `replace`, the jobs that are still waiting are dropped."""
         with self._change:
