@@ -16,7 +16,7 @@ SQUARE = (192, 192)  # the networks' picture
 SQUARE_CENTRE = complex(96, 96)
 # Where the landmark network likes a face: the pixels between its eyes' outer corners, and to its mouth.
 SQUARE_SPAN, SQUARE_DROP = 78, 30
-ZOOMS = (1.0, 0.55)  # the detector misses a face that fills the picture
+ZOOMS = (1.0, 0.4)  # the detector misses a face that fills the picture
 LEAST_DETECTOR_LOGIT = -1.0  # low, since the landmark network then confirms the face
 MOST_FACES = 4
 LEAST_SPAN_PIXELS = 18
