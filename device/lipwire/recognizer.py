@@ -125,6 +125,11 @@ class Recognizer:
         """Under a grammar, whether the mouth has talked since the last sentence, in the last 20 s or so."""
         return bool(self._sentences and self._sentences.endpointer.last_talk is not None)
 
+    @property
+    def talked_at(self) -> float:
+        """The stream's time when the mouth last moved as in talk, whether or not that made a phrase."""
+        return self._talk.talked_at if self._talk else -math.inf
+
     def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> bool:
         """Await the answer to the question of a rejection of the last push. None stops waiting.
 

@@ -17,6 +17,7 @@ from lipwire.frontend.face_view import view_of
 from lipwire.journal import clip_store
 from lipwire.journal.clip import header_of, unpack
 from lipwire.journal.clip_store import ClipStore, Switch
+from lipwire.journal.movements import MovementFinder
 from lipwire.service.outputs.led import Blink
 from lipwire_host.cli import main
 from lipwire_host.recordings.find import find_recordings
@@ -53,6 +54,17 @@ def test_a_resting_mouth_writes_nothing(tmp_path, demo_model):
     play(tmp_path, demo_model, tmp_path / "rest.mp4", on=True)
     assert [entry["event"] for entry in entries(tmp_path)] == ["started", "ready"]
     assert not ClipStore(tmp_path).paths()
+
+
+def test_talk_that_made_no_phrase_is_noted_once_it_is_over():
+    finder, spans, talked_at = MovementFinder(), [], -np.inf
+    for tick in range(200):
+        seconds = tick / 10
+        talked_at = seconds if tick // 10 in (1, 6, 7, 13) else talked_at
+        if tick in (23, 142):
+            finder.heard(seconds - 0.4)
+        spans += filter(None, [finder.step(seconds, talked_at)])
+    assert spans == [pytest.approx((5.77, 7.9))]
 
 
 def test_a_clip_as_a_take_shows_the_model_what_the_camera_did(recorded, day, model, tmp_path):

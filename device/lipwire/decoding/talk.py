@@ -36,6 +36,10 @@ class TalkLog:
         if self._run >= self._ticks_needed:
             self._talked_at.append(seconds)
 
+    @property
+    def talked_at(self) -> float:
+        return self._talked_at[-1] if self._talked_at else -math.inf
+
     def follows_from(self, start: float) -> float:
         """A word that begins at `start` directly follows any word that ended after this time."""
         last = next((at for at in reversed(self._talked_at) if at <= start - ONSET_SECONDS), -math.inf)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 LEAD_SECONDS, TAIL_SECONDS = 0.7, 0.4
 LEAST_REST_SECONDS = 0.1
 # The part that is kept, in pixels of a picture in which the lips are 72 wide. Its middle is below theirs.
-WINDOW_WIDTH, WINDOW_HEIGHT, WINDOW_DROP = 128, 80, 6
+# With 128 by 80, the tracker saw too little around the lips, and placed the crop otherwise than it had live.
+WINDOW_WIDTH, WINDOW_HEIGHT, WINDOW_DROP = 144, 96, 6
 BLOCK = 8  # JPEG's, so that no block spans two pictures
 
 

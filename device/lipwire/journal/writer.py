@@ -12,7 +12,7 @@ from lipwire.journal.segments import Appender, Entry, as_line
 MAX_WAITING = 5000
 # How long an entry may stay in memory. Talk at a closed gate makes many, and each flush wears the card.
 SYNC_SECONDS, CHATTER_SYNC_SECONDS = 1.0, 30.0
-CHATTER = ("utterance", "ignored")
+CHATTER = ("utterance", "movement", "ignored")
 MOMENT = ("time", "time_unsure", "boot", "uptime")
 POLL_SECONDS = 5.0  # for the clock to be set
 CLOSE_SECONDS = 2.0

@@ -2,14 +2,13 @@
 
 import math
 import uuid
-from collections.abc import Collection
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from lipwire.events import ANSWER_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
+from lipwire.events import Command, Frame, Reason
 from lipwire.journal import clock
 from lipwire.journal.writer import Journal
 from lipwire.service.config.schema import Config, ReceiverConfig
@@ -68,52 +67,32 @@ class _Watched:
     """A recogniser whose every utterance is noted, before the gate decides on it."""
 
     def __init__(self, recognizer: "Recognizer", journal: Journal, recorder: "Recorder | None") -> None:
+        from lipwire.journal.movements import MovementFinder
+
         self._recognizer, self._journal, self._recorder = recognizer, journal, recorder
+        self._movements = MovementFinder()
 
-    @property
-    def picture(self) -> Picture:
-        return self._recognizer.picture
-
-    @property
-    def rejections(self) -> list[Rejection]:
-        return self._recognizer.rejections
-
-    @property
-    def may_have_missed_stop(self) -> bool:
-        return self._recognizer.may_have_missed_stop
-
-    @property
-    def question(self) -> Question | None:
-        return self._recognizer.question
-
-    @property
-    def is_waiting(self) -> bool:
-        return self._recognizer.is_waiting
-
-    @property
-    def has_talked(self) -> bool:
-        return self._recognizer.has_talked
-
-    def ask(self, question: Question | None, seconds: float = ANSWER_SECONDS) -> bool:
-        return self._recognizer.ask(question, seconds)
-
-    def set_stop_commands(self, commands: Collection[str]) -> None:
-        self._recognizer.set_stop_commands(commands)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._recognizer, name)
 
     def reset(self) -> None:
         self._recognizer.reset()
+        self._movements.reset()
         if self._recorder:
             self._recorder.end_stream()
 
     def push(self, frame: Frame) -> list[Command]:
         commands = self._recognizer.push(frame)
-        for rejection in self.rejections:
+        for rejection in self._recognizer.rejections:
             self._note(rejection.nearest, rejection.reason)
         for command in commands:
             self._note(command, None)
+        if span := self._movements.step(frame.seconds, self._recognizer.talked_at):
+            self._journal.write("movement", {"start": round(span[0], 3), "end": round(span[1], 3)})
         return commands
 
     def _note(self, command: Command, rejected: Reason | None) -> None:
+        self._movements.heard(command.end)
         details = command.as_json()
         details = {"heard": details.pop("command"), "rejected": rejected, **details, **_grounds(command)}
         if self._recorder and self._recorder.is_on and rejected in WHOLE_PHRASES and not command.answered:

@@ -71,6 +71,8 @@ def _details(entry: Entry) -> str:
     with suppress(LookupError, TypeError, ValueError):
         if event == "utterance":
             return _utterance(entry)
+        if event == "movement":
+            return f"the lips moved for {entry['end'] - entry['start']:.1f} s, in a way that was no phrase"
         if event in ("pin", "coil"):
             return f"{entry[event]} {'on' if entry['on'] else 'off'}, because of: {entry['cause']}"
     rest = {key: value for key, value in entry.items() if key not in UNSHOWN}
