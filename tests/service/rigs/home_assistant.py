@@ -23,7 +23,8 @@ def publishing(leaf, payload):
 
 
 def automation(trigger):
-    fired = publishing("fired", json.dumps({"subtype": trigger["subtype"], "rpm": SLOT}))
+    subtype = "{% raw %}" + trigger["subtype"] + "{% endraw %}"
+    fired = publishing("fired", json.dumps({"subtype": subtype, "rpm": SLOT}))
     return {"triggers": [trigger], "actions": [{"action": "mqtt.publish", "data": fired}]}
 
 

@@ -21,7 +21,13 @@ from lipwire.service.notices import describe
 DEFAULT_PORT = 502
 POLL_SECONDS, RETRY_SECONDS = 0.05, 0.25
 MAX_BITS_A_READ = 256
-REFUSALS = {1: "it has no such function", 2: "it has no such address", 3: "it does not take the value"}
+REFUSALS = {
+    1: "it has no such function",
+    2: "it has no such address",
+    3: "it does not take the value",
+    6: "it is busy",
+    **dict.fromkeys((10, 11), "no device answers as that unit"),
+}
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would print each failed retry
 
