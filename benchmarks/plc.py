@@ -8,6 +8,7 @@ The wearer is scripted, as in the tests, whose rigs this uses. It needs mosquitt
 import argparse
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +20,7 @@ from pymodbus.client import ModbusTcpClient
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/service"))
 
 from plc_rig import SPINDLE, Ordeal, PlcProcess
-from service_rig import Broker, HeadsetRig, ReceiverRig, until
+from service_rig import Broker, HeadsetRig, ReceiverRig, Running, until
 
 TIMEOUT_SECONDS, COMMANDS = 0.5, 100
 HEADSET = 'gate.mode = "always"\nfeedback.tones = false\ncommands.stop.stop = true\n'
@@ -33,7 +34,24 @@ FAULTS = (
 )
 
 
-def set_up(stack: ExitStack, end: str) -> Ordeal:
+class ReceiverProcess(Running):
+    """As it is used. In this process it would wait for the headset's threads, which share one interpreter."""
+
+    def __init__(self, toml: str, folder: Path) -> None:
+        super().__init__(folder / "receiver")
+        self._file = folder / "receiver.toml"
+        self._file.write_text(toml)
+
+    def serve(self) -> None:
+        command = [sys.executable, "-m", "lipwire.service", "receive", "--config", self._file]
+        with subprocess.Popen(
+            [*command, "--runtime-dir", self.runtime_dir], stdout=subprocess.DEVNULL
+        ) as run:
+            self.options.stopping.wait()
+            run.terminate()
+
+
+def set_up(stack: ExitStack, end: str, receiver: type[ReceiverRig | ReceiverProcess] = ReceiverRig) -> Ordeal:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     plc = stack.enter_context(PlcProcess(folder))
     if end == "headset":
@@ -44,12 +62,12 @@ def set_up(stack: ExitStack, end: str) -> Ordeal:
     mqtt = f'mqtt.url = "{stack.enter_context(Broker(folder)).url}"\n'
     rig = stack.enter_context(HeadsetRig(HEADSET + mqtt, folder, max_delay_seconds=0.4))
     cabinet = f'name = "cabinet"\nreceive.headset = "lathe"\n{mqtt}{MACHINE.format(plc.url)}'
-    return Ordeal(plc, rig, stack.enter_context(ReceiverRig(cabinet, folder)), TIMEOUT_SECONDS)
+    return Ordeal(plc, rig, stack.enter_context(receiver(cabinet, folder)), TIMEOUT_SECONDS)
 
 
 def measure_delay(end: str) -> None:
     with ExitStack() as stack:
-        ordeal, chance, bare = set_up(stack, end), random.Random(0), []
+        ordeal, chance, bare = set_up(stack, end, ReceiverProcess), random.Random(0), []
         client = stack.enter_context(ModbusTcpClient("127.0.0.1", port=ordeal.plc.port))
         for _ in range(COMMANDS):
             time.sleep(chance.uniform(0, 0.05))
