@@ -1,8 +1,11 @@
 """Replays the drawn frames that a model carries, to see whether this computer scores as the trainer did."""
 
-import numpy as np
+from typing import Any
 
-from lipwire.arrays import Int8s
+import numpy as np
+from numpy.typing import NDArray
+
+from lipwire.arrays import Bytes, Int8s
 from lipwire.audio.pipeline import AudioFrontEnd, check_fit_for_device
 from lipwire.decoding.spotter import best_guess
 from lipwire.errors import ModelError
@@ -10,8 +13,9 @@ from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.view import View
 from lipwire.model import Model
 from lipwire.model.manifest import Camera
-from lipwire.model.tables import SelfTest
+from lipwire.model.tables import SelfTest, named_tables
 from lipwire.scoring.fusion import new_scorer
+from lipwire.scoring.litert import NetworkRunner
 from lipwire.sound import SAMPLE_RATE_HZ, Sound
 
 # The image stages use floating point. This is their mean difference, in steps of an int8 feature.
@@ -47,11 +51,24 @@ def check_self_test(model: Model) -> float:
     return difference
 
 
-def _features(model: Model, frames: Int8s) -> Int8s:
+def porting_vectors(model: Model, test: SelfTest) -> dict[str, NDArray[Any]]:
+    """The self-test's tables, and what lies between them, so that a port can check each integer stage."""
+    front_end = FrontEnd(model)
+    raw, matches = front_end.clip_raw(_pictures(model, test.frames))
+    between: dict[str, NDArray[Any]] = {"raw": raw, "stacked": front_end.clip_features(raw, matches).features}
+    if network := model.tables.network:
+        between["logits"] = NetworkRunner(network).logits(test.features[:, : network.hidden.weights.shape[1]])
+    return named_tables(test, "self_test.") | {f"self_test.{name}": table for name, table in between.items()}
+
+
+def _pictures(model: Model, frames: Int8s) -> Bytes:
     camera = Camera(width=frames.shape[2], height=frames.shape[1], fps=model.camera.fps)
     view = View(camera, model.manifest.geometry.model_copy(update=WHOLE_FRAME))
-    pictures = np.stack([view.picture(frame) for frame in frames.view(np.uint8)])
-    seen = FrontEnd(model).whole_clip(pictures)
+    return np.stack([view.picture(frame) for frame in frames.view(np.uint8)])
+
+
+def _features(model: Model, frames: Int8s) -> Int8s:
+    seen = FrontEnd(model).whole_clip(_pictures(model, frames))
     return (AudioFrontEnd(model).whole_clip(seen, [_buzz()], 0) if model.hears else seen).features
 
 

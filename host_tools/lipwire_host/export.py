@@ -16,7 +16,7 @@ from lipwire.model.file import MANIFEST_CHECKSUM, MAX_MODEL_BYTES
 from lipwire.model.manifest import FORMAT_VERSION, TableEntry
 from lipwire.model.tables import named_tables
 from lipwire.scoring.litert import to_tflite
-from lipwire.self_test import take_self_test
+from lipwire.self_test import porting_vectors, take_self_test
 from lipwire.zips import MANIFEST
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES
@@ -83,9 +83,11 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def export_tables(model: Model, folder: Path) -> list[Path]:
-    """Write the manifest, every table and, if there is one, the network. Returns the files."""
+    """Write the manifest, every table, the self-test and, if there is one, the network. Returns the files."""
     tables = io.BytesIO()
     arrays: dict[str, Any] = named_tables(model.tables)
+    if model.self_test:
+        arrays |= porting_vectors(model, model.self_test)
     np.savez_compressed(tables, **arrays)
     files = {MANIFEST: model.manifest.model_dump_json(indent=1).encode(), "tables.npz": tables.getvalue()}
     if model.tables.network:

@@ -50,11 +50,19 @@ class FrontEnd:
 
     def whole_clip(self, pictures: Bytes) -> FrameFeatures:
         """One utterance. A first pass lets the extractor and the mean settle on it."""
+        return self.clip_features(*self.clip_raw(pictures))
+
+    def clip_raw(self, pictures: Bytes) -> tuple[Int16s, Doubles]:
+        """The image stages of `whole_clip`."""
         self.reset()
         pictures = without_flicker(
             pictures, self._manifest.front_end.flicker, self._manifest.geometry.rate_hz
         )
         raw, matches = self._extractor.extract_clip(pictures)
+        return raw, matches
+
+    def clip_features(self, raw: Int16s, matches: Doubles) -> FrameFeatures:
+        """Its integer stages."""
         if self._adaptation:
             self._mean.settle(raw.mean(0).astype(np.int16))
         return self._observe(raw, matches)
