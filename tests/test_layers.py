@@ -14,14 +14,16 @@ LAYERS = {
     "lipwire": """
         kernel_cache zips
         arrays errors names sound
-        events model text
+        events text
+        model
         faces linear video
         frontend scoring soundtrack
         audio decoding
         activity clips self_test
         recognizer
         journal
-        __init__ service
+        service
+        __init__
         agent
     """,
     "lipwire_host": """
@@ -30,7 +32,7 @@ LAYERS = {
         export recognizers
         show summary training
         comparison
-        demo evaluation remote viseme_stream
+        api demo evaluation remote viseme_stream
         project
         enrolment review
         talk

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from lipwire.events import Alternative, Command, Frame, Picture, Question, Reason, Rejection
     from lipwire.model import Model, load_model
     from lipwire.recognizer import Recognizer
+    from lipwire.service.gated import GatedRecognizer
     from lipwire.sound import Sound
     from lipwire.soundtrack import read_frames
     from lipwire.video import read_video
@@ -19,6 +20,7 @@ __all__ = [
     "ClipRecognizer",
     "Command",
     "Frame",
+    "GatedRecognizer",
     "LipwireError",
     "Model",
     "Picture",
@@ -35,7 +37,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `--help` does not wait for numba.
-    for home in ("events", "video", "soundtrack", "model", "recognizer", "clips") if name in __all__ else ():
+    homes = ("events", "video", "soundtrack", "model", "recognizer", "clips", "service.gated")
+    for home in homes if name in __all__ else ():
         if hasattr(module := import_module(f"lipwire.{home}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'lipwire' has no attribute {name!r}")

@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lipwire.errors import VideoError
 from lipwire.sound import Sound
 
 GAP_SECONDS = 0.5  # a longer gap between frames ends the stream
@@ -29,6 +31,18 @@ class Frame:
     colour: Callable[[], NDArray[np.uint8]] | None = None
     sound: Sound | None = None
     sensor_mode: str | None = None
+
+
+def check_frame(frame: Frame) -> None:
+    """For frames from a user's program. The picture's shape is checked where it is used."""
+    if not isinstance(frame, Frame):
+        raise VideoError(f"A frame is of type {type(frame).__name__}. Give a lipwire.Frame(luma, seconds).")
+    if not isinstance(frame.luma, np.ndarray):
+        raise VideoError(f"A frame's luma is of type {type(frame.luma).__name__}. Give a uint8 NumPy array.")
+    if not isinstance(frame.seconds, (float, Real)) or not math.isfinite(frame.seconds):
+        raise VideoError(f"A frame is stamped {frame.seconds!r}. Give its time in seconds.")
+    if frame.sound is not None and not isinstance(frame.sound, Sound):
+        raise VideoError("A frame's sound is of another type. Give a lipwire.Sound(samples, seconds).")
 
 
 class Alternative(NamedTuple):

@@ -16,15 +16,25 @@ from lipwire.decoding.sentences import Outcome, SentenceJudge
 from lipwire.decoding.spotter import Spotter, Spotting, best_guess
 from lipwire.decoding.stop_guard import StopGuard
 from lipwire.decoding.talk import TalkLog
-from lipwire.errors import ModelError, SettingError, VideoError
-from lipwire.events import ANSWER_SECONDS, GAP_SECONDS, Command, Frame, Picture, Question, Reason, Rejection
+from lipwire.errors import ModelError, SettingError
+from lipwire.events import (
+    ANSWER_SECONDS,
+    GAP_SECONDS,
+    Command,
+    Frame,
+    Picture,
+    Question,
+    Reason,
+    Rejection,
+    check_frame,
+)
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.face_view import view_of
 from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import View
-from lipwire.model import Model
+from lipwire.model import Model, check_model
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
@@ -78,6 +88,7 @@ class Recognizer:
         trust_picture: bool = False,
         parts: Parts | None = None,
     ) -> None:
+        check_model(model)
         extractor, self._scorer, self._spotter, activity_gate = parts or device_parts(model)
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._has_device_scorer = parts is None
@@ -165,8 +176,7 @@ class Recognizer:
         Afterwards `rejections` holds the utterances that this frame rejected, and
         `may_have_missed_stop` says whether a flaw in the picture could have hidden a stop command.
         """
-        if not math.isfinite(frame.seconds):
-            raise VideoError(f"A frame is stamped {frame.seconds}. Give its time in seconds.")
+        check_frame(frame)
         self.rejections, self._newest_seconds = [], float(frame.seconds)
         self.may_have_missed_stop = False
         if self._sentences:

@@ -12,6 +12,7 @@ import numpy as np
 from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
+from lipwire.text import as_path
 from lipwire.video import decoded_pictures, opened, picture_stream, read_video
 
 MAX_CHANNELS = 8  # FFmpeg cannot mix most larger numbers down
@@ -54,7 +55,7 @@ def _first_picture_seconds(path: Path | str) -> float:
 
 def read_frames(path: Path | str, with_sound: bool) -> Iterator[Frame]:
     """As `read_video`. `with_sound`, each frame carries the sound that began since the one before."""
-    return _with_sound(path) if with_sound else read_video(path)
+    return _with_sound(as_path(path)) if with_sound else read_video(path)
 
 
 def _with_sound(path: Path | str) -> Iterator[Frame]:

@@ -18,7 +18,7 @@ CONTROL = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\ud800-\udfff]")  # the last ran
 def as_path(path: object) -> Path:
     """For the Python API: `open` would take a number for a file descriptor."""
     if not isinstance(path, str | PathLike) or "\0" in str(path):
-        raise SettingError(f"{path!r:.60} is not a file's path. Give a str or a Path.")
+        raise SettingError(f"{printable(repr(path)[:40])} is not a file's path. Give a str or a Path.")
     return Path(path)
 
 

@@ -4,9 +4,10 @@ The runtime and cross-validation both use this. The numbers are the model's, in 
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -179,13 +180,17 @@ def thresholds(
     """At sensitivity s a command fires from a confidence of 1 - s."""
 
     def needed(value: float) -> float:
-        if not 0 <= value <= 1:
-            raise SettingError(f"A sensitivity of {value} is out of range. Give one from 0 to 1.")
+        if not isinstance(value, (float, Real)) or not 0 <= value <= 1:
+            raise SettingError(f"A sensitivity of {value!r} is out of range. Give one from 0 to 1.")
         if value in (0, 1):
             return -math.inf if value else math.inf
         log_odds = math.log(value / (1 - value))
         return model.manifest.threshold - round(model.manifest.acceptance.confidence_slope * log_odds)
 
+    if sensitivities and not isinstance(sensitivities, Mapping):
+        raise SettingError('sensitivities is no mapping. Give a dict, such as {"stop": 0.7}.')
+    if isinstance(stop_commands, str) or not isinstance(stop_commands, Iterable):
+        stop_commands = [stop_commands]
     stops = frozenset(_words_of(model, command) for command in stop_commands)
     discount = round(STOP_DISCOUNT * abs(model.manifest.threshold))
     levels = dict.fromkeys(stops, min(needed(sensitivity), needed(DEFAULT_SENSITIVITY) - discount))
@@ -194,6 +199,8 @@ def thresholds(
 
 
 def _words_of(model: Model, command: str) -> tuple[int, ...]:
+    if not isinstance(command, str):
+        raise SettingError(f"{command!r} is no text. Give the names of commands.")
     if (words := model.words_of(command)) is not None:
         return words
     if model.grammar:

@@ -21,6 +21,7 @@ from lipwire.model.manifest import FORMAT_VERSION, Camera, Manifest, TableEntry
 from lipwire.model.migration import from_format_1
 from lipwire.model.tables import SelfTest, Tables, named_tables
 from lipwire.names import name_key
+from lipwire.text import as_path
 from lipwire.zips import MANIFEST, ZIP_FAULTS
 
 MANIFEST_CHECKSUM = "manifest.sha256"
@@ -89,10 +90,16 @@ class Model:
         return self.manifest.camera
 
 
+def check_model(model: Model) -> None:
+    """For the Python API, where a path is easily given in a model's place."""
+    if not isinstance(model, Model):
+        raise ModelError(f"The model is of type {type(model).__name__}. Give what load_model(path) returns.")
+
+
 def load_model(path: Path | str) -> Model:
     """Read and verify a model file. Raises `ModelError` unless it is whole and of a known format."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             content = file.read(MAX_MODEL_BYTES + 1)
     except OSError as error:
         raise ModelError(f"{path} cannot be read: {error.strerror}. Check the path.") from error

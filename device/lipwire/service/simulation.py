@@ -19,7 +19,7 @@ class MemoryLine:
     value: bool = False
 
 
-class _RecordingOutputs(OutputGroup):
+class RecordingOutputs(OutputGroup):
     commands: list[Command]
 
     def carry_out(
@@ -44,7 +44,7 @@ class SimulatedHeadset:
         lines = {action.output: MemoryLine() for rule in config.commands.values() for action in rule.actions}
         inputs = dict.fromkeys(config.inputs, lambda: True)
         self.bank = PinBank(lines, config.interlocks, self._tell, lambda: self._seconds, inputs=inputs)
-        outputs = _RecordingOutputs(self.bank, self._tell, has_remote=bool(config.mqtt or config.plugins))
+        outputs = RecordingOutputs(self.bank, self._tell, has_remote=bool(config.mqtt or config.plugins))
         self.commands = outputs.commands = []
         recognizer.reset()
         self.controller = Controller(

@@ -19,12 +19,11 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.export import check_model_path, save_model
     from lipwire_host.files import write_atomically
     from lipwire_host.progress import on_terminal
-    from lipwire_host.recordings.copies import copy_notes
     from lipwire_host.recordings.find import find_recordings
     from lipwire_host.recordings.leftovers import Remarks
     from lipwire_host.summary import command_counts, command_figures, summary
-    from lipwire_host.training.calibration.advice import advice, decoy_advice
     from lipwire_host.training.data.crops import crop_sheet
+    from lipwire_host.training.findings import findings
     from lipwire_host.training.train import train
     from lipwire_host.trials import tally
 
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     crops = args.output.with_suffix(".crops.png")
     if not args.no_crops:
         write_atomically(crops, crop_sheet(trained.model, recordings), durable=False)
-    decoys, counts = trained.decoy_words, tally(trained.trials, trained.tried.knows)
+    counts = tally(trained.trials, trained.tried.knows)
     print(
         *summary(trained.model, args.output),
         command_counts(trained.model),
@@ -46,11 +45,7 @@ def run(args: argparse.Namespace) -> None:
             if args.no_crops
             else [f"It learnt from crops like those in {crops}. Each should show the lips."]
         ),
-        *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
         *remarks.lines(),
-        *(f"Left out: {why}" for why in trained.left_out),
-        *copy_notes(trained.copies).values(),
-        *advice(trained.model.look_alikes, trained.suspects),
-        *decoy_advice(trained.lost_to_decoys, len(counts.known)),
+        *findings(trained),
         sep="\n",
     )
