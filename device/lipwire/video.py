@@ -21,6 +21,7 @@ from lipwire.names import SENSOR_MODE
 from lipwire.text import as_path
 
 MAX_PIXELS = 8192 * 4320
+RUN_FRAMES, RUN_PIXELS = 48, 4_000_000
 # A file whose frames stop this long before its stated end was cut off.
 MISSING_SECONDS = 0.5
 # How much wider than high a file's pixels are: they are made square, unless they nearly are.
@@ -150,6 +151,25 @@ def decoded_pictures(
     return container.decode(stream)
 
 
+def _in_runs(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Decodes ahead. Taking turns for each frame, FFmpeg and the reader would empty each other's CPU caches.
+
+    The runs start short, for those who want only the first frame.
+    """
+    run, length = deque[av.VideoFrame](), 1
+    try:
+        for picture in pictures:
+            run.append(picture)
+            if len(run) >= length:
+                length = min(2 * length, RUN_FRAMES, RUN_PIXELS // (picture.width * picture.height))
+                while run:
+                    yield run.popleft()
+    except av.FFmpegError:
+        yield from run  # the frames before the damage
+        raise
+    yield from run
+
+
 def _frames(container: av.container.InputContainer, path: Path | str) -> Iterator[Frame]:
     stream = picture_stream(container, path)
     stretch = float(stream.sample_aspect_ratio or 1)
@@ -162,7 +182,7 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
     )  # pictures in a row, to which FFmpeg gives 25 a second
     sensor_mode = sensor_mode_in(container)
     first, stamp, shown_ticks = None, -period, 0
-    for picture in decoded_pictures(container, stream):
+    for picture in _in_runs(decoded_pictures(container, stream)):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
         ticks, shown_ticks = picture.dts if is_avi else picture.pts, picture.duration
         stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)
