@@ -87,6 +87,11 @@ def test_folders_of_silence_and_unknown_words_hold_decoys(tmp_path):
     assert found_in(tmp_path, clips)[0] == ["_ignore"] * 3 + ["pause", "_ignore"]
 
 
+def test_a_folder_above_the_path_makes_no_decoys_by_a_like_name(tmp_path):
+    files = ["Max/1.mp4", "_ignored/monday/1.mp4"]
+    assert found_in(tmp_path / "_ignored by git/clips", files)[0] == ["Max", "_ignore"]
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no such pipes")
 def test_a_pipe_is_never_opened(tmp_path):
     for name in ("pipe.mp4", "pipe.txt"):

@@ -7,21 +7,21 @@ from lipwire.errors import RecordingError
 from lipwire_host.enrolment.cutting import Cut, cut_takes
 from lipwire_host.files import write_atomically
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.recordings.find import find_recordings
+from lipwire_host.recordings.find import find_videos
+from lipwire_host.recordings.label import unnoted
 from lipwire_host.recordings.labels import write_labels
+from lipwire_host.recordings.pairing import LabelFiles
 
 
 def label_takes(
     paths: Sequence[Path], words: Sequence[str], by_sound: bool = False, progress: Progress = quietly
 ) -> list[Cut]:
     """Write Audacity labels beside each video. Labels that exist are never replaced."""
-    recordings = find_recordings(paths)
-    for recording in recordings:
-        if recording.label_file:
-            raise RecordingError(
-                f"{recording.label_file} exists already. Move it away to cut the take again."
-            )
-    cuts = cut_takes([recording.video for recording in recordings], words, by_sound, progress)
+    videos = find_videos(paths)
+    for video in videos:
+        if labelled := LabelFiles(video.parent).read(video, unnoted):
+            raise RecordingError(f"{labelled[1]} exists already. Move it away to cut the take again.")
+    cuts = cut_takes(videos, words, by_sound, progress)
     for cut in cuts:
         if cut.shifted:
             raise RecordingError(

@@ -67,9 +67,13 @@ def find_recordings(paths: Iterable[Path | str] | Path | str, note: Note = unnot
         noted.add(path)
         note(path, remark)
 
-    videos, others = list_files(checked_paths(paths), tell)
+    videos, others = list_files(paths := _checked_paths(paths), tell)
+    outside = {above for path in paths for above in _folder_of(path).parents}
+    outside |= {_folder_of(path) for path in paths if path.is_dir()}
     label_files = {folder: LabelFiles(folder) for folder in {video.parent for video in videos}}
-    recordings = _surely_named([_recording(video, label_files[video.parent], tell) for video in videos], tell)
+    recordings = _surely_named(
+        [_recording(video, label_files[video.parent], outside, tell) for video in videos], tell
+    )
     used = {one.label_file.absolute() for one in recordings if one.label_file}
     clips = [one.video for one in recordings if _is_named_by_folder(one)]
     names = {name_key(label.text) for one in recordings for label in one.labels}
@@ -87,7 +91,7 @@ def find_videos(paths: Iterable[Path], note: Note = unnoted) -> list[Path]:
     return videos
 
 
-def checked_paths(paths: Iterable[Path | str] | Path | str) -> list[Path]:
+def _checked_paths(paths: Iterable[Path | str] | Path | str) -> list[Path]:
     several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     return [as_path(path) for path in (cast(Iterable[object], paths) if several else [paths])]
 
@@ -142,9 +146,11 @@ def _folder_of(video: Path) -> Path:
     return Path(os.path.abspath(video)).parent  # noqa: PTH100 (a link is named by where it lies)
 
 
-def _recording(video: Path, label_files: LabelFiles, note: Note) -> Recording:
+def _recording(video: Path, label_files: LabelFiles, outside: set[Path], note: Note) -> Recording:
+    """`outside` are the folders above the user's paths. Only their exact name makes a decoy."""
     folder = _folder_of(video)
-    if any(name_key(part).startswith(DECOY) for part in folder.parts):
+    inside = (name_key(one.name) for one in (folder, *folder.parents) if one not in outside)
+    if DECOY in map(name_key, folder.parts) or any(name.startswith(DECOY) for name in inside):
         return Recording(video, (Label(0, math.inf, DECOY),))
     if found := label_files.read(video, note):
         return Recording(video, *found)
