@@ -31,13 +31,25 @@ def read_text(
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
-        if len(content) > max_bytes:
-            raise refusal(f"{path} is larger than {max_bytes // 1024} KiB. Is it the right file?")
-        return io.TextIOWrapper(io.BytesIO(content), encoding_of(content)).read()  # any line ending
     except OSError as error:
         raise refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+    return decoded(content, str(path), max_bytes, refusal, encoding_of)
+
+
+def decoded(
+    content: bytes,
+    name: str,
+    max_bytes: int,
+    refusal: type[LipwireError],
+    encoding_of: Callable[[bytes], str],
+) -> str:
+    """The text of the file `name`."""
+    if len(content) > max_bytes:
+        raise refusal(f"{name} is larger than {max_bytes // 1024} KiB. Is it the right file?")
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding_of(content)).read()  # any line ending
     except UnicodeError as error:
-        raise refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise refusal(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def read_password(path: Path) -> str:

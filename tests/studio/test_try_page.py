@@ -33,7 +33,7 @@ class ScriptedRecognizer:
     """Once the lips have moved, it rejects whatever it is told to."""
 
     def __init__(self):
-        self.picture, self.rejections, self.script = Picture.OK, [], []
+        self.picture, self.rejections, self.script, self.question = Picture.OK, [], [], None
 
     def push(self, frame):
         due = self.script and frame.seconds > self.script[0].nearest.end + 0.2

@@ -77,7 +77,7 @@ def _prompt(args: argparse.Namespace) -> None:
     from lipwire_host.enrolment.prompts import prompts_to_reach
     from lipwire_host.enrolment.terminal import cues
     from lipwire_host.language.jsgf import grammar_text, read_grammar
-    from lipwire_host.project.folder import GRAMMAR, MODEL, Project
+    from lipwire_host.project.folder import GRAMMAR, LEXICON, MODEL, Project
     from lipwire_host.project.grammars import set_grammar
     from lipwire_host.project.phrases import add_command
     from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
@@ -113,5 +113,7 @@ def _prompt(args: argparse.Namespace) -> None:
         elif not cue.remark:
             print(f"{cue.text}.", flush=True)
     grammar = f' --grammar "{folder / GRAMMAR}"' if project.grammar() else ""
+    if project.learns_visemes():
+        grammar += " --units visemes" + f' --lexicon "{folder / LEXICON}"' * project.lexicon_path.exists()
     audio = " --audio multistream" if project.settings().microphone else ""
     print(f'Next: lipwire train "{folder}"{grammar}{audio} -o "{folder / MODEL}"')

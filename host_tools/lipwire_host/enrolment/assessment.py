@@ -11,7 +11,7 @@ from lipwire.names import DECOY, name_key
 from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.prompting import Prompting
 from lipwire_host.enrolment.prompts import Prompt
-from lipwire_host.enrolment.tryout import recognizer_for
+from lipwire_host.enrolment.tryout import SENTENCE_DECISION_SECONDS, recognizer_for
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.files import write_atomically
 from lipwire_host.language.cover import Cover
@@ -89,7 +89,8 @@ class Assessment(Prompting):
         self._fired: list[str] = []  # since the last prompt appeared, so a late command still counts for it
         self._answers: list[list[str]] = []
         self._talk: list[str] = []
-        self._talked_seconds = 0.0
+        self._talked_seconds = self._decided_by = 0.0
+        self._decision_seconds = SENTENCE_DECISION_SECONDS if model.grammar else 0
 
     def step(self, monitor: MouthMonitor, bursts: list[Burst]) -> None:
         if self._prompts:
@@ -99,18 +100,21 @@ class Assessment(Prompting):
 
     def pause(self) -> None:
         super().pause()
-        self._fired = []
+        self._fired, self._decided_by = [], 0.0
 
     def skip(self) -> None:
         super().skip()
         self._save_if_over()
 
     def _ask(self, seconds: float) -> None:
+        if seconds < self._decided_by and not self._fired:
+            return  # or a sentence that fires late would count for the next prompt
         super()._ask(seconds)
         self._fired = self._talk if self._prompts[0].label == DECOY else []
 
     def _take_answer(self, monitor: MouthMonitor, burst: Burst) -> None:
         self._answers.append(self._fired)
+        self._decided_by = burst.end + self._decision_seconds
         self._advance("")
 
     def _follow_talk(self, monitor: MouthMonitor, bursts: list[Burst], asked: float) -> None:

@@ -5,10 +5,23 @@ from typing import NamedTuple
 
 from lipwire_host.enrolment.assessment import AssessmentResult, last_result
 from lipwire_host.enrolment.cameras import can_prompt
-from lipwire_host.enrolment.prompts import EXTRA_ROUND_EXAMPLES, Prompt, prompts_for, prompts_to_reach
+from lipwire_host.enrolment.prompts import (
+    EXTRA_ROUND_EXAMPLES,
+    Prompt,
+    prompts_for,
+    prompts_to_reach,
+    sentence_round,
+)
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import is_trained
-from lipwire_host.project.report import FIRST_ROUND_EXAMPLES, MOST_PROMPTED_EXAMPLES, Grade, last_report
+from lipwire_host.project.readiness import Readiness
+from lipwire_host.project.report import (
+    FIRST_ROUND_EXAMPLES,
+    MOST_PROMPTED_EXAMPLES,
+    CommandResult,
+    Grade,
+    last_report,
+)
 
 
 class Stage(StrEnum):
@@ -43,6 +56,8 @@ def next_step(project: Project) -> NextStep:
     if not trained and first_round and (can_prompt(project) or not all(counts.values())):
         return NextStep(Stage.FIRST_ROUND, first_round, [])
     results = [result for result in report.results if result.command in counts] if report else []
+    if report and report.readiness and project.grammar():
+        return _grammar_step(project, trained, results, report.readiness)
     added = {one.command: counts[one.command] - one.recorded for one in results if one.needs_examples}
     lacking = {name: EXTRA_ROUND_EXAMPLES - n for name, n in added.items() if n < EXTRA_ROUND_EXAMPLES}
     if not trained and not (lacking and max(added.values()) > 0):
@@ -61,3 +76,26 @@ def next_step(project: Project) -> NextStep:
         return NextStep(Stage.EXTRA_ROUND, prompts_for(project, lacking), list(lacking))
     hopeless = [result.command for result in results if result.needs_replacing]
     return NextStep(Stage.REPLACE if hopeless else Stage.TEST, [], hopeless)
+
+
+def _grammar_step(
+    project: Project, trained: bool, results: list[CommandResult], state: Readiness
+) -> NextStep:
+    """Rounds of sentences follow each other until cross-validation says that the grammar works."""
+    added = 0 if trained else len(project.sentences()) - state.latest.sentences
+    if not trained and (state.works or not 0 < added < state.next_round):
+        return NextStep(Stage.TRAIN, [], [])
+    doubtful = [one.command for one in results if one.grade is Grade.MISLABELLED]
+    if state.works:
+        return NextStep(Stage.CHECK_LABELS if doubtful else Stage.TEST, [], doubtful)
+    alike = [one.command for one in results if one.needs_replacing]
+    misread = {
+        one.command: 1 - one.right / one.tested for one in results if one.tested and not one.needs_replacing
+    }
+    weak = [one.command for one in results if one.grade is not Grade.STRONG and not one.needs_replacing]
+    prompts = sentence_round(project, state.next_round - added, misread)
+    if trained and doubtful:
+        return NextStep(Stage.CHECK_LABELS, prompts, doubtful)
+    if trained and (alike or state.has_stalled):
+        return NextStep(Stage.REPLACE, prompts, alike or weak)
+    return NextStep(Stage.EXTRA_ROUND, prompts, weak)

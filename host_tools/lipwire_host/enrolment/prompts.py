@@ -11,6 +11,7 @@ from lipwire_host.language.cover import Cover
 from lipwire_host.project.folder import Project
 
 MAX_EXAMPLES, EXTRA_ROUND_EXAMPLES = 50, 3
+MISREAD_WEIGHT = 3  # a word that is always misread gets four times the examples of one that never is
 TALK_PROMPTS = ("Talk about your day",) * 4 + ("Chew, smile, yawn, lick your lips",) * 2
 
 
@@ -44,6 +45,19 @@ def prompts_for(project: Project, wanted: Mapping[str, int]) -> list[Prompt]:
                 text = cover.sentence_around(name) if cover else name
                 lacking -= Counter(text.split() if cover else [name])
                 prompts.append(Prompt(text, text))
+    return prompts
+
+
+def sentence_round(project: Project, sentences: int, misread: Mapping[str, float]) -> list[Prompt]:
+    """Sentences around the words with the fewest examples. `misread` gives the share of each that was."""
+    cover, prompts = _cover(project), []
+    assert cover
+    had = Counter({word: len(labels) for word, labels in project.commands().items()})
+    for _ in range(sentences):
+        neediest = min(had, key=lambda word: (had[word] + 1) / (1 + MISREAD_WEIGHT * misread.get(word, 0)))
+        text = cover.sentence_around(neediest)
+        had.update(text.split())
+        prompts.append(Prompt(text, text))
     return prompts
 
 

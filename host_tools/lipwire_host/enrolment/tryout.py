@@ -5,8 +5,9 @@ import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
+from lipwire.decoding.graphs import HESITATION_SECONDS
 from lipwire.errors import RecordingError
-from lipwire.events import Command, Frame, Picture, Reason, Rejection
+from lipwire.events import Command, Frame, Picture, Question, Reason, Rejection
 from lipwire.model import Model
 from lipwire.names import DECOY
 from lipwire.service.bindings import spelt
@@ -22,6 +23,7 @@ from lipwire_host.recordings.labels import Label
 KEPT_ATTEMPTS = 5
 LEAST_RESEMBLANCE, CLEAR_CONFIDENCE = 0.05, 0.8
 DECISION_SECONDS = 1.0  # the recogniser has decided this long after the lips stop
+SENTENCE_DECISION_SECONDS = HESITATION_SECONDS + 0.6
 RUN_ON_SECONDS = (
     2.5  # if the lips have not rested this long after an attempt, it is cut out of their movement
 )
@@ -29,6 +31,17 @@ RUN_ON_MARGIN_SECONDS = 0.15
 PRIMING_SECONDS = 1.0  # of recent frames, on which a new recogniser settles
 NO_COMMAND = "It looked like none of the commands."
 BAD_PICTURE = "It cannot become an example, since the picture was bad."
+ONE_WORD = "It cannot become an example, since it was one word of a sentence."
+START_AGAIN = "Mouth the whole sentence again."
+LOST = {
+    Reason.BAD_PICTURE: "The picture was bad, or still settling, during the word.",
+    Reason.DECOY: "It looked like ordinary talking or chewing.",
+    Reason.AMONG_WORDS: "A sentence came with other words. Rest your lips before and after it.",
+    Reason.UNFINISHED: "A sentence was begun, but not finished. Pause for under a second between its words.",
+    Reason.TOO_LONG: "The sentence went on too long.",
+    Reason.NO_ANSWER: "The question had no answer.",
+}
+ANSWER_SECONDS = 8.0  # on a screen, the choices have to be read first
 NO_EDGES = (
     "Its start and end are unclear. To save it as a command, mouth it alone, with a rest before and after."
 )
@@ -63,6 +76,8 @@ class Tryout:
 
     def __init__(self, project: Project) -> None:
         self._project, self._longest_seconds = project, longest_seconds(project)
+        self._decision_seconds = SENTENCE_DECISION_SECONDS if project.grammar() else DECISION_SECONDS
+        self._asks = project.wiring.config().feedback.ask
         self.attempts: deque[Attempt] = deque(maxlen=KEPT_ATTEMPTS)
         self._bursts: deque[Burst] = deque()
         self._bad_seconds: deque[float] = deque()
@@ -72,6 +87,10 @@ class Tryout:
     @property
     def picture(self) -> Picture:
         return self._recognizer.picture if self._recognizer else Picture.SETTLING
+
+    @property
+    def question(self) -> Question | None:
+        return self._recognizer.question if self._recognizer else None
 
     def use(self, recognizer: Recognizer) -> None:
         """It takes over once the lips rest, so that no word is cut in two."""
@@ -87,11 +106,14 @@ class Tryout:
             self._bursts.clear()
             return
         for command in self._recognizer.push(monitor.frames[-1]):
-            self.attempts.append(Attempt(command.start, command.end, True, command.command, _how(command)))
-        self.attempts.extend(map(_rejected, self._recognizer.rejections))
+            self.attempts.append(_attempt(command, True, command.command, _how(command)))
+        for rejection in self._recognizer.rejections:
+            self.attempts.append(_rejected(rejection))
+            if rejection.question and self._asks:
+                self._recognizer.ask(rejection.question, ANSWER_SECONDS)
         self._note_picture(monitor)
-        if self._bursts and monitor.seconds - self._bursts[0].end > DECISION_SECONDS:
-            self._close_burst(monitor, self._bursts.popleft())
+        if burst := self._take_decided_burst(monitor):
+            self._close_burst(monitor, burst)
         for attempt in self.attempts:
             if attempt.is_open and monitor.seconds - attempt.end > RUN_ON_SECONDS and not self._bursts:
                 self._cut_out(monitor, attempt)
@@ -99,6 +121,8 @@ class Tryout:
     def pause(self) -> None:
         self._bursts.clear()
         self._bad_seconds.clear()
+        if self._recognizer:
+            self._recognizer.ask(None)
         for attempt in self.attempts:
             if attempt.is_open:
                 attempt.hindrance = "It cannot become an example, since the page was hidden."
@@ -129,7 +153,7 @@ class Tryout:
         raise RecordingError("That attempt is no longer kept. Mouth it again, or look under Enrol.")
 
     def _can_switch(self, monitor: MouthMonitor) -> bool:
-        resting = monitor.lips.began is None and not self._bursts
+        resting = monitor.lips.began is None and not self._bursts and not self.question
         # If the lips never rest, the moment after a command is the next best time.
         return resting or bool(
             self.attempts
@@ -142,6 +166,21 @@ class Tryout:
             self._bad_seconds.append(monitor.seconds)
         while self._bad_seconds and self._bad_seconds[0] < monitor.frames[0].seconds:
             self._bad_seconds.popleft()
+
+    def _take_decided_burst(self, monitor: MouthMonitor) -> Burst | None:
+        """A sentence with pauses is several bursts, which are taken as one."""
+        if not self._bursts or monitor.seconds - (first := self._bursts[0]).end <= DECISION_SECONDS:
+            return None
+        is_sentence = self._decision_seconds > DECISION_SECONDS
+        ends = [one.end for one in self.attempts if one.start < first.end and one.end > first.start]
+        if is_sentence and not ends:
+            may_come = monitor.seconds - monitor.lips.moved < self._decision_seconds
+            if may_come and monitor.seconds - first.end < self._longest_seconds:
+                return None
+        last = self._bursts.popleft()
+        while is_sentence and self._bursts and self._bursts[0].start < max(ends, default=-math.inf):
+            last = self._bursts.popleft()
+        return first._replace(end=last.end)
 
     def _close_burst(self, monitor: MouthMonitor, burst: Burst) -> None:
         """A movement with a rest on both sides and at most one command gives the most exact example."""
@@ -173,22 +212,32 @@ class Tryout:
         attempt.hindrance = "" if attempt.frames else BAD_PICTURE
 
 
+def _attempt(command: Command, fired: bool, guess: str, detail: str) -> Attempt:
+    hindrance = ONE_WORD if command.answered else ""
+    return Attempt(command.start, command.end, fired, guess, detail, hindrance=hindrance)
+
+
 def _how(command: Command) -> str:
     margin = "clearly" if command.confidence >= CLEAR_CONFIDENCE else "narrowly"
+    margin = "with your answer" if command.answered else margin
     return f"Recognised {margin}: {spelt(command.slots)}." if command.slots else f"Recognised {margin}."
 
 
 def _rejected(rejection: Rejection) -> Attempt:
     nearest, guess = rejection.nearest, ""
-    if rejection.reason is Reason.BAD_PICTURE:
-        detail = "The picture was bad, or still settling, during the word."
-    elif rejection.reason is Reason.DECOY:
-        detail = "It looked like ordinary talking or chewing."
+    if rejection.reason in LOST:
+        detail = LOST[rejection.reason]
+    elif nearest.answered:
+        detail = "The answer was unsure too."
+    elif question := rejection.question:
+        detail, guess = f'It read "{question}", but was unsure of that one word.', nearest.command
     elif nearest.confidence < LEAST_RESEMBLANCE:
         detail = NO_COMMAND
     else:
         detail, guess = f'It came nearest to "{nearest.command}", but not near enough.', nearest.command
-    return Attempt(nearest.start, nearest.end, False, guess, detail)
+    if rejection.reason is Reason.NO_ANSWER:  # it has the times of the sentence, which is listed already
+        return Attempt(nearest.emitted, nearest.emitted, False, "", detail, hindrance=START_AGAIN)
+    return _attempt(nearest, False, guess, detail)
 
 
 def recognizer_for(project: Project, model: Model) -> Recognizer:

@@ -1,5 +1,6 @@
 """How words are pronounced: the user's own file first, then the CMU Pronouncing Dictionary."""
 
+import hashlib
 import json
 import re
 from bisect import bisect_left
@@ -55,6 +56,11 @@ class Lexicon:
     own: Mapping[str, list[Phones]] = field(default_factory=dict)
     numbers_are_words: bool = False
 
+    @property
+    def digest(self) -> str:
+        """Of the user's own pronunciations."""
+        return hashlib.sha256(json.dumps(sorted(self.own.items())).encode()).hexdigest()[:16]
+
     def viseme(self, label: str) -> int | None:
         """The one viseme that a label stands for, unless it is a word."""
         key = name_key(label)
@@ -83,14 +89,21 @@ class Lexicon:
 def read_lexicon(path: Path | None) -> Lexicon:
     if path is None:
         return Lexicon()
-    text = read_text(path, MAX_LEXICON_BYTES, SettingError, json.detect_encoding)
+    return parse_lexicon(read_lexicon_text(path), str(path))
+
+
+def read_lexicon_text(path: Path) -> str:
+    return read_text(path, MAX_LEXICON_BYTES, SettingError, json.detect_encoding)
+
+
+def parse_lexicon(text: str, source: str) -> Lexicon:
     lines = [line.partition("#")[0].partition(";;;")[0].strip(" \t,;") for line in text.splitlines()]
     weighted = any(re.search(r"\s[01]\.\d", line) for line in lines)
     own: dict[str, list[Phones]] = {}
     for number, line in enumerate(lines, 1):
         if not FIELD.search(line) or (not own and HEADER.fullmatch(line)):
             continue
-        where = f"{path}, line {number}"
+        where = f"{source}, line {number}"
         word, sounds = _entry(line, weighted, where)
         if sounds and all(map(is_marker, sounds)):  # such as "<unk> spn"
             continue
@@ -103,7 +116,7 @@ def read_lexicon(path: Path | None) -> Lexicon:
         if phones not in variants and len(variants) < MAX_PRONUNCIATIONS:
             variants.append(phones)
     if not own:
-        raise SettingError(f'{path} has no words. Write one a line, such as "lathe L EY DH".')
+        raise SettingError(f'{source} has no words. Write one a line, such as "lathe L EY DH".')
     return Lexicon(own)
 
 

@@ -11,6 +11,7 @@ _TABLE = tomllib.loads((data_folder("models") / "visemes.toml").read_text("utf-8
 _VISEMES = {int(number): viseme for number, viseme in _TABLE["visemes"].items()}
 
 VISEME_NAMES: dict[int, str] = {number: viseme["name"] for number, viseme in _VISEMES.items()}
+VISEME_PHONES: dict[int, list[str]] = {number: viseme["phones"] for number, viseme in _VISEMES.items()}
 TYPICAL_PHONES: dict[int, str] = {number: viseme["phones"][0] for number, viseme in _VISEMES.items()}
 PHONE_VISEMES: dict[str, tuple[int, ...]] = {
     **{phone: (number,) for number, viseme in _VISEMES.items() for phone in viseme["phones"]},

@@ -18,9 +18,10 @@ from lipwire_host.files import write_atomically
 from lipwire_host.language.automaton import word_graph
 from lipwire_host.language.cover import word_beyond
 from lipwire_host.language.jsgf import compile_text, grammar_text
+from lipwire_host.language.lexicon import Lexicon, parse_lexicon, read_lexicon_text
 from lipwire_host.project.documents import editing, put
 from lipwire_host.project.history import Change, History, changing
-from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, TALK, Settings
+from lipwire_host.project.settings import FORMAT, MAX_COMMANDS, TALK, VISEMES, Settings
 from lipwire_host.project.shelf import Shelf
 from lipwire_host.project.wiring import Wiring
 from lipwire_host.recordings.find import Recording, is_decoy
@@ -33,7 +34,7 @@ from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.survey import first_without_face
 
 SETTINGS, CONFIG, MODEL = "project.toml", "device.toml", "commands.lipwire"
-GRAMMAR = "commands.jsgf"
+GRAMMAR, LEXICON = "commands.jsgf", "commands.dict"
 # Hidden, so that `lipwire train` on the whole project passes it by.
 TRASH, REVIEW = ".trash", ".review"
 CACHE_ID = ".cache-id"
@@ -57,6 +58,7 @@ class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.model_path, self.grammar_path = folder / MODEL, folder / GRAMMAR
+        self.lexicon_path = folder / LEXICON
         self.wiring = Wiring(folder / CONFIG)
         self.examples, self.trash = Shelf(folder / "examples"), Shelf(folder / TRASH)
         self.under_review = Shelf(folder / REVIEW)
@@ -126,6 +128,16 @@ class Project:
     def grammar(self) -> Grammar | None:
         text = self.grammar_text()
         return compiled_grammar(text, str(self.grammar_path)) if text.strip() else None
+
+    def lexicon_text(self) -> str:
+        return read_lexicon_text(self.lexicon_path) if self.lexicon_path.exists() else ""
+
+    def lexicon(self) -> Lexicon:
+        text = self.lexicon_text()
+        return _parsed_lexicon(text, str(self.lexicon_path)) if text.strip() else Lexicon()
+
+    def learns_visemes(self) -> bool:
+        return self.settings().units == VISEMES and self.grammar() is not None
 
     def sentences(self) -> list[Label]:
         """What every example says."""
@@ -245,6 +257,9 @@ def compiled_grammar(text: str, source: str) -> Grammar:
             f"{MOST_PROMPTED_WORDS} words, too many to mouth at a prompt. Shorten one."
         )
     return grammar
+
+
+_parsed_lexicon = lru_cache(maxsize=1)(parse_lexicon)
 
 
 def _names_in(recording: Recording) -> set[str]:

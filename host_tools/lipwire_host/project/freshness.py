@@ -28,6 +28,8 @@ def freshness(project: Project) -> Freshness:
     recordings, training = project.examples.recordings(), model.manifest.training
     if not _has_same_commands(model, project) or not _sees_oval(model, project):
         return Freshness.STALE
+    if not _has_same_units(model, project):
+        return Freshness.STALE
     if not recordings or not training:
         return Freshness.UNVERIFIED
     if model.hears != bool(project.settings().microphone):
@@ -61,6 +63,19 @@ def _has_same_commands(model: Model, project: Project) -> bool:
     if model.grammar or project.grammar():
         return model.grammar == project.grammar()
     return set(map(name_key, model.commands)) == set(map(name_key, project.commands_to_learn()))
+
+
+def _has_same_units(model: Model, project: Project) -> bool:
+    """Unless the project has chosen, any will do."""
+    if not (project.settings().units and model.grammar):
+        return True
+    if not project.learns_visemes():
+        return not model.manifest.visemes
+    spelt_by = model.manifest.training.recipe.get("lexicon") if model.manifest.training else None
+    try:
+        return bool(model.manifest.visemes) and spelt_by in (None, project.lexicon().digest)
+    except LipwireError:  # Choose shows the mistake, and must open for that
+        return False
 
 
 def _sees_oval(model: Model, project: Project) -> bool:

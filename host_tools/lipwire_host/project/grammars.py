@@ -14,13 +14,13 @@ def set_grammar(project: Project, text: str, source: str = "The grammar", shown:
     `shown` is the grammar that `text` was edited from. Changes made to the file since then are kept.
     """
     with project.history.operation("Saved the grammar.") as change:
-        text, current = _tidy(text), _tidy(project.grammar_text())
+        text, current = tidy(text), tidy(project.grammar_text())
         if text and shown is not None:
-            text = _merged(_tidy(shown), text, current)
+            text = _merged(tidy(shown), text, current)
         if text:
             compiled_grammar(text, source)
         if text != current:
-            is_edit = text and shown and _tidy(shown) == current
+            is_edit = text and shown and tidy(shown) == current
             if current and not is_edit and current not in earlier_grammars(project):
                 change.write(project.trash.new_path(project.grammar_path.suffix), current)
             change.write(project.grammar_path, text or None)
@@ -33,10 +33,10 @@ def earlier_grammars(project: Project) -> list[str]:
     """Newest first."""
     paths = project.trash.folder.glob(f"*{project.grammar_path.suffix}")
     newest_first = sorted(paths, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
-    return list(dict.fromkeys(_tidy(read_text(path, MAX_GRAMMAR_BYTES)) for path in newest_first))
+    return list(dict.fromkeys(tidy(read_text(path, MAX_GRAMMAR_BYTES)) for path in newest_first))
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     text = text.replace("\r\n", "\n").strip("\ufeff").rstrip()
     return text and text + "\n"
 

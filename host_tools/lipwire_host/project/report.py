@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections import Counter
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
@@ -15,8 +16,11 @@ from lipwire.names import name_key
 from lipwire_host.comparison import Comparison, WorseModelError
 from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
+from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
+from lipwire_host.project.lexicons import check_spelt
+from lipwire_host.project.readiness import Readiness, Round, readiness_of, readings
 from lipwire_host.project.succession import (
     CANDIDATE,
     CANDIDATE_REPORT,
@@ -26,16 +30,19 @@ from lipwire_host.project.succession import (
     has_candidate,
 )
 from lipwire_host.recordings.copies import copy_notes
+from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.labels import Label
 from lipwire_host.training.cache import file_fingerprint
 from lipwire_host.training.calibration.advice import decoy_advice, mislabelling
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
-from lipwire_host.trials import Outcome, tally
+from lipwire_host.trials import Outcome, Tally, tally
 
 FIRST_ROUND_EXAMPLES = 5
 MOST_PROMPTED_EXAMPLES = 11  # two further rounds; beyond that, more examples seldom help
 FEWEST_TESTED = 3
 STRONG_SHARE, HOPELESS_SHARE = 0.8, 0.6
+RECORD_MORE = "Record more, mouthing it the same way each time."
 
 
 class Grade(StrEnum):
@@ -87,6 +94,7 @@ class Report(BaseModel):
     suspects: list[Suspect]
     left_out: list[str]
     comparison: Comparison | None = None  # with the model before it
+    readiness: Readiness | None = None  # of a grammar
 
 
 def recipe_for(project: Project) -> Recipe:
@@ -94,12 +102,16 @@ def recipe_for(project: Project) -> Recipe:
     commands = project.commands_to_learn()
     if not commands:
         raise RecordingError("There are no phrases yet. Choose some, and record examples of them.")
+    lexicon = project.lexicon() if project.learns_visemes() else None
+    if lexicon:
+        check_spelt(project, lexicon)
     for name, labels in commands.items():
-        if not labels:
+        if not labels and not (lexicon and project.sentences()):
             raise RecordingError(f'"{name}" has no example. Record some, or remove it.')
     return Recipe(
         mouth=project.settings().placed_mouth,
         grammar=project.grammar(),
+        lexicon=lexicon,
         audio=Audio.MULTISTREAM if project.settings().microphone else None,
     )
 
@@ -108,15 +120,26 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
     """It raises `WorseModelError` rather than replace a better model."""
     with project.history.locked():
         recipe, commands, recordings = recipe_for(project), project.commands(), project.examples.recordings()
+        lexicon = project.lexicon() if recipe.grammar else Lexicon()
     trained = train(recordings, recipe, project.cache(), progress)
     comparison = compare_with_present(project, trained.model, recordings, progress)
     save_model(trained.model, project.folder / CANDIDATE)
-    outcomes = tally(trained.trials, trained.tried.knows).known
+    counts = tally(trained.trials, trained.tried.knows)
+    if recipe.grammar:
+        before = last_report(project)
+        readiness = readiness_of(
+            trained.model, _round(trained, counts, recordings), lexicon, before.readiness if before else None
+        )
+        results = _word_results(commands, counts.known, trained, readiness)
+    else:
+        readiness = None
+        results = [_result(name, len(labels), counts.known, trained) for name, labels in commands.items()]
     left_out = [*trained.left_out, *copy_notes(trained.copies).values()]
     report = Report(
         model=file_fingerprint(project.folder / CANDIDATE),
         comparison=comparison,
-        results=[_result(name, len(labels), outcomes, trained) for name, labels in commands.items()],
+        results=results,
+        readiness=readiness,
         suspects=[
             Suspect(
                 example=outcome.video.relative_to(project.examples.folder).as_posix(),
@@ -164,12 +187,56 @@ def _stored_report(path: Path, model: Path) -> Report | None:
     return None
 
 
+def _round(trained: Trained, counts: Tally, recordings: list[Recording]) -> Round:
+    """Words that were tested one by one say nothing of sentences."""
+    counts = Tally([], []) if trained.by_word else counts
+    return Round(
+        sentences=sum(not is_decoy(label) for one in recordings for label in one.labels),
+        tested=len(counts.known),
+        right=counts.right,
+        wrong=counts.wrong,
+        guessed=counts.nearest_right,
+    )
+
+
+def _word_results(
+    words: Mapping[str, list[Label]], outcomes: list[Outcome], trained: Trained, readiness: Readiness
+) -> list[CommandResult]:
+    """A word is right if the best guess at its sentence had it, so it is not blamed for its neighbours."""
+    read, doubted, results = readings(outcomes), readings(trained.suspects), []
+    for word, labels in words.items():
+        key = name_key(word)
+        tested, right = (read[key].total(), read[key][key]) if key in read else (0, 0)
+        others = Counter({other: n for other, n in read.get(key, {}).items() if other not in (key, "")})
+        alike = [other for pair in readiness.inseparable if word in pair for other in pair if other != word]
+        if alike:
+            grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
+        elif key in doubted and doubted[key][key] < doubted[key].total():
+            grade, advice = Grade.MISLABELLED, "A sentence with it looks like another. Check its label."
+        elif tested < FEWEST_TESTED:
+            grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
+        elif right >= STRONG_SHARE * tested:
+            grade, advice = Grade.STRONG, ""
+        elif others:
+            grade, advice = Grade.MISTAKEN, f'It was read as "{others.most_common()[0][0]}". {RECORD_MORE}'
+        else:
+            grade, advice = Grade.WEAK, RECORD_MORE
+        learnt = _learnt(trained.model, key, len(labels))
+        counted = {"recorded": len(labels), "learnt": learnt, "tested": tested, "right": right}
+        results.append(CommandResult(command=word, grade=grade, advice=advice, **counted))
+    return results
+
+
+def _learnt(model: Model, key: str, recorded: int) -> int:
+    counts = model.manifest.training.examples if model.manifest.training else ()
+    return dict(zip(map(name_key, model.commands), counts, strict=False)).get(key, recorded)
+
+
 def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trained) -> CommandResult:
-    """Under a grammar, `name` is a word, which is right whenever its sentence fired with it."""
     key, model = name_key(name), trained.model
 
     def holds(text: str) -> bool:
-        return key in name_key(text).split() if model.grammar else key == name_key(text)
+        return key == name_key(text)
 
     def differs(suspect: Outcome) -> bool:
         return holds(suspect.label.text) and bool(suspect.nearest and not holds(suspect.nearest.command))
@@ -177,11 +244,9 @@ def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trai
     outcomes = [outcome for outcome in all_outcomes if holds(outcome.label.text)]
     fired = [outcome.fired.command for outcome in outcomes if outcome.fired]
     right, mistaken = sum(map(holds, fired)), Counter(text for text in fired if not holds(text))
-    counts = model.manifest.training.examples if model.manifest.training else ()
-    learnt = dict(zip(map(name_key, model.commands), counts, strict=False)).get(key, recorded)
+    learnt = _learnt(model, key, recorded)
     pairs = (pair for pair in model.look_alikes if key in map(name_key, pair))
     alike = [other for pair in pairs for other in pair if name_key(other) != key]
-    more = "Record more, mouthing it the same way each time."
     if alike:
         grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
     elif any(map(differs, trained.suspects)):
@@ -191,12 +256,12 @@ def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trai
     ):
         grade, advice = Grade.HOPELESS, f"{learnt} examples have not made it reliable. Replace it."
     elif mistaken:
-        grade, advice = Grade.MISTAKEN, f'It fired "{mistaken.most_common()[0][0]}". {more}'
+        grade, advice = Grade.MISTAKEN, f'It fired "{mistaken.most_common()[0][0]}". {RECORD_MORE}'
     elif len(outcomes) < FEWEST_TESTED:
         grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
     elif right < STRONG_SHARE * len(outcomes):
         blamed = decoy_advice({name: trained.lost_to_decoys.get(name, 0)}, len(outcomes))
-        grade, advice = Grade.WEAK, blamed[0] if blamed else more
+        grade, advice = Grade.WEAK, blamed[0] if blamed else RECORD_MORE
     else:
         grade, advice = Grade.STRONG, ""
     counted = {"recorded": recorded, "learnt": learnt, "tested": len(outcomes), "right": right}

@@ -12,6 +12,7 @@ from lipwire_host.training.data.locate import Mouth
 FORMAT = 1
 HEADSET, BROWSER = "headset", "browser"
 TALK: Final = "talk"
+WORDS, VISEMES = "words", "visemes"
 MAX_COMMANDS = 100
 
 
@@ -31,6 +32,7 @@ class Settings(Table):
     camera: str | int = ""
     microphone: str = ""  # beside that camera; without one, no sound is recorded
     mouth: Guide | None = None
+    units: Literal["", "words", "visemes"] = ""  # of a grammar; unset, it is trained in words
     # The talk screen's.
     voice: Annotated[str, Field(max_length=500)] = ""
     scan_seconds: Annotated[float, Field(ge=0, le=10)] = 0  # from one button to the next; 0 is no scanning

@@ -44,10 +44,12 @@ class Learner:
                 self._provisional = None
                 return "The model has learnt all your examples."
             self._provisional, self._provisional_is_latest = provisional_model(project, job.progress), True
-        results = train_project(project, job.progress).results
-        self._provisional = None
+        report = train_project(project, job.progress)
+        self._provisional, results = None, report.results
+        if report.readiness:
+            return "Trained. The grammar works." if report.readiness.works else "Trained."
         strong = sum(result.grade is Grade.STRONG for result in results)
-        return f"Trained. Strong {'words' if project.grammar() else 'phrases'}: {strong} of {len(results)}."
+        return f"Trained. Strong phrases: {strong} of {len(results)}."
 
     def outdate(self) -> None:
         """The examples have changed."""

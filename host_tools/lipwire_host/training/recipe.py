@@ -91,7 +91,8 @@ class Recipe(Section):
     def record(self) -> dict[str, JsonValue]:
         """For the model's manifest, which holds the rest elsewhere."""
         elsewhere = {"grammar", "word_places", "lexicon", "front_end", "acceptance"}
-        return self.model_dump(mode="json", exclude=elsewhere)
+        lexicon = {"lexicon": self.lexicon.digest} if self.lexicon else {}
+        return self.model_dump(mode="json", exclude=elsewhere) | lexicon
 
     def motions(self, rate_hz: int) -> list[Motion]:
         window_frames = round(self.template_seconds * rate_hz)

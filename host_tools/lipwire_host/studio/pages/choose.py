@@ -1,12 +1,18 @@
+import json
+
 from flask import Blueprint, request
 from werkzeug import Response
 
-from lipwire.text import read_text
+from lipwire.errors import SettingError
+from lipwire.text import decoded, read_text
 from lipwire_host.language.jsgf import as_jsgf, compile_text
-from lipwire_host.language.lexicon import Lexicon
+from lipwire_host.language.lexicon import MAX_LEXICON_BYTES, Lexicon, parse_lexicon
+from lipwire_host.language.visemes import VISEME_PHONES
 from lipwire_host.language.vocabulary import ADVICE, by_kind, check_grammar, check_phrases
 from lipwire_host.project.fields import about
+from lipwire_host.project.folder import Project
 from lipwire_host.project.grammars import earlier_grammars, set_grammar
+from lipwire_host.project.lexicons import set_lexicon, unspelt_words
 from lipwire_host.project.phrases import add_command, remove_command, rename_command, set_role
 from lipwire_host.project.settings import TALK
 from lipwire_host.project.starters import start_from, starters
@@ -24,7 +30,8 @@ TALK_ROLE_NAMES = {Role.ORDINARY: "Something to say", Role.URGENT: ROLE_NAMES[Ro
 def page() -> str:
     project, refusal = bench().project, refused()
     commands, grammar, config = project.commands(), project.grammar(), project.wiring.config()
-    concerns = check_grammar(grammar, Lexicon()) if grammar else check_phrases(commands, Lexicon())
+    lexicon, lexicon_problem = _lexicon(project)
+    concerns = check_grammar(grammar, lexicon) if grammar else check_phrases(commands, lexicon)
     draft = as_jsgf(commands) if commands else read_text(data_folder("models") / "lathe.jsgf")
     stored, use = project.grammar_text(), project.settings().use
     return show(
@@ -42,7 +49,36 @@ def page() -> str:
         text=refusal.form.get("grammar", stored if grammar else draft),
         shown=refusal.shown("grammar", refusal.form.get("shown", stored)),
         earlier=[text for text in earlier_grammars(project) if text.strip() != stored.strip()],
+        lexicon=project.lexicon_text() if grammar else "",
+        lexicon_problem=lexicon_problem,
+        unspelt=unspelt_words(project, lexicon) if grammar else [],
+        viseme_sounds={number: " ".join(phones).lower() for number, phones in VISEME_PHONES.items()},
     )
+
+
+def _lexicon(project: Project) -> tuple[Lexicon, str]:
+    """A mistake in the file is shown on the page where it can be mended."""
+    try:
+        return project.lexicon(), ""
+    except SettingError as error:
+        return Lexicon(), str(error)
+
+
+@pages.post("/lexicon")
+def use_lexicon() -> Response:
+    # The text comes twice, as shown and as typed, and a file may come with it.
+    request.max_content_length = request.max_form_memory_size = 4 * MAX_LEXICON_BYTES
+    project, form, file = bench().project, request.form, request.files.get("file")
+    bench().check_idle()
+    if not file:
+        return back(set_lexicon(project, form["units"], form["lexicon"], shown=form["shown_lexicon"]))
+    name = (file.filename or "")[:100]
+    with about("file"):
+        text = decoded(
+            file.read(MAX_LEXICON_BYTES + 1), name, MAX_LEXICON_BYTES, SettingError, json.detect_encoding
+        )
+        parse_lexicon(text, name)
+    return back(set_lexicon(project, form["units"], text, name))
 
 
 @pages.post("/grammar")

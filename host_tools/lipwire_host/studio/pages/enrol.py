@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import NamedTuple
 
 from flask import Blueprint, request
@@ -13,6 +14,7 @@ from lipwire_host.enrolment.prompting import Prompting
 from lipwire_host.enrolment.prompts import EXTRA_ROUND_EXAMPLES, decoy_prompts, prompts_for, prompts_to_reach
 from lipwire_host.project.examples import erase_deleted, restore_example
 from lipwire_host.project.folder import Project
+from lipwire_host.project.readiness import alike_by_spelling
 from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
 from lipwire_host.recordings.copies import Example
 from lipwire_host.studio.context import back, bench, show
@@ -43,9 +45,17 @@ def page() -> str:
         reviews=[(recording, review_of(recording)) for recording in project.under_review.recordings()],
         deleted=project.trash.recordings(),
         lacking=prompts_to_reach(project, FIRST_ROUND_EXAMPLES) if commands else [],
+        same=_same_words(project),
         enough=FIRST_ROUND_EXAMPLES,
         from_file=is_video_file(project),
     )
+
+
+def _same_words(project: Project) -> list[tuple[str, ...]]:
+    with suppress(SettingError):  # Choose shows a mistake in the lexicon
+        if grammar := project.grammar():
+            return alike_by_spelling(grammar, project.lexicon(), exactly=True)
+    return []
 
 
 def _groups(project: Project) -> list[Group]:

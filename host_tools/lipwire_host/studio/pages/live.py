@@ -42,6 +42,8 @@ def state() -> dict[str, object]:
             answer["cue"] = activity.cue._asdict()
         if isinstance(activity, Tryout):
             answer["picture"] = activity.picture
+            if question := activity.question:
+                answer["question"] = {"text": str(question), "choices": question.choices}
             answer["attempts"] = list(map(_attempt, activity.attempts))
     return answer
 

@@ -8,6 +8,7 @@ from lipwire_host.project.fields import about
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import freshness
 from lipwire_host.project.phrases import replace_command
+from lipwire_host.project.readiness import FEWEST_TESTED, LEAST_RIGHT, MOST_WRONG
 from lipwire_host.project.report import Report, last_report, recipe_for, waiting_report
 from lipwire_host.project.succession import adopt_candidate
 from lipwire_host.recordings.copies import Example
@@ -36,6 +37,7 @@ def page() -> str:
             for name in hopeless
             if name in commands and not project.grammar()
         },
+        aim={"right": LEAST_RIGHT, "wrong": MOST_WRONG, "tested": FEWEST_TESTED},
         decoys=project.decoys(),
         pictured=_latest_examples(project),
     )

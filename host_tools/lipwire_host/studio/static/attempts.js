@@ -38,6 +38,12 @@ function showItem(item, { frames, hindrance, taught }) {
   say(item.querySelector(".taught"), taught);
 }
 
+function showQuestion(question) {
+  byId("question").classList.toggle("notice", Boolean(question));
+  say(byId("question-text"), question?.text ?? "");
+  say(byId("question-choices"), question ? `Mouth that one word: ${question.choices.join(", ")}.` : "");
+}
+
 function showModel({ kind, text }, job) {
   byId("model").className = `model ${kind}`;
   say(byId("model-status"), text);
@@ -47,10 +53,11 @@ function showModel({ kind, text }, job) {
   else byId("model-progress").value = job.share;
 }
 
-export function showAttempts({ attempts, picture, camera, model, job }) {
+export function showAttempts({ attempts, picture, camera, model, job, question }) {
   if (!attempts) return say(byId("listening"), "Another tab has the camera. Load this page again.");
   const ready = picture === "ok" ? "Ready. Mouth a command." : `Not ready: ${picture}.`;
-  say(byId("listening"), camera ? ready : "");
+  say(byId("listening"), camera && !question ? ready : "");
+  showQuestion(question);
   showModel(model, job);
   for (const attempt of attempts) showItem(items.get(attempt.id) ?? newItem(attempt), attempt);
   for (const [id, item] of items) {

@@ -1,9 +1,8 @@
-// Numbers the lines of the grammar, and puts the cursor on the one that an error names.
+// Numbers the lines of the grammar or the lexicon, and puts the cursor on the one that an error names.
 import { byId, say } from "./page.js";
 
-export function startGrammar() {
-  const text = byId("grammar");
-  const numbers = byId("line-numbers");
+export function numberLines(text) {
+  const numbers = text.previousElementSibling;
   const lines = () => text.value.split("\n");
   const follow = () => {
     say(numbers, Array.from(lines(), (_, index) => index + 1).join("\n"));
@@ -12,8 +11,8 @@ export function startGrammar() {
   text.addEventListener("input", follow);
   text.addEventListener("scroll", follow);
   follow();
-  const line = Number(byId("refusal")?.textContent.match(/^The grammar, line (\d+)/)?.[1]);
-  if (line) {
+  const [, source, line] = byId("refusal")?.textContent.match(/^(.+?), line (\d+)/) ?? [];
+  if (source === text.dataset.source) {
     const start = lines().slice(0, line - 1).reduce((sum, earlier) => sum + earlier.length + 1, 0);
     text.setSelectionRange(start, start);
   }

@@ -3,7 +3,7 @@ import { showAttempts } from "./attempts.js";
 import { showCamera, startCamera } from "./camera.js";
 import { startClips } from "./clips.js";
 import { startForms } from "./forms.js";
-import { startGrammar } from "./grammar.js";
+import { numberLines } from "./grammar.js";
 import { ask, byId, post, say } from "./page.js";
 import { showCue } from "./prompts.js";
 import { startTimeline } from "./timeline.js";
@@ -58,6 +58,6 @@ for (const button of document.querySelectorAll("[data-post]")) {
 startClips();
 if (byId("timeline")) startTimeline();
 startForms();
-if (byId("grammar")) startGrammar();
+document.querySelectorAll(".code textarea").forEach(numberLines);
 if (wants) startCamera();
 if (wants || awaitsJob) poll();
