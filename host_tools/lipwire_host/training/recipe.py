@@ -69,6 +69,7 @@ class Recipe(Section):
     sequence_steps: int = 0
     learning_rate: float = 0.007
     input_noise: float = 0.35
+    mean_noise: float = 0.0  # the same for all stacked frames, like an error of the running mean
 
     folds: int = 5
     fold_steps_share: float = 1.0  # of `network_steps`, for the network of a fold

@@ -158,7 +158,8 @@ class Fitter:
             share = random.uniform(-VARIATION, VARIATION, len(drawn)) * varied[drawn]
             return corpus.stacked(frames[drawn]), corpus.stacked(frames[others]), share.astype(np.float32)
 
-        return train_network(vary, classes, self._chances(classes, states), states + 1, recipe, random)
+        chances, context = self._chances(classes, states), corpus.history.shape[1]
+        return train_network(vary, classes, chances, states + 1, context, recipe, random)
 
     def _chances(self, classes: Int64s, states: int) -> Doubles:
         """Every state of every word is drawn equally often, however many examples it has."""

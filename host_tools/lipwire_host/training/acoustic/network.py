@@ -74,12 +74,14 @@ def train_network(
     classes: Int64s,
     chances: Doubles,
     outputs: int,
+    context: int,
     recipe: Recipe,
     random: np.random.Generator,
 ) -> FloatNetwork:
     """Frame i has class `classes[i]`, and is drawn with probability `chances[i]`.
 
     `vary` gives the features of the drawn frames, those of other frames, and how far to move toward these.
+    The features are those of `context` stacked frames.
     """
     inputs = vary(np.arange(1))[0].shape[1]
     sizes = [size for size in (inputs, recipe.hidden_units, recipe.middle_units, outputs) if size]
@@ -94,6 +96,8 @@ def train_network(
     )
     network.weights[-1] *= np.float32(0.3)
     noise = random.standard_normal((8 * BATCH, inputs), np.float32) * np.float32(recipe.input_noise)
+    if recipe.mean_noise:
+        noise += np.tile(random.normal(0, recipe.mean_noise, (len(noise), inputs // context)), context)
     steps = round(recipe.network_steps * max(outputs / STATES_FOR_BASE_STEPS, 1) ** 0.5)
     rows, optimiser = np.arange(BATCH), Optimiser(network, recipe.learning_rate, steps)
     for drawn in cancellable(random.choice(len(classes), (steps, BATCH), p=chances)):

@@ -131,5 +131,6 @@ def _recipes(given: Recipe) -> tuple[Recipe, Recipe]:
     usual = given
     if not given.front_end.tracker:  # three states are too few for sound, and give overconfident scores
         usual = Recipe(seed=given.seed, grammar=given.grammar, lexicon=given.lexicon, spelled=given.spelled)
-    sound = usual.changed(network_steps=max(usual.network_steps, NETWORK_STEPS), acceptance=given.acceptance)
+    steps = max(usual.network_steps, NETWORK_STEPS)
+    sound = usual.changed(network_steps=steps, mean_noise=0, acceptance=given.acceptance)
     return usual.changed(**{name: getattr(given, name) for name in KEPT_FOR_LIPS}), sound

@@ -12,7 +12,7 @@ from lipwire_host.training.calibration.validation import FoldResult, as_trial, p
 from lipwire_host.trials import tally
 
 # The strictest threshold, in nats, kept between two shares of the most evidence that a model can give.
-STRICTEST_NATS, CERTAINTY_SHARES = 4.35, (0.66, 0.8)
+STRICTEST_NATS, CERTAINTY_SHARES = 4.45, (0.68, 0.82)
 # Unknown words lie at this quantile of the impostors, plus IMPOSTOR_MARGIN_NATS / the number of commands:
 # a few commands show little of what other words can look like.
 IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 8
