@@ -25,7 +25,9 @@ UPSIDE_DOWN_MATCH = -2.0  # stands in for the match while the face is upside dow
 SURELY_UPRIGHT_MATCH, TURNED_EVERY_FRAMES = 0.92, 60
 TURNED_MATCH, TURNED_LEAD, ENOUGH_TURNED_VOTES = 0.55, 0.04, 3
 REFINING_STEPS = 5
-LIPS_PIXEL = 2  # picture pixels to a pixel of the lips' templates
+# These are numpy's types, because numba compiles a kernel once more for each plain constant that it is given.
+LIPS_PIXEL = cast(int, np.int64(2))  # picture pixels to a pixel of the lips' templates
+REPEAT_BORDER, ZERO_BORDER = np.True_, np.False_
 
 # In the logarithm, a change of light is an offset. Indexed by four times the grey level.
 LOG_LEVEL = np.log(np.arange(1024) / 4 + 8).astype(np.float32)
@@ -110,7 +112,7 @@ def _crop(pictures: Bytes, poses: Doubles, height: int, width: int, pixel: float
         pose, crop = poses[t], crops[t]
         scale, angle = np.exp(pose[SCALE]), pose[ANGLE]
         x, y = pose[X] - np.sin(angle) * drop * scale, pose[Y] + np.cos(angle) * drop * scale
-        _warp(pictures[t], x, y, scale * pixel, angle, np.exp(pose[STRETCH]), True, crop)
+        _warp(pictures[t], x, y, scale * pixel, angle, np.exp(pose[STRETCH]), REPEAT_BORDER, crop)
         for row in range(height):
             for column in range(width):
                 crop[row, column] = LOG_LEVEL[np.uint32(4 * crop[row, column])]
@@ -189,7 +191,7 @@ def _warp(
     scale: float,
     angle: float,
     stretch: float,
-    repeat_border: bool,
+    repeat_border: np.bool_,
     out: Floats,
 ) -> None:
     """Fill `out` with the bilinear patch centred on (x, y). Outside, it is the border or else zero."""
@@ -231,7 +233,7 @@ def _dot(a: Floats, b: Floats) -> float:
 def patch_at(band: Floats, pose: Doubles, pixel: int, shape: tuple[int, ...]) -> Floats:
     """What a template is compared with: `band`, whose pixels are `pixel` large, at `pose`."""
     patch = np.empty(shape, np.float32)
-    _warp(band, pose[X] / pixel, pose[Y] / pixel, np.exp(pose[SCALE]), pose[ANGLE], 1.0, False, patch)
+    _warp(band, pose[X] / pixel, pose[Y] / pixel, np.exp(pose[SCALE]), pose[ANGLE], 1.0, ZERO_BORDER, patch)
     return patch
 
 
@@ -246,7 +248,7 @@ def _search(band: Floats, pixel: int, template: Floats, log_scale: float) -> Dou
     rows = max(int(band.shape[0] / scale) - height // (2 * pixel), 1)
     columns = max(int(band.shape[1] / scale) - width // pixel, 1)
     scaled = np.empty((rows + height - 1, columns + width - 1), np.float32)
-    _warp(band, centre_x, centre_y, scale, 0.0, 1.0, False, scaled)
+    _warp(band, centre_x, centre_y, scale, 0.0, 1.0, ZERO_BORDER, scaled)
     # The window's columns are copied out, so that each sum is one long loop, which vectorises.
     strip, wanted = np.empty((len(scaled), width), np.float32), template.ravel()
     for left in range(0, columns, 2):
