@@ -76,7 +76,8 @@ def fit_and_calibrate(
     as_recorded = decode_folds(validated, models, tested)
     silent = as_recorded if muted is validated else decode_folds(muted, models, tested)
     level = max(example_level(tried, silent), -math.inf if task.sentences else level)
-    tried = tried.amended(threshold=choose_threshold(tried, strictest, level, silent))
+    tested_share = float(np.mean([count > 1 for count in corpus.counts if count]))
+    tried = tried.amended(threshold=choose_threshold(tried, strictest, level, silent, tested_share))
     tried = tried.amended(sure_lead=choose_lead(tried, [] if by_word else silent) if task.sentences else 0)
     trials = [as_trial(tried, stretch) for stretch in as_recorded]
     counts = tally(trials, tried.knows)

@@ -50,10 +50,13 @@ def example_level(model: Model, results: list[FoldResult]) -> float:
     return float(np.quantile(own, EXAMPLE_QUANTILE)) if own else math.inf
 
 
-def choose_threshold(model: Model, strictest: float, level: float, results: list[FoldResult]) -> int:
+def choose_threshold(
+    model: Model, strictest: float, level: float, results: list[FoldResult], tested_share: float
+) -> int:
     """From `strictest` down to `level`, as far as cross-validation has earned.
 
     A model with none, or whose best guess is wrong for half of the words, keeps the strictest.
+    Words beyond the `tested_share`, which have too few examples to hold one out, count as wrong.
     """
     known = tally((as_trial(model, result) for result in results), model.knows).known
     right = [
@@ -61,7 +64,7 @@ def choose_threshold(model: Model, strictest: float, level: float, results: list
         for one in known
         for place, word in enumerate(model.words_of(one.label.text) or ())
     ]
-    earned = max(2 * sum(right) / len(right) - 1, 0) if right else 0
+    earned = max(2 * tested_share * sum(right) / len(right) - 1, 0) if right else 0
     return round(strictest - earned * max(strictest - level, 0))
 
 
