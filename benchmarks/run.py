@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import asking
 import cross_validation
 import cutting
 import false_wakes
@@ -35,6 +36,7 @@ PARTS = {
     "wearers": protocols.run_wearers,
     "disturbances": protocols.run_disturbances,
     "sentences": sentences.run,
+    "asking": asking.run,
     "visemes": sentences.run_visemes,
     "methods": methods.run,
     "speed": speed.run,

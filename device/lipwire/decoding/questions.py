@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lipwire.arrays import Int32s
-from lipwire.decoding.acceptance import Decision, Hypothesis, Thresholds, Verifier
+from lipwire.decoding.acceptance import Decision, Hypothesis, Thresholds, Verifier, limited_by_margin
 from lipwire.decoding.endpointer import AFTER_SECONDS, PAUSE_SECONDS, Endpointer, Words, lacks_only_lead
 from lipwire.decoding.graphs import with_one_word
 from lipwire.decoding.spotter import Spotter
@@ -39,7 +41,8 @@ class AnswerListener:
         completed: dict[Words, Words] = {(word,): self._completed((word,)) for word in choices}
         own = {answer: needed.own[whole] for answer, whole in completed.items() if whole in needed.own}
         stops = frozenset(answer for answer, whole in completed.items() if whole in needed.stops)
-        self._spotter = Spotter(with_one_word(model, choices))
+        self._model = with_one_word(model, choices)
+        self._spotter = Spotter(self._model)
         self._endpointer = Endpointer(
             model,
             Thresholds(needed.usual, own, stops),
@@ -56,11 +59,21 @@ class AnswerListener:
         self._endpointer.note(costs)
         word = self._spotter.step(costs, evidence, novelty)
         trusted_from -= self.first_tick
-        for answer, refusal in self._endpointer.step(word, self._spotter.ticks, trusted_from):
+        for answer, refusal in self._endpointer.step(
+            word and self._as_in_sentence(word), self._spotter.ticks, trusted_from
+        ):
             if lacks_only_lead(answer, self._endpointer.needed) or not refusal:
                 whole = self._whole(answer)
                 return Decision(whole, refusal or Verifier(self._needed).refusal(whole))
         return None
+
+    def _as_in_sentence(self, word: Hypothesis) -> Hypothesis:
+        """A short word needs no more evidence alone than it does within a sentence."""
+        assert word.path
+        settings = self._model.manifest.acceptance
+        size = int(np.count_nonzero(self._model.tables.graph.weight[np.unique(word.path.nodes)]))
+        slack = settings.short_word_slack * max(settings.part_nodes - size, 0)
+        return limited_by_margin(self._model, replace(word, evidence=word.evidence + slack))
 
     def _completed(self, answer: Words) -> Words:
         words, place = self.sentence.words, self.question.place
