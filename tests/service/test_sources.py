@@ -101,6 +101,14 @@ def test_a_webcams_frames_keep_the_drivers_time(monkeypatch):
     assert frames[0].luma.shape == (48, 64)
 
 
+def test_a_webcams_jpegs_keep_their_times_when_they_are_reduced(monkeypatch):
+    stream = av.open(io.BytesIO(jpeg(90) * 3), format="mjpeg", options={"framerate": "25"})
+    monkeypatch.setattr("lipwire.service.sources.ffmpeg._open_webcam", lambda *_: stream)
+    frames = list(islice(webcam_frames(0, Mode(64, 48, 25), lambda: 32), 3))
+    assert [frame.seconds for frame in frames] == pytest.approx([0, 0.04, 0.08])
+    assert [frame.luma.shape for frame in frames] == [(48, 64), (24, 32), (24, 32)]
+
+
 def test_retries_back_off():
     tries = []
 

@@ -22,6 +22,8 @@ python3 -m pip install --quiet --target "$root/wheels" --only-binary :all: --pyt
     --requirement "$root/requirements.txt" "numpy==$numpy.*"
 # The system's numpy is the one that a Pi uses.
 rm -r "$root"/wheels/numpy*
+# Trixie's packages leave this link to the installer.
+[ -e "$root/lib" ] || ln -s usr/lib "$root/lib"
 mkdir -p "$root/proc"
 # LiteRT chooses its kernels by this.
 printf 'processor\t: 0\nFeatures\t: fp asimd evtstrm crc32 cpuid\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd03\nCPU revision\t: 4\n\n' \
