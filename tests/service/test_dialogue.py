@@ -14,6 +14,7 @@ from service_rig import config_of, until
 
 from lipwire.errors import SettingError
 from lipwire.events import Question
+from lipwire.service import gated
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.schema import Feedback
 from lipwire.service.controller import Fault
@@ -182,6 +183,15 @@ def test_a_read_back_that_could_never_happen_is_refused(toml, has_grammar, messa
     grammar = model_of(LATHE).grammar
     with pytest.raises(SettingError, match=message):
         check_commands(config_of(ALWAYS + toml), grammar.words, (), grammar if has_grammar else None)
+
+
+@pytest.mark.parametrize("ask", [False, True])
+def test_a_gated_recogniser_asks_only_if_told_to_and_waits_for_a_number(monkeypatch, ask):
+    script = Script("listen", 0.7, *NUMBER, "listen", 0.7, *DOUBT, "pump", 1)
+    monkeypatch.setattr(gated, "make_recognizer", lambda *_: script.recognizer())
+    recognizer = gated.GatedRecognizer(script.model, gate={"wake": "listen", "open_seconds": 3}, ask=ask)
+    fired = [command.command for frame in script.frames() for command in recognizer.push(frame)]
+    assert fired == ["speed four five"] + ["switch pump on"] * ask
 
 
 def test_the_journal_has_the_reasons_and_the_answer(tmp_path):

@@ -39,6 +39,16 @@ class Voice(Protocol):
     def hush(self) -> None: ...
 
 
+class Soundless:
+    """A voice whose questions are only told as notices."""
+
+    can_ask, can_speak, is_speaking = True, False, False
+
+    def ask(self, question: Question) -> None: ...
+    def speak(self, text: str) -> None: ...
+    def hush(self) -> None: ...
+
+
 class Dialogue:
     """The gate decides when; this knows whether the wearer can be told, and what the mouth has done since."""
 
@@ -77,6 +87,13 @@ class Dialogue:
             self._has_prompted = False
             self.listener.ask(None)
             self.voice.hush()
+
+
+def without_prompts(config: HeadsetConfig) -> HeadsetConfig:
+    """For a run that has no wearer to hear them."""
+    commands = {name: rule.model_copy(update={"read_back": None}) for name, rule in config.commands.items()}
+    feedback = config.feedback.model_copy(update={"ask": False, "read_back": False})
+    return config.model_copy(update={"commands": commands, "feedback": feedback})
 
 
 def has_number(command: Command) -> bool:

@@ -11,6 +11,7 @@ from lipwire.service.admission import Admission
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.reading import key_path
 from lipwire.service.controller import Controller
+from lipwire.service.dialogue import Soundless
 from lipwire.service.gpio.bank import PinBank
 from lipwire.service.notices import Kind, Notice
 from lipwire.service.plan import check_headset, make_recognizer
@@ -34,10 +35,13 @@ class GatedRecognizer:
         gate: Mapping[str, Any],
         commands: Mapping[str, Mapping[str, Any]] | None = None,
         recognition: Mapping[str, Any] | None = None,
+        ask: bool = False,
     ) -> None:
+        """With `ask`, the program must show the wearer each question that `notices` holds."""
         check_model(model)
         tables = {"gate": gate, "commands": commands or {}, "recognition": recognition or {}}
         _check_no_outputs(tables)
+        tables["feedback"] = {"ask": bool(ask)}
         if str(gate.get("mode")).lower() in ("button", "both", "either"):
             tables["gate"] = {**gate, "button": UNREAD_PIN}
         config = check_headset({"model": "given"} | {name: dict(one) for name, one in tables.items()}, Path())
@@ -48,7 +52,13 @@ class GatedRecognizer:
         self._outputs = RecordingOutputs(bank, self._tell, has_remote=True)
         recognizer = make_recognizer(config, model)
         self._controller = Controller(
-            config, recognizer, self._outputs, Admission(bank), self._tell, button=lambda: self._button
+            config,
+            recognizer,
+            self._outputs,
+            Admission(bank),
+            self._tell,
+            button=lambda: self._button,
+            voice=Soundless(),
         )
 
     @property

@@ -11,8 +11,9 @@ from pathlib import Path
 from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
-from lipwire.service.config.schema import Config, HeadsetConfig, Pin
+from lipwire.service.config.schema import Config, Pin
 from lipwire.service.controller import Controller
+from lipwire.service.dialogue import without_prompts
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.gpio.header import Header
 from lipwire.service.headset import Headset
@@ -228,13 +229,6 @@ def _admission(pins: ClaimedPins, permit: Pin | None, options: Options) -> Admis
 def _triggers(plan: HeadsetPlan) -> Sequence[str]:
     """A grammar may have millions of sentences, so its triggers are the tables, and one for them all."""
     return [*plan.config.commands, ANY_SENTENCE] if plan.grammar else plan.commands
-
-
-def without_prompts(config: HeadsetConfig) -> HeadsetConfig:
-    """For a run that has no wearer to hear them."""
-    commands = {name: rule.model_copy(update={"read_back": None}) for name, rule in config.commands.items()}
-    feedback = config.feedback.model_copy(update={"ask": False, "read_back": False})
-    return config.model_copy(update={"commands": commands, "feedback": feedback})
 
 
 def _disarmed(plan: HeadsetPlan) -> HeadsetPlan:

@@ -15,7 +15,8 @@ from lipwire.errors import SettingError
 from lipwire.service.config.pin_checks import pins_in_use
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.config.values import PinNumber
-from lipwire.service.launch import Options, run_headset, without_prompts
+from lipwire.service.dialogue import without_prompts
+from lipwire.service.launch import Options, run_headset
 from lipwire.service.notices import Notice
 from lipwire.service.plan import HeadsetPlan
 from lipwire.service.sources.file import file_frames

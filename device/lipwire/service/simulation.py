@@ -8,7 +8,7 @@ from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
 from lipwire.service.controller import Controller, Recognizer
-from lipwire.service.dialogue import Voice
+from lipwire.service.dialogue import Soundless, Voice, without_prompts
 from lipwire.service.gpio.bank import PinBank
 from lipwire.service.notices import Notice, Tell
 from lipwire.service.outputs.group import OutputGroup
@@ -48,13 +48,13 @@ class SimulatedHeadset:
         self.commands = outputs.commands = []
         recognizer.reset()
         self.controller = Controller(
-            config,
+            config if voice else without_prompts(config),
             recognizer,
             outputs,
             Admission(self.bank),
             self._tell,
             button=lambda: bool(config.gate.button),
-            voice=voice,
+            voice=voice or Soundless(),
         )
 
     def see(self, frame: Frame) -> None:
