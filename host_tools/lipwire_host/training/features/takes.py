@@ -37,6 +37,9 @@ COPIES_FOR_EACH_BROKEN = 3
 LEAST_FLOW = 3500  # in raw units: a swaying head gives up to about 3200, and the slightest real word 6000
 MOST_LEFT_OUT = 0.05  # of the recordings; more than that is an error
 BLOCK_FRAMES = 256
+# A sentence's clip may end in its last word. Held this much longer, it shows that a still mouth of any
+# shape is rest. Otherwise a sentence would never be complete until the lips had closed.
+SENTENCE_REST_SECONDS = 0.4
 FLOW_ONLY = FrontEndSettings(streams=(FlowStream(),), adaptation=None)  # measures how much the lips move
 
 
@@ -111,7 +114,9 @@ class TakeMaker:
         on_host = self._settings.on_host
         self._host = extractor_class(recipe.method, self._settings)(self._setup) if on_host else None
         self._video = file_fingerprint(recording.video)
-        self._key = fingerprint(self._video, recording.is_clip, setup.fingerprint())
+        rests = recording.is_clip and task_of(recipe).sentences
+        self._rest_frames = round(SENTENCE_REST_SECONDS * setup.rate_hz) if rests else 0
+        self._key = fingerprint(self._video, recording.is_clip, self._rest_frames, setup.fingerprint())
         self._decoding = threading.Lock()
         self._decoded: Tracked | None = None
         self.fit: Fit | None = None
@@ -171,7 +176,9 @@ class TakeMaker:
 
     def _decode(self) -> Tracked:
         footage, sketch = self._framing.sketched_pictures(self._recording)
-        footage = held_at_ends(footage, self._setup.rate_hz) if self._recording.is_clip else footage
+        if self._recording.is_clip:
+            rest = footage[-1:].repeat(self._rest_frames, axis=0)
+            footage = np.concatenate([held_at_ends(footage, self._setup.rate_hz), rest])
         footage = without_flicker(footage, self._settings.flicker, self._setup.rate_hz)
         grey = grey_of(footage) if self._settings.colour else footage
         if not self._settings.tracker:
