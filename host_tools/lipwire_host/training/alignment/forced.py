@@ -21,12 +21,13 @@ from lipwire_host.training.alignment.forward_backward import (
 from lipwire_host.training.alignment.gaussians import FloatGaussians, lda_gaussians, plain_gaussians
 from lipwire_host.training.alignment.tying import tie_states
 from lipwire_host.training.alignment.units import MOST_SCORED_STATES, Units
-from lipwire_host.training.data.clusters import cluster
+from lipwire_host.training.data.clusters import SAMPLE, cluster
 from lipwire_host.training.features.corpus import Corpus
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.strategies import units_of
 
 GAUSSIAN_SAMPLE = 20_000
+BLOCK_FRAMES = 4096  # as floats, all the frames at once would take too much memory
 TRANSCRIPT_PASSES = 3  # each finds better lengths for the words, and so better numbers of states
 BACKOFF_SHARE = 0.35  # of what a viseme's state learns from, its state in less context learns too
 
@@ -125,15 +126,20 @@ def _background(
     corpus: Corpus, spoken: Flags, recipe: Recipe, random: np.random.Generator
 ) -> tuple[States, Int64s]:
     """Kinds of rest and of decoy, by k-means, and the kind that each original frame is nearest to."""
-    features = corpus.features(slice(len(spoken)))
     quiet = ~spoken & ~corpus.decoy
     if not quiet.any():
         raise RecordingError("The recordings never show the mouth at rest. Leave a pause around each word.")
-    centres = cluster(features[quiet], recipe.rest_states, random)[0]
-    kinds = (features @ centres.T - 0.5 * (centres**2).sum(1)).argmax(1)
+    quiet_frames = np.flatnonzero(quiet)
+    sample = corpus.features(quiet_frames[:: len(quiet_frames) // SAMPLE + 1])
+    centres = cluster(sample, recipe.rest_states, random)[0]
+    blocks = np.array_split(np.arange(len(spoken)), len(spoken) // BLOCK_FRAMES + 1)
+    halves = 0.5 * (centres**2).sum(1)
+    kinds = np.concatenate([(corpus.features(block) @ centres.T - halves).argmax(1) for block in blocks])
     decoys = 0
     if corpus.decoy.any():
-        decoy_centres, nearest = cluster(features[corpus.decoy], recipe.decoy_states, random)
+        decoy_centres, nearest = cluster(
+            corpus.features(np.flatnonzero(corpus.decoy)), recipe.decoy_states, random
+        )
         kinds[corpus.decoy], decoys = len(centres) + nearest, len(decoy_centres)
     return States(rest=len(centres), decoy=decoys), kinds
 
