@@ -14,7 +14,7 @@ MIN_COPIES, USUAL_COPIES, MAX_COPIES = 3, 9, 32
 MOST_FRAMES = 600_000  # of copies, where that allows MIN_COPIES
 # A recipe's own network suits this much speech, which is about twenty commands five times.
 USUAL_SECONDS, PLENTY_SECONDS = 100, 500
-WITH_INTENSITY = {"moments": 12, "intensity": 48}  # with few examples it only adds noise
+WITH_INTENSITY = {"moments": 12, "intensity": 48}  # for sentences; for commands it only adds noise
 RUNNING_EFFORT, MOST_STEPS = 1.25, 6000
 # A word may take two frames. With more context, the network would memorise its neighbours.
 RUNNING_SPEECH = {
@@ -37,9 +37,9 @@ COMMAND_ADAPTATION, COMMAND_AFTER_REST_SHARE = Adaptation(mean_seconds=2.5), 0.7
 
 
 def size_front_end(recipe: Recipe, geometry: Geometry) -> Recipe:
-    """Sets the crop and the running mean of the device's own front end, for a list of commands."""
+    """Sets the crop and the running mean of the device's own front end, for whole words."""
     usual = recipe.front_end
-    if recipe.grammar or recipe.lexicon or usual.on_host or not usual.tracker:
+    if recipe.lexicon or usual.on_host or not usual.tracker:
         return recipe
     pixel, drop = (
         float(np.interp(geometry.height, ROOMY_HEIGHTS, ends))
@@ -71,10 +71,10 @@ def size_model(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
     if not recipe.grammar and recipe.front_end.adaptation:
         # The fewer the examples, the less they show of how the resting mouth varies.
         values["mean_noise"] = 2 / (1 + len(spans) / len({span.label.text for span in spans}))
+    if running and recipe.streams == Recipe().streams:
+        values["streams"] = recipe.streams | WITH_INTENSITY
     if seconds >= PLENTY_SECONDS:
         values |= LARGE_NETWORK
-        if running and recipe.streams == Recipe().streams:
-            values["streams"] = recipe.streams | WITH_INTENSITY
         # Sequence training would teach the network that a word with no examples is never said.
         if running and not recipe.lexicon:
             values["sequence_steps"] = recipe.network_steps // 6
