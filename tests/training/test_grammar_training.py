@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from lipwire import ClipRecognizer, Reason, Recognizer, load_model
+from lipwire import ClipRecognizer, Frame, Reason, Recognizer, load_model
 from lipwire.decoding.acceptance import Hypothesis
 from lipwire.errors import LipwireError
 from lipwire.model.tables import NAT
@@ -24,7 +25,7 @@ from lipwire_host.summary import summary
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training.acoustic import fit
 from lipwire_host.training.alignment.units import spell
-from lipwire_host.training.calibration.threshold import choose_lead
+from lipwire_host.training.calibration.lead import SURE_CHANCE, choose_lead
 from lipwire_host.training.calibration.validation import FoldResult
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.data.vocabulary import recorded_words
@@ -144,6 +145,24 @@ def test_words_enrolled_one_by_one_make_sentences(tmp_path):
     assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
 
 
+def test_clips_that_end_in_their_last_word_teach_that_a_still_mouth_is_rest(tmp_path):
+    def cut(sentence, seed):
+        frames, (said,) = talk([sentence], seed)
+        return [frame for frame in frames if frame.seconds < said.end - 0.2]
+
+    for seed, sentence in enumerate(["move far", "raise far"] * 4):
+        write_video(tmp_path / f"{seed}.mp4", cut(sentence, seed))
+        (tmp_path / f"{seed}.txt").write_text(sentence, "utf-8")
+    grammar = compile_text("public <s> = (move | raise) far;").grammar
+    model = train(find_recordings([tmp_path]), QUICK.changed(grammar=grammar, folds=0)).model
+    frames, random = cut("raise far", 99), np.random.default_rng(0)
+    held = (frames[-1].luma + random.normal(0, 1, (45, *frames[-1].luma.shape))).clip(0, 255)
+    frames += map(Frame, held.astype(np.uint8), frames[-1].seconds + np.arange(1, 46) / 30)
+    assert [(one.command, refusal) for one, refusal in utterances(model, frames, sensitivity=0.9)] == [
+        ("raise far", None)
+    ]
+
+
 def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, capsys):
     (tmp_path / "g.jsgf").write_text("public <s> = move <way>;\n<way> = up | down;", "utf-8")
     assert (
@@ -249,18 +268,36 @@ def heard_with(model, leads):
     """Held-out utterances of "move up", each taken for the given sentence with the given lead in nats."""
     label = Label(0, 1, "move up")
     guesses = (
-        Hypothesis(model.words_of(text), 0, 30, 9 * NAT, False, 40, lead * NAT) for text, lead in leads
+        Hypothesis(model.words_of(text), 0, 30, 9 * NAT, False, 40, round(lead * NAT)) for text, lead in leads
     )
     return [
         FoldResult(Recording(Path("take.mp4"), (label,)), (label,), 0, True, [guess]) for guess in guesses
     ]
 
 
-def test_a_model_that_is_sure_of_wrong_sentences_is_made_wary(sentence_model):
-    model, right = load_model(sentence_model), [("move up", lead) for lead in range(3, 23)]
-    one_slip = choose_lead(model, heard_with(model, [*right, ("move far", 8)]))
-    many = choose_lead(model, heard_with(model, [*right, *[("move far", 8)] * 10]))
-    assert one_slip < 3 * NAT and 8 * NAT < many < 10 * NAT
+@pytest.mark.parametrize("nats_per_log_odds", [2.5, 8])
+def test_the_lead_is_that_at_which_sentences_are_likely_right(sentence_model, nats_per_log_odds):
+    model, random = load_model(sentence_model), np.random.default_rng(0)
+    leads = random.uniform(0, 30, 1500)
+    right = random.random(len(leads)) < expit(leads / nats_per_log_odds - 0.5)
+    heard = heard_with(model, zip(np.where(right, "move up", "move far"), leads, strict=True))
+    assert expit(choose_lead(model, heard) / NAT / nats_per_log_odds - 0.5) == pytest.approx(
+        SURE_CHANCE, abs=0.04
+    )
+
+
+def test_each_wrong_sentence_makes_a_model_warier_but_a_mislabelled_one_does_not(sentence_model):
+    model, right = load_model(sentence_model), [("move up", lead) for lead in range(3, 43)]
+    leads = [
+        choose_lead(model, heard_with(model, [*right, *[("move far", 8)] * slips])) for slips in range(8)
+    ]
+    assert (np.diff(leads) > 0).all() and leads[0] < 5 * NAT < 10 * NAT < leads[-1]
+    assert choose_lead(model, heard_with(model, [*right, ("move far", 100)])) == leads[0]
+    assert choose_lead(model, []) > leads[0]
+
+
+def test_a_sentence_without_its_lead_is_unsure(sentence_model):
+    model = load_model(sentence_model)
     wary = model.amended(sure_lead=1000 * NAT)
     assert [refusal for _, refusal in utterances(wary, talk(["move up slow"], 99)[0])] == [Reason.UNSURE]
 

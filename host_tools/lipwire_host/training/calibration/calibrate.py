@@ -18,8 +18,8 @@ from lipwire_host.training.calibration.advice import look_alikes, suspects
 from lipwire_host.training.calibration.folds import Copies, Fold, without_copies
 from lipwire_host.training.calibration.held_out import held_out_record
 from lipwire_host.training.calibration.impostors import impostor_evidence, without_states
+from lipwire_host.training.calibration.lead import choose_lead
 from lipwire_host.training.calibration.threshold import (
-    choose_lead,
     choose_threshold,
     example_level,
     impostor_level,

@@ -1,4 +1,4 @@
-"""How much evidence a command needs to fire, and how clear a lead a sentence needs. All in 1/NAT nat."""
+"""How much evidence a command needs to fire, in 1/NAT nat."""
 
 import math
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from lipwire.model import Model
 from lipwire.model.tables import NAT
-from lipwire.scoring.scorer import MAX_COST
 from lipwire_host.training.acoustic.fit import WORD_SHARE
 from lipwire_host.training.calibration.validation import FoldResult, as_trial, peaks
 from lipwire_host.trials import tally
@@ -17,9 +16,6 @@ STRICTEST_NATS, CERTAINTY_SHARES = 4.45, (0.68, 0.82)
 # a few commands show little of what other words can look like.
 IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 8
 EXAMPLE_QUANTILE = 0.12
-# A model of few examples is sure of sentences that it has got wrong. If over ALARMING_SHARE of the held-out
-# ones that fire are wrong, their lead is raised from USUAL_LEAD, in nats, until BEARABLE_SHARE are.
-USUAL_LEAD, ALARMING_SHARE, BEARABLE_SHARE = 2.5, 0.22, 0.1
 
 
 def strictest_threshold(word_states: int) -> float:
@@ -66,18 +62,3 @@ def choose_threshold(
     ]
     earned = max(2 * tested_share * sum(right) / len(right) - 1, 0) if right else 0
     return round(strictest - earned * max(strictest - level, 0))
-
-
-def choose_lead(model: Model, results: list[FoldResult]) -> int:
-    """`model` has its threshold. Each lead that is tried rules out one more held-out sentence."""
-
-    def wrong_share(lead: int) -> float:
-        wary = model.amended(sure_lead=lead)
-        counts = tally((as_trial(wary, result) for result in results), model.knows)
-        return counts.wrong / max(counts.wrong + counts.right, 1)
-
-    if wrong_share(usual := round(NAT * USUAL_LEAD)) <= ALARMING_SHARE:
-        return usual
-    margins = {one.margin for result in results for one in peaks(model, result)}
-    leads = sorted(margin + 1 for margin in margins if usual <= margin < MAX_COST) or [usual]
-    return next((lead for lead in leads if wrong_share(lead) <= BEARABLE_SHARE), leads[-1])
