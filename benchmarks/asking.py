@@ -36,28 +36,33 @@ def run(bench: Bench) -> None:
 
 
 def asking_table(models: dict[int, Model], tests: list[Recording]) -> None:
-    heading(
-        "trained on", "right at once", "wrong at once", "asked", "then right", "then wrong", "right in all"
-    )
+    columns = "right", "wrong", "asked", "answered right", "answered wrong"
+    heading("trained on", *columns, "right in all", "fired on another word")
     for sentences, model in models.items():
-        count = Counter(event for one in tests for event in conversation(model, one, tests))
-        cells = [count[key] for key in ("right", "wrong", "asked", "answered right", "answered wrong")]
-        row(sentences, *cells, share(count["right"] + count["answered right"], len(tests)))
+        count = Counter[str]()
+        for sentence in tests:
+            count.update(events := list(conversation(model, sentence, tests)))
+            if "asked" in events:
+                mistaken = conversation(model, sentence, tests, places_off=1)
+                count["other"] += sum(event.startswith("answered") for event in mistaken)
+        in_all = share(count["right"] + count["answered right"], len(tests))
+        row(sentences, *(count[column] for column in columns), in_all, count["other"])
 
 
-def conversation(model: Model, sentence: Recording, others: list[Recording]) -> Iterator[str]:
-    """The wearer always answers with the word that was said, even if the question has another one wrong."""
+def conversation(
+    model: Model, sentence: Recording, others: list[Recording], places_off: int = 0
+) -> Iterator[str]:
+    """The wearer always answers, even if the question has another word wrong."""
     said, clip = [label.text for label in sentence.labels], pictures_of(sentence.video)
     recognizer, due = Recognizer(model), deque(rested(clip))
     for frame in stream(due):
         for command in recognizer.push(frame):
-            yield "answered " * bool(command.answered) + (
-                "right" if command.command.split() == said else "wrong"
-            )
+            verdict = "right" if command.command.split() == said else "wrong"
+            yield f"answered {verdict}" if command.answered else verdict
         for question in (one.question for one in recognizer.rejections):
             if question and recognizer.ask(question):
                 yield "asked"
-                word = cut_out(said[question.place], sentence, others)
+                word = cut_out(said[(question.place + places_off) % len(said)], sentence, others)
                 due.clear()
                 due += rested([*fade(clip[-1], word[0]), *word, *fade(word[-1], clip[-1]), clip[-1]], 2)
 

@@ -44,7 +44,10 @@ def model_of(grammar_text):
 
 
 class Script:
-    """A number is so many seconds of rest. "on/off" fits both words alike, and an unknown word fits none."""
+    """A number is so many seconds of rest. "on/off" fits both words alike, and an unknown word fits none.
+
+    A word in capitals is drawn out to twice its length.
+    """
 
     def __init__(self, *steps, grammar=LATHE):
         self.model, self._tick = model_of(grammar), 0
@@ -72,11 +75,9 @@ class Script:
         )
 
     def _frames_of(self, word):
-        words = self.model.commands
-        numbers = [words.index(one) if one in words else len(words) for one in word.split("/")]
-        return [
-            [n * STATES + tick // FRAMES_A_STATE for n in numbers] for tick in range(STATES * FRAMES_A_STATE)
-        ]
+        words, each = self.model.commands, FRAMES_A_STATE * (1 + word.isupper())
+        numbers = [words.index(one) if one in words else len(words) for one in word.lower().split("/")]
+        return [[n * STATES + tick // each for n in numbers] for tick in range(STATES * each)]
 
 
 @cache

@@ -58,7 +58,9 @@ def test_there_is_no_question_unless_the_rest_is_sure(sentence):
     [
         ["spindle/pump"],
         ["off"],
+        ["pump/off"],
         ["mumble"],
+        ["PUMP"],
         ["not pump"],
         ["pump later"],
         ["switch pump"],

@@ -45,18 +45,15 @@ def with_longer_pauses(model: Model) -> Model:
 
 
 def with_one_word(model: Model, choices: Collection[int]) -> Model:
-    """Its phrases are single words. One that is not among the `choices` is a decoy.
-
-    Such a word starts `sure_lead` behind, so a choice must beat it, but needs no lead over it.
-    """
+    """Its phrases are single words. One that is not among the `choices` is a decoy."""
     graph, rest = model.tables.graph, model.first_rest
     entry_cost = int(graph.cost[(graph.source == START) & (graph.word != NO_WORD)].min())
     stored_nodes, stored_arcs = graph.rows()
     nodes, arcs, lasts = [stored_nodes[START]], [(START, START, 0, NO_WORD)], []
     for word, chain in word_chains(graph):
-        shift, handicap = len(nodes) - chain.start, 0 if word in choices else model.manifest.sure_lead
+        shift = len(nodes) - chain.start
         label = word if word in choices or word < NO_WORD else NO_WORD - 1 - word
-        arcs.append((len(nodes), START, entry_cost + handicap, label))
+        arcs.append((len(nodes), START, entry_cost, label))
         entering = stored_arcs[graph.first_arc[chain.start] : graph.first_arc[chain.stop]]
         arcs += [
             (to + shift, at + shift, cost, NO_WORD)

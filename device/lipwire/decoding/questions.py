@@ -12,6 +12,9 @@ from lipwire.decoding.spotter import Spotter
 from lipwire.events import Question
 from lipwire.model import Model
 
+# Words take a little over one. Lips that are only held apart would otherwise pass for a faint word.
+MOST_FRAMES_A_STATE = 3
+
 
 def question_about(model: Model, words: Words, unsure_places: list[int]) -> Question | None:
     """There is one only if the other words are sure, and no answer could be taken for a sentence."""
@@ -67,11 +70,14 @@ class AnswerListener:
                 return Decision(whole, refusal or Verifier(self._needed).refusal(whole))
         return None
 
-    def _as_in_sentence(self, word: Hypothesis) -> Hypothesis:
-        """A short word needs no more evidence alone than it does within a sentence."""
+    def _as_in_sentence(self, word: Hypothesis) -> Hypothesis | None:
+        """A short word needs no more evidence alone than it does within a sentence. It must be as brief."""
         assert word.path
+        nodes = word.path.nodes
+        if len(nodes) > MOST_FRAMES_A_STATE * (nodes[-1] - nodes[0] + 1):
+            return None
         settings = self._model.manifest.acceptance
-        size = int(np.count_nonzero(self._model.tables.graph.weight[np.unique(word.path.nodes)]))
+        size = int(np.count_nonzero(self._model.tables.graph.weight[np.unique(nodes)]))
         slack = settings.short_word_slack * max(settings.part_nodes - size, 0)
         return limited_by_margin(self._model, replace(word, evidence=word.evidence + slack))
 
