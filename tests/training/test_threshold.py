@@ -15,7 +15,7 @@ from lipwire_host.synthetic import write_take
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.calibration.advice import decoy_advice
 from lipwire_host.training.calibration.impostors import without_states
-from lipwire_host.training.calibration.threshold import strictest_threshold
+from lipwire_host.training.calibration.threshold import strictest_threshold, threshold_range
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import train
 from lipwire_host.trials import tally
@@ -51,6 +51,15 @@ def test_a_model_that_was_validated_badly_or_never_keeps_the_strictest_threshold
     for worse in (trained_with(said), trained_with(said, said[1:] + said[:1], said[2:] + said[:2])):
         assert worse.model.manifest.threshold == round(strictest_threshold(worse.model.first_rest))
     assert good.model.manifest.threshold <= round(strictest_threshold(good.model.first_rest))
+
+
+def test_only_a_list_of_long_phrases_with_low_impostors_needs_less_evidence():
+    def highest(impostor_nats, lengths):
+        return threshold_range(4.4 * NAT, impostor_nats * NAT, lengths)[0] / NAT
+
+    assert highest(2, [50] * 8) < 3
+    assert highest(2, [15] * 8) == highest(2, [12, 14, 15, 50, 50, 50, 50, 50]) == 4.4
+    assert highest(np.inf, [50] * 8) == 4.4 > highest(4.4, [50] * 8) > highest(2, [50] * 8)
 
 
 def test_two_commands_that_are_one_word_raise_the_expected_share_of_unknown_words(trained_with, good):

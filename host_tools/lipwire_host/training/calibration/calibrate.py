@@ -24,6 +24,7 @@ from lipwire_host.training.calibration.threshold import (
     example_level,
     impostor_level,
     strictest_threshold,
+    threshold_range,
     unknown_accepted,
 )
 from lipwire_host.training.calibration.validation import as_trial, decode_folds, fit_without
@@ -75,7 +76,11 @@ def fit_and_calibrate(
     tested, muted = [fold.tested for fold in folds], validated.muted()
     as_recorded = decode_folds(validated, models, tested)
     silent = as_recorded if muted is validated else decode_folds(muted, models, tested)
-    level = max(example_level(tried, silent), -math.inf if task.sentences else level)
+    lengths = [len(chain) for chain in fitter.alignment.word_states]
+    strictest, level = (
+        (strictest, -math.inf) if task.sentences else threshold_range(strictest, level, lengths)
+    )
+    level = max(example_level(tried, silent), level)
     tested_share = float(np.mean([count > 1 for count in corpus.counts if count]))
     tried = tried.amended(threshold=choose_threshold(tried, strictest, level, silent, tested_share))
     tried = tried.amended(sure_lead=choose_lead(tried, [] if by_word else silent) if task.sentences else 0)

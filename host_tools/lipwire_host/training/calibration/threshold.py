@@ -11,7 +11,9 @@ from lipwire_host.training.calibration.validation import FoldResult, as_trial, p
 from lipwire_host.trials import tally
 
 # The strictest threshold, in nats, kept between two shares of the most evidence that a model can give.
-STRICTEST_NATS, CERTAINTY_SHARES = 4.45, (0.68, 0.82)
+STRICTEST_NATS, CERTAINTY_SHARES = 4.35, (0.68, 0.82)
+# A long phrase is hard to imitate by chance. From a word's states to a phrase's, it needs this much less.
+WORD_AND_PHRASE_STATES, PHRASE_ALLOWANCE_NATS = (18, 45), 1.8
 # Unknown words lie at this quantile of the impostors, plus IMPOSTOR_MARGIN_NATS / the number of commands:
 # a few commands show little of what other words can look like.
 IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 8
@@ -28,6 +30,17 @@ def impostor_level(impostors: list[int], commands: int) -> float:
     if not impostors:
         return math.inf
     return float(np.quantile(impostors, IMPOSTOR_QUANTILE)) + NAT * IMPOSTOR_MARGIN_NATS / commands
+
+
+def threshold_range(strictest: float, impostors: float, lengths: list[int]) -> tuple[float, float]:
+    """The highest and the lowest threshold for commands of these `lengths`, in states.
+
+    Their length and the level of the `impostors` tell about equally well where unknown words lie.
+    """
+    allowance = np.interp(np.quantile(lengths, 0.25), WORD_AND_PHRASE_STATES, (0, PHRASE_ALLOWANCE_NATS))
+    by_length = strictest - NAT * float(allowance)
+    level = (by_length + impostors) / 2
+    return min(strictest, max(by_length, level)), level
 
 
 def unknown_accepted(model: Model, impostors: list[int]) -> float | None:
