@@ -7,9 +7,11 @@ from PIL import Image
 
 from lipwire import Frame
 from lipwire_host.cli import main
-from lipwire_host.locating.lips import Lips
+from lipwire_host.locating.lips import Lips, _drawn_face
 from lipwire_host.locating.search import MouthFinder
+from lipwire_host.locating.sheets import sheet
 from lipwire_host.locating.stills import stills_of
+from lipwire_host.locating.videos import is_dark
 from lipwire_host.synthetic import talk, write_video
 
 MIDDLE, WIDTH = np.array([100, 46]), 112  # of the drawn mouth
@@ -47,6 +49,23 @@ def test_the_mouth_is_found_however_it_is_framed(finder, pictures, change, scale
 
 def test_no_mouth_is_imagined_in_noise(finder):
     assert finder.find(list(np.random.default_rng(0).integers(0, 256, (6, 60, 100), np.uint8))) is None
+
+
+def test_an_upright_face_with_no_mouth_is_not_called_upside_down(finder, pictures):
+    eyes = (_drawn_face(eyes=True)[:112] * 250).astype(np.uint8)
+    like_lips = [cv2.resize(picture[::-1, ::-1], (192, 96)) for picture in pictures]
+    assert not finder.is_upside_down([np.vstack([above, eyes]) for above in like_lips])
+
+
+def test_a_sensors_noise_is_not_taken_for_light(pictures):
+    noise = np.random.default_rng(0).normal(0, 8, np.shape(pictures))
+    assert is_dark(list(np.clip(18 + noise, 0, 255).astype(np.uint8)))
+    assert not is_dark([picture // 4 for picture in pictures])
+
+
+def test_captions_show_letters_beyond_ascii():
+    tile = Image.new("L", (40, 10))
+    assert len({sheet([(letter, tile)], 1) for letter in "éüжω"}) == 4
 
 
 def test_an_oval_holds_a_mouth_only_on_the_lips(finder, pictures):

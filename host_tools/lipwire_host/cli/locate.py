@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
         )
         print(json.dumps({"file": video, **place}) if args.json else f"{video}  {text}", flush=True)
         if args.picture:
-            tiles.append((Path(video).name + ("" if lips else ": no mouth"), marked(picture, shown)))
+            name = "/".join(Path(video).parts[-2:])  # clips of one name differ by their folder
+            tiles.append((name if lips else f"no mouth: {name}", marked(picture, shown)))
     if args.picture:
         write_atomically(args.picture, sheet(tiles, columns=4))

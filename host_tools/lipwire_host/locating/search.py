@@ -79,8 +79,15 @@ class MouthFinder:
 
     def is_upside_down(self, pictures: Sequence[Bytes]) -> bool:
         """Whether the pictures show a mouth more clearly after half a turn."""
-        upright, turned = self._search(pictures), self._search([picture[::-1, ::-1] for picture in pictures])
-        return bool(turned and turned.doubt <= MAX_DOUBT and not (upright and upright.doubt <= turned.doubt))
+        both_ways = list(pictures), [np.array(picture[::-1, ::-1]) for picture in pictures]
+        faces, turned_faces = (len(self._whole_faces(evenly(way, JUDGED))) for way in both_ways)
+        if faces > turned_faces:  # its mouth is out of view, and once turned, an eye can pass for one
+            return False
+        turned = self._search(both_ways[1])
+        if not turned or turned.doubt > MAX_DOUBT:
+            return False
+        upright = self._search(pictures)
+        return not upright or upright.doubt > turned.doubt
 
     def _near(self, pictures: Sequence[Bytes], guess: Lips) -> Found | None:
         found = self._judge([Sighting(picture, guess) for picture in evenly(pictures, JUDGED)], steps=5)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from lipwire.arrays import Bytes
 from lipwire.errors import SettingError
 from lipwire_host.files import check_writable
 from lipwire_host.locating.lips import Lips
+from lipwire_host.resources import font_file
 
 MARKED_SIZE, CAPTION_HEIGHT, GAP = (320, 240), 18, 4
 OVAL_HEIGHT = 0.5  # as a share of the mouth's width
@@ -40,10 +41,11 @@ def sheet(tiles: Sequence[tuple[str, Image.Image]], columns: int) -> bytes:
     width = max(tile.width for _, tile in tiles) + GAP
     height = max(tile.height for _, tile in tiles) + CAPTION_HEIGHT + GAP
     page = Image.new("RGB", (width * min(columns, len(tiles)), height * -(-len(tiles) // columns)), "white")
+    font = ImageFont.truetype(font_file(), CAPTION_HEIGHT - 6)
     for number, (caption, tile) in enumerate(tiles):
         cell = Image.new("RGB", (width - GAP, height), "white")
         cell.paste(tile)
-        ImageDraw.Draw(cell).text((2, tile.height + 2), caption, "black", font_size=CAPTION_HEIGHT - 6)
+        ImageDraw.Draw(cell).text((2, tile.height + 2), caption, "black", font)
         page.paste(cell, (number % columns * width, number // columns * height))
     page.save(content := io.BytesIO(), "PNG")
     return content.getvalue()

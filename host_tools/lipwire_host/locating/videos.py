@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes
@@ -13,6 +14,10 @@ from lipwire_host.locating.search import MouthFinder
 from lipwire_host.locating.stills import stills_of
 
 DARK_LEVEL = 32  # nearly all of a picture is below this grey level if it is too dark; video's black is 16
+LIGHT_GRID = (
+    32,
+    24,
+)  # brightness is averaged over so many cells, so that a sensor's noise is not taken for light
 
 
 class Located(NamedTuple):
@@ -33,7 +38,8 @@ def locate(video: Path | str, finder: MouthFinder) -> Located:
 
 
 def is_dark(pictures: Sequence[Bytes]) -> bool:
-    return bool(np.percentile(pictures, 99) < DARK_LEVEL)
+    cells = [cv2.resize(picture, LIGHT_GRID, interpolation=cv2.INTER_AREA) for picture in pictures]
+    return bool(np.percentile(cells, 99) < DARK_LEVEL)
 
 
 def why_no_mouth(pictures: Sequence[Bytes], finder: MouthFinder) -> str:
@@ -41,5 +47,5 @@ def why_no_mouth(pictures: Sequence[Bytes], finder: MouthFinder) -> str:
     if is_dark(pictures):
         return "The picture is too dark. Light the mouth from the front."
     if finder.is_upside_down(pictures):
-        return "The picture is upside down. Turn the camera, or the video."
-    return "Aim the camera at the lips, with both corners in view and nothing in front of them."
+        return "The picture seems to be upside down or on its side. Turn the camera, or the video."
+    return "Aim the camera at the lips and keep it level, with both corners in view and nothing in front."

@@ -2,10 +2,8 @@
 
 from collections import deque
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -13,6 +11,7 @@ from lipwire.arrays import Bytes, Doubles
 from lipwire.events import Command, Frame, Reason
 from lipwire.model.manifest import Geometry
 from lipwire_host.methods.window import by_index
+from lipwire_host.resources import font_file
 from lipwire_host.show.sketches import BLUE, GREEN, WHITE, Colour, Line, Sketch, corners
 
 WIDTH, HEIGHT = 960, 600
@@ -20,7 +19,6 @@ PANEL, PANEL_TOP = (480, 320), 30
 CURVES_LEFT, CURVES_TOP, CURVES_BOTTOM = 150, 356, 562
 HISTORY_SECONDS = 4.0
 BACKGROUND, DIM, AMBER = (22, 24, 28), (170, 175, 185), (255, 170, 60)
-FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 SUBPIXEL_BITS = 4
 
 
@@ -129,7 +127,7 @@ def _line(image: Bytes, points: Doubles, colour: Colour, closed: bool = False, t
 
 @lru_cache(maxsize=64)
 def _lettering(text: str, size: int) -> Doubles:
-    font = ImageFont.truetype(FONT, size)
+    font = ImageFont.truetype(font_file(), size)
     mask = Image.new("L", (min(round(font.getlength(text)) + 1, WIDTH), size * 3 // 2))
     ImageDraw.Draw(mask).text((0, 0), text, 255, font)
     return np.asarray(np.asarray(mask)[..., None] / 255, np.float64)
