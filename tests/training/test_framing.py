@@ -1,5 +1,6 @@
 """Where training looks, and what the tracker then follows."""
 
+import io
 from dataclasses import replace
 
 import cv2
@@ -96,5 +97,10 @@ def test_the_crops_show_the_mouth_opening(model, tmp_path):
     opened, _ = example_crops(model, recording, recording.labels, count=9)
     dark = (opened < 60).mean((1, 2))
     assert dark[1:4].max() > 1.5 * dark[3:6].min()  # the "o" and the "p" of "open"
-    (tmp_path / "crops.png").write_bytes(crop_sheet(model, [recording]))
-    assert Image.open(tmp_path / "crops.png").width > 12 * opened.shape[2]
+
+
+def test_the_sheet_of_crops_shows_only_what_was_learnt(model, demo_folder, demo_take):
+    learnt, unused = find_recordings([demo_folder / "enrolment/take1.mp4"]), find_recordings([demo_take])
+    sheet = crop_sheet(model, learnt)
+    assert Image.open(io.BytesIO(sheet)).width > 12 * model.manifest.front_end.crop.width
+    assert crop_sheet(model, learnt + unused) == sheet

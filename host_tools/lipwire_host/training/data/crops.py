@@ -20,6 +20,7 @@ from lipwire_host.locating.search import evenly
 from lipwire_host.locating.sheets import sheet
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.labels import Label
+from lipwire_host.training.cache import video_digest
 from lipwire_host.training.data.framing import Framing
 from lipwire_host.training.parallel import parallel_map
 
@@ -49,8 +50,9 @@ def example_crops(model: Model, recording: Recording, labels: Sequence[Label], c
 
 
 def crop_sheet(model: Model, recordings: Sequence[Recording]) -> bytes:
-    """A PNG file with a row of crops for each of a few examples."""
-    spoken = [one for one in recordings if one.has_words]
+    """A PNG file with a row of crops for each of a few examples. Videos that were left out are not shown."""
+    learnt = set(model.manifest.training.videos if model.manifest.training else ())
+    spoken = [one for one in recordings if one.has_words and video_digest(one.video) in learnt]
     takes = [one for one in spoken if not one.is_clip]
     chosen = evenly(takes, SHEET_TAKES) + evenly([one for one in spoken if one.is_clip], SHEET_EXAMPLES)
     rows = parallel_map(partial(_rows, model, max(SHEET_EXAMPLES // len(chosen), 1)), chosen)
