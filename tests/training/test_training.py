@@ -9,6 +9,7 @@ import pytest
 from lipwire import ClipRecognizer, Recognizer
 from lipwire.errors import LipwireError
 from lipwire_host.export import save_model
+from lipwire_host.language.jsgf import compile_text
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
 from lipwire_host.remote.release import build_release
@@ -124,8 +125,11 @@ def test_look_alikes_and_mislabelled_examples_are_named(tmp_path):
     )
     trained = trained_on(tmp_path)
     assert trained.model.look_alikes == (("bat", "pat"),)
-    pair, *suspects = advice(trained.model.look_alikes, trained.suspects)
-    assert "longer phrase" in pair
+    pair, *suspects = advice(trained.model, trained.suspects)
+    assert 'longer phrase, such as "bat please"' in pair
+    grammar = compile_text("public <s> = (pat | bat) open;").grammar
+    (pair,) = advice(trained.model.amended(grammar=grammar), [])
+    assert "longer word in the grammar" in pair and "please" not in pair
     assert [("2.mp4" in line, "swapped" in line) for line in suspects] == [(True, True)] * 2
     assert 'labelled "open" but looks like "faster"' in "".join(suspects)
 

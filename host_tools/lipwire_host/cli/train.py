@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from lipwire_host.recordings.find import find_recordings
     from lipwire_host.recordings.leftovers import Remarks
     from lipwire_host.summary import command_counts, command_figures, summary
+    from lipwire_host.training.calibration.advice import stray_advice
     from lipwire_host.training.data.crops import crop_sheet
     from lipwire_host.training.findings import findings
     from lipwire_host.training.train import train
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
         *summary(trained.model, args.output),
         command_counts(trained.model),
         *command_figures(trained.tried, counts),
+        *stray_advice(counts),
         *(
             []
             if args.no_crops

@@ -12,6 +12,6 @@ def findings(trained: Trained) -> list[str]:
         *([f"Decoys, since the grammar lacks them: {', '.join(decoys)}"] if decoys else []),
         *(f"Left out: {why}" for why in trained.left_out),
         *copy_notes(trained.copies).values(),
-        *advice(trained.model.look_alikes, trained.suspects),
+        *advice(trained.model, trained.suspects),
         *decoy_advice(trained.lost_to_decoys, len(tested)),
     ]

@@ -6,8 +6,12 @@ from itertools import combinations, zip_longest
 
 import numpy as np
 
+from lipwire.errors import NoMouthError
+from lipwire.model import Model
 from lipwire.names import name_key
 from lipwire_host.language.automaton import word_graph
+from lipwire_host.locating.search import MouthFinder
+from lipwire_host.locating.videos import locate
 from lipwire_host.training.acoustic.fit import Fitted, Fitter
 from lipwire_host.training.graph.grammar import paths_of
 from lipwire_host.trials import Outcome, Tally
@@ -19,6 +23,7 @@ SURE = 0.5
 FEWEST_WITNESSES, TOLD_APART_SHARE = 2, 0.8
 LONG_SENTENCE_WORDS = 5
 MOST_LISTED = 20
+FEWEST_WORDLESS = 3  # examples of one take, before its mouth is sought again
 FEWEST_LOST, LOST_SHARE = 2, 0.05  # of one command's examples, or of all, before decoys are blamed
 
 
@@ -98,22 +103,52 @@ def suspects(tally: Tally, alike: tuple[tuple[str, str], ...]) -> list[Outcome]:
     return list(filter(is_suspect, tally.known))
 
 
+def refuse_hidden_mouths(tally: Tally) -> None:
+    """The tracker can hold on to the edge of what covers a mouth, so such a take gets as far as this.
+
+    The face networks miss some real mouths. They count only against a take that mostly looks like no word,
+    and only if they see the mouth in the best one.
+    """
+    tested = Counter(outcome.video for outcome in tally.known)
+    wordless = Counter(outcome.video for outcome in tally.known if outcome.nearest is None)
+    understood = Counter(outcome.video for outcome in tally.known if outcome.is_own(outcome.nearest))
+    doubtful = [
+        video for video, count in wordless.items() if count >= max(FEWEST_WORDLESS, tested[video] / 2)
+    ]
+    if not doubtful or not understood:
+        return
+    finder = MouthFinder()
+    if not locate(understood.most_common(1)[0][0], finder).lips:
+        return
+    for video in doubtful:
+        if problem := locate(video, finder).problem:
+            raise NoMouthError(f"No mouth is seen in {video}. Remove it, or record it again. {problem}")
+
+
 def _differ_in_one_word(first: str, second: str) -> bool:
     """In a long sentence, that is far more often a slip of the model's than of the label's."""
     pairs = list(zip_longest(first.split(), second.split()))
     return len(pairs) >= LONG_SENTENCE_WORDS and sum(a != b for a, b in pairs) == 1
 
 
-def advice(pairs: tuple[tuple[str, str], ...], doubtful: list[Outcome]) -> list[str]:
-    lines = [
-        f'"{first}" and "{second}" look alike on the lips. Make one a longer phrase, such as '
-        f'"{first} please": sounds that close or round the lips (p, b, m, f, w, oo) show best.'
-        for first, second in pairs
-    ]
+def advice(model: Model, doubtful: list[Outcome]) -> list[str]:
+    lines = [_look_alike_advice(model, first, second) for first, second in model.look_alikes]
     lines += [f"{outcome.where} {mislabelling(outcome, doubtful)}" for outcome in doubtful[:MOST_LISTED]]
     if len(doubtful) > MOST_LISTED:
         lines.append(f"{len(doubtful) - MOST_LISTED} more examples look doubtful.")
     return lines
+
+
+def _look_alike_advice(model: Model, first: str, second: str) -> str:
+    cure = (
+        "Replace one with a longer word in the grammar"
+        if model.grammar
+        else f'Make one a longer phrase, such as "{first} please"'
+    )
+    return (
+        f'"{first}" and "{second}" look alike on the lips. {cure}: '
+        "sounds that close or round the lips (p, b, m, f, w, oo) show best."
+    )
 
 
 def decoy_advice(lost: Mapping[str, int], tested: int) -> list[str]:
@@ -128,10 +163,17 @@ def decoy_advice(lost: Mapping[str, int], tested: int) -> list[str]:
     ]
 
 
+def stray_advice(tally: Tally) -> list[str]:
+    """These count as wrong, but against no command's examples."""
+    counts = Counter(command.command for _, command in tally.strays)
+    named = ", ".join(f'"{name}" ({count})' for name, count in counts.most_common(MOST_LISTED))
+    return [f"Also wrong, since they fired at rest, on a decoy or a second time: {named}."] if named else []
+
+
 def mislabelling(outcome: Outcome, doubtful: list[Outcome]) -> str:
     """The rest of a sentence about one of the `doubtful` examples."""
     if outcome.nearest is None:
-        return f'is labelled "{outcome.label.text}" but looks like no word. Check it.'
+        return f'is labelled "{outcome.label.text}" but looks like no word. Check the label and the picture.'
     swapped = any(other.is_own(outcome.nearest) and outcome.is_own(other.nearest) for other in doubtful)
     cause = "The two labels seem to be swapped. Check both." if swapped else "Check it."
     return f'is labelled "{outcome.label.text}" but looks like "{outcome.nearest.command}". {cause}'

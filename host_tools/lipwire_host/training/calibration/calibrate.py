@@ -14,7 +14,7 @@ from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import is_decoy
 from lipwire_host.training.acoustic.fit import Fitted, Fitter
 from lipwire_host.training.cache import video_digest
-from lipwire_host.training.calibration.advice import look_alikes, suspects
+from lipwire_host.training.calibration.advice import look_alikes, refuse_hidden_mouths, suspects
 from lipwire_host.training.calibration.folds import Copies, Fold, without_copies
 from lipwire_host.training.calibration.held_out import held_out_record
 from lipwire_host.training.calibration.impostors import impostor_evidence, without_states
@@ -86,6 +86,7 @@ def fit_and_calibrate(
     tried = tried.amended(sure_lead=choose_lead(tried, [] if by_word else silent) if task.sentences else 0)
     trials = [as_trial(tried, stretch) for stretch in as_recorded]
     counts = tally(trials, tried.knows)
+    refuse_hidden_mouths(counts)
 
     figures = {"right": counts.right, "wrong": counts.wrong, "nearest_right": counts.nearest_right}
     validation = Validation(folds=len(folds), examples=len(counts.known), **figures) if counts.known else None
