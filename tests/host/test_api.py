@@ -1,7 +1,6 @@
 """The examples of docs/python.md, and what the Python API says to bad arguments."""
 
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 import lipwire
 from lipwire import ClipRecognizer, Frame, GatedRecognizer, LipwireError, Recognizer
 from lipwire_host import api
-from lipwire_host.synthetic import HEIGHT, WIDTH, talk
+from lipwire_host.synthetic import HEIGHT, WIDTH, talk, write_take
 from lipwire_host.training.recipe import recipe_for
 
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
@@ -29,15 +28,15 @@ def test_the_gates_example(demo_folder, monkeypatch, capsys):
     assert printed_by(GATE, demo_folder, monkeypatch, capsys) == [*done, "switch everything off"]
 
 
-def test_the_training_example(demo_folder, tmp_path, monkeypatch, capsys):
+def test_the_training_example(tmp_path, monkeypatch, capsys):
     quick = {"augmented_frames": 0, "folds": 2, "network_steps": 100, "hidden_units": 64}
     monkeypatch.setattr(api, "recipe_for", lambda *method, **choices: recipe_for(*method, **choices, **quick))
     (tmp_path / "enrolment").mkdir()
-    for file in demo_folder.glob("enrolment/take[12].*"):
-        shutil.copy(file, tmp_path / "enrolment")
+    for seed in range(2):
+        write_take(tmp_path / f"enrolment/{seed}.mp4", ["stop", "faster"], seed)
     (tmp_path / "enrolment/notes.md").touch()
     figures, remark, *_ = printed_by(TRAINING, tmp_path, monkeypatch, capsys)
-    assert "of 12 held-out" in figures and "notes.md: not used" in remark
+    assert "of 4 held-out" in figures and "notes.md: not used" in remark
     model = lipwire.load_model(tmp_path / "commands.lipwire")
     assert ClipRecognizer(model).recognize(talk(["faster"], seed=9)[0]).command == "faster"
 

@@ -1,6 +1,7 @@
 import math
 import shutil
 import subprocess
+from functools import cache
 
 import pytest
 
@@ -11,6 +12,7 @@ from lipwire_host.recordings.labels import Label
 from lipwire_host.synthetic import write_take
 
 WORDS = ["stop", "faster", "stop", "yes"]
+sketched = cache(sketch_of)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,7 @@ def converted(take, target, options):
 
 
 def copies_among(recordings):
-    return find_copies(recordings, [sketch_of(recording.video) for recording in recordings])
+    return find_copies(recordings, [sketched(recording.video) for recording in recordings])
 
 
 def test_repeats_of_a_word_are_no_copies(takes):
@@ -59,10 +61,16 @@ def test_the_same_video_with_other_words_labelled_is_no_copy(takes, tmp_path):
     assert without_copies([first, second], found) == [first, second]
 
 
+def test_short_neighbouring_words_are_no_copies_of_each_other(takes):
+    start = takes[0].labels[1].start
+    words = tuple(Label(start + 0.08 * n, start + 0.08 * (n + 1), str(n)) for n in range(6))
+    assert copies_among([Recording(takes[0].video, words)]) == {}
+
+
 def test_many_copies_need_few_comparisons(takes, tmp_path, monkeypatch):
     compare, compared = copies._difference, []
     monkeypatch.setattr(copies, "_difference", lambda *pair: compared.append(1) or compare(*pair))
     many = [Recording(tmp_path / f"{number}.mp4", takes[number % 4].labels) for number in range(100)]
-    found = find_copies(many, [sketch_of(take.video) for take in takes] * 25)
+    found = find_copies(many, [sketched(take.video) for take in takes] * 25)
     assert without_copies(many, found) == many[:4]
     assert len(compared) <= 3 * len(many) * len(WORDS)

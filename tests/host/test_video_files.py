@@ -47,6 +47,11 @@ def clip(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def syllable(clip):
+    return ffmpeg(clip, f"-ss 1 -frames:v 15 {H264}", clip.with_name("syllable.mp4"))
+
+
+@pytest.fixture(scope="module")
 def kinds(clip):
     return {name: ffmpeg(clip, options, clip.with_name(name)) for name, options in KINDS.items()}
 
@@ -136,12 +141,12 @@ def test_the_size_may_change_in_mid_word(model, clip, tmp_path):
         ("stills.bin", "-f image2pipe -c:v pgm"),
     ],
 )
-def test_the_advice_for_a_raw_stream_gives_its_frames_their_times(clip, tmp_path, name, options):
+def test_the_advice_for_a_raw_stream_gives_its_frames_their_times(syllable, tmp_path, name, options):
     with pytest.raises(VideoError, match="no timestamps") as refusal:
-        list(read_video(ffmpeg(clip, options, tmp_path / name)))
+        list(read_video(ffmpeg(syllable, options, tmp_path / name)))
     advice = shlex.split(str(refusal.value).partition("some: ")[2].replace("FRAMES_A_SECOND", "30"))
     subprocess.run(advice, check=True, capture_output=True)
-    for timed, clean in zip(read_video(advice[-1]), read_video(clip), strict=True):
+    for timed, clean in zip(read_video(advice[-1]), read_video(syllable), strict=True):
         assert timed.seconds == pytest.approx(clean.seconds, abs=0.001)
         assert np.corrcoef(timed.luma.ravel(), clean.luma.ravel())[0, 1] > 0.98
 
