@@ -68,7 +68,7 @@ def size_model(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
     values: dict[str, object] = {**RUNNING_SPEECH} if running else {}
     if not (recipe.grammar or recipe.lexicon or recipe.audio or recipe.front_end.on_host):
         values |= QUICK_FOLDS
-    if not recipe.grammar and recipe.front_end.adaptation:
+    if not (recipe.grammar or recipe.lexicon) and recipe.front_end.adaptation:
         # The fewer the examples, the less they show of how the resting mouth varies.
         values["mean_noise"] = 2 / (1 + len(spans) / len({span.label.text for span in spans}))
     if running and recipe.streams == Recipe().streams:
