@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lipwire import Frame, Picture, Recognizer
+from lipwire.frontend.check import PictureCheck, measure
 from lipwire_host.synthetic import talk
 
 FLAWS = {
@@ -75,6 +76,18 @@ def test_a_lamp_switched_on_at_rest_is_not_reported(recognizer):
     frames = talk([""] * 4, seed=52)[0]
     dimmer = [replace(frame, luma=(frame.luma * 0.7).astype(np.uint8)) for frame in frames[:40]]
     assert play(recognizer, [*dimmer, *frames[40:]]) == []
+
+
+def test_a_match_that_stays_poor_is_a_lost_mouth_and_a_short_dip_is_not(model):
+    picture = spoken("faster", 51)[0][0].luma
+    brightness, sharpness = measure(picture, model.manifest.enrolment.sharpness_lag)
+    enrolment = model.manifest.enrolment.model_copy(update={"brightness": brightness, "sharpness": sharpness})
+    check, states = PictureCheck(enrolment, 0), []
+    for tick, match in enumerate([0.9] * 15 + [0.55] * 30 + [0.9] * 15 + [0.55] * 60):
+        check.saw(picture, tick / 30)
+        check.matched(match, tick / 30)
+        states.append(check.state)
+    assert set(states[15:100]) == {Picture.OK} and states[-1] is Picture.MOUTH_LOST
 
 
 def test_a_white_picture_is_named(recognizer):

@@ -19,6 +19,8 @@ WHITE_LEVEL = 225  # a mean grey level above this, and above the enrolment's, is
 LIGHT_JUMP = 1.25  # a larger change of brightness from one frame to the next is a flash or a shadow
 MISSED_FRAME_PERIODS = 1.5  # a longer gap has lost a frame
 LOST_MATCH = 0.5
+# A wide-open mouth matches as poorly as the edge of a cover, but not for long. GOOD_MATCH is for new models.
+GOOD_MATCH, POOR_MATCH_SECONDS = 0.62, 1.5
 SMOOTHING = 0.25
 SHARPNESS_LAG = 2  # see `measure`; for new models
 
@@ -33,7 +35,7 @@ class PictureCheck:
         self._enrolment = enrolment
         self._seconds, self._period = seconds, 0.0
         self._match = self._sharpness = 1.0
-        self._upside_down = False
+        self._upside_down, self._good_match_seconds = False, seconds
         self._fault_seconds = self.bad_until = seconds
         self.state = Picture.SETTLING
         self._brightness, self._steady_seconds = 0.0, seconds  # of the last picture before a jump
@@ -86,6 +88,8 @@ class PictureCheck:
             self._report(exposure, seconds)
             return False
         self._sharpness += (sharpness / max(self._enrolment.sharpness, 1e-9) - self._sharpness) * SMOOTHING
+        if self._match >= self._enrolment.good_match:
+            self._good_match_seconds = seconds
         fault = None
         if gap > FAULT_GAP_SECONDS or self._period > SLOWEST_PERIOD_SECONDS * 1.1:
             fault = Picture.TOO_SLOW
@@ -93,7 +97,7 @@ class PictureCheck:
             fault = exposure
         elif self._upside_down:
             fault = Picture.UPSIDE_DOWN
-        elif self._match < LOST_MATCH:
+        elif self._match < LOST_MATCH or seconds - self._good_match_seconds > POOR_MATCH_SECONDS:
             fault = Picture.MOUTH_LOST
         elif self._sharpness < BLURRED_SHARE:
             fault = Picture.BLURRED

@@ -122,6 +122,7 @@ class Enrolment(Section):
     sharpness: float
     sharpness_lag: int = Field(default=0, ge=0, le=8)  # that it was measured with, in pixels
     appearance_spread: float = Field(gt=0)
+    good_match: float = Field(default=0, ge=0, le=1)  # of the tracker, which a mouth reaches now and then
 
 
 class Validation(Section):

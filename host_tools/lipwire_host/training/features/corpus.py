@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Flags, Floats, Int8s, Int16s, Int32s, Int64s
-from lipwire.frontend.check import SHARPNESS_LAG
+from lipwire.frontend.check import GOOD_MATCH, SHARPNESS_LAG
 from lipwire.frontend.novelty import Novelty
 from lipwire.frontend.projection import Projector, RunningMean
 from lipwire.model.manifest import Enrolment, Features, Stream
@@ -92,7 +92,11 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     ).tolist()
     spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, settings.novelty_columns].var(0).sum()), 1)
     enrolment = Enrolment(
-        brightness=brightness, sharpness=sharpness, sharpness_lag=SHARPNESS_LAG, appearance_spread=spread
+        brightness=brightness,
+        sharpness=sharpness,
+        sharpness_lag=SHARPNESS_LAG,
+        appearance_spread=spread,
+        good_match=GOOD_MATCH,
     )
 
     offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
