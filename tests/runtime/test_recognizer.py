@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -220,6 +221,7 @@ def test_memory_does_not_grow_with_the_stream(model, word):
     tracemalloc.start()
     for turn in range(30):
         hear(recognizer, later(word[0], turn * len(word[0]) / 30))
+        sys._clear_type_cache()  # it keeps up to 4096 of the names that numba looks up
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert min(sizes[-5:]) - max(sizes[10:15]) < 10_000  # other tests' threads allocate for moments too
