@@ -27,7 +27,7 @@ from lipwire_host.training.calibration.threshold import (
     threshold_range,
     unknown_accepted,
 )
-from lipwire_host.training.calibration.validation import as_trial, decode_folds, fit_without
+from lipwire_host.training.calibration.validation import FoldResult, as_trial, decode_folds, fit_without
 from lipwire_host.training.parallel import run_all
 from lipwire_host.training.strategies import task_of
 from lipwire_host.trials import Outcome, Tally, Trial, tally
@@ -66,23 +66,15 @@ def fit_and_calibrate(
     tried = fitted.model.amended(grammar=None) if by_word else fitted.model
 
     # Where unknown words lie far below the strictest threshold, one part of a phrase may be so much weaker.
-    strictest = strictest_threshold(fitter.alignment.first_rest)
     level, settings = impostor_level(impostors, len(tried.commands)), tried.manifest.acceptance
-    settings = settings.model_copy(
-        update={"part_slack": settings.part_slack + round(max(strictest - level, 0))}
-    )
+    room = round(max(strictest_threshold(fitter.alignment.first_rest) - level, 0))
+    settings = settings.model_copy(update={"part_slack": settings.part_slack + room})
     tried, *models = (model.amended(acceptance=settings) for model in (tried, *models))
 
     tested, muted = [fold.tested for fold in folds], validated.muted()
     as_recorded = decode_folds(validated, models, tested)
     silent = as_recorded if muted is validated else decode_folds(muted, models, tested)
-    lengths = [len(chain) for chain in fitter.alignment.word_states]
-    strictest, level = (
-        (strictest, -math.inf) if task.sentences else threshold_range(strictest, level, lengths)
-    )
-    level = max(example_level(tried, silent), level)
-    tested_share = float(np.mean([count > 1 for count in corpus.counts if count]))
-    tried = tried.amended(threshold=choose_threshold(tried, strictest, level, silent, tested_share))
+    tried = tried.amended(threshold=_threshold(fitter, tried, level, silent))
     tried = tried.amended(sure_lead=choose_lead(tried, [] if by_word else silent) if task.sentences else 0)
     trials = [as_trial(tried, stretch) for stretch in as_recorded]
     counts = tally(trials, tried.knows)
@@ -100,6 +92,14 @@ def fit_and_calibrate(
     decoy_words = corpus.vocabulary.others if task.sentences else ()
     lost = {} if task.sentences else _lost_to_decoys(fitter, tried, models, tested, counts)
     return Trained(model, trials, suspects(counts, alike), fitted, (), decoy_words, by_word, copies, lost)
+
+
+def _threshold(fitter: Fitter, model: Model, impostors: float, results: list[FoldResult]) -> int:
+    highest, lowest = strictest_threshold(fitter.alignment.first_rest), -math.inf
+    if not task_of(fitter.recipe).sentences:
+        highest, lowest = threshold_range(highest, impostors, list(map(len, fitter.alignment.word_states)))
+    tested_share = float(np.mean([count > 1 for count in fitter.corpus.counts if count]))
+    return choose_threshold(model, highest, max(example_level(model, results), lowest), results, tested_share)
 
 
 def _fit_with_impostors(fitter: Fitter) -> tuple[Fitted, list[int]]:
