@@ -114,3 +114,12 @@ def test_the_advice_fits_what_is_missing(tmp_path, monkeypatch, name, code, advi
         (tmp_path / f"{name}.py").write_text(code)
     with pytest.raises(SettingError, match=advice):
         make_plugin(Plugin(factory=f"{name}:Valve"), tmp_path)
+
+
+def test_only_an_output_that_a_stop_would_end_keeps_a_flash_out(device, monkeypatch):
+    status = {"pins_on": ["coil 2", "coil 1"], "stoppable": ["coil 1"]}
+    monkeypatch.setattr(units, "status", lambda: status)
+    with pytest.raises(DeviceError, match="Coil 1 is on"):
+        flash([])
+    status |= {"pins_on": ["coil 2"], "stoppable": []}
+    assert "Making it the current release" in flash([])
