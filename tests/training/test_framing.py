@@ -10,7 +10,9 @@ from PIL import Image
 
 from lipwire.errors import NoMouthError
 from lipwire.frontend.tracker import UPSIDE_DOWN_MATCH, MouthTracker
+from lipwire.model.settings import TrackerSettings
 from lipwire_host.cli import main
+from lipwire_host.locating.lips import Lips, Sighting
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import write_labels
 from lipwire_host.synthetic import talk, write_video
@@ -18,6 +20,7 @@ from lipwire_host.training.cache import Cache
 from lipwire_host.training.data.crops import crop_sheet, example_crops
 from lipwire_host.training.data.framing import find_framing
 from lipwire_host.training.data.locate import Mouth
+from lipwire_host.training.data.templates import learn_templates
 from lipwire_host.training.recipe import Recipe
 
 LIP_LINE = 43  # its row in a drawn frame
@@ -104,3 +107,15 @@ def test_the_sheet_of_crops_shows_only_what_was_learnt(model, demo_folder, demo_
     sheet = crop_sheet(model, learnt)
     assert Image.open(io.BytesIO(sheet)).width > 12 * model.manifest.front_end.crop.width
     assert crop_sheet(model, learnt + unused) == sheet
+
+
+def test_nostrils_that_the_tracker_slipped_to_become_no_template():
+    lips, nostrils = np.full((2, 160, 200), 170, np.uint8)
+    cv2.ellipse(lips, (100, 100), (34, 4), 0, 0, 360, 40, -1)
+    for x in (84, 116):
+        cv2.ellipse(nostrils, (x, 55), (9, 5), 0, 0, 360, 40, -1)
+    random = np.random.default_rng(0)
+    footage = np.array([*[lips] * 60, *[nostrils] * 30]) + random.integers(0, 4, (90, 160, 200), np.uint8)
+    templates = learn_templates([footage], [Sighting(lips, Lips(100, 100, 72))], TrackerSettings(), random)
+    shapes = templates[:-1].reshape(len(templates) - 1, -1)
+    assert np.corrcoef(shapes).min() > 0.9

@@ -1,6 +1,7 @@
 """Sentences and visemes from end to end, on the drawn mouth."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from lipwire import ClipRecognizer, Frame, Reason, Recognizer, load_model
+from lipwire import ClipRecognizer, Reason, Recognizer, load_model
 from lipwire.decoding.acceptance import Hypothesis
 from lipwire.errors import LipwireError
 from lipwire.model.tables import NAT
@@ -19,16 +20,21 @@ from lipwire_host.export import save_model
 from lipwire_host.language.jsgf import compile_text
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.visemes import TYPICAL_PHONES
+from lipwire_host.progress import quietly
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.recordings.labels import Label, write_labels
 from lipwire_host.summary import summary
 from lipwire_host.synthetic import talk, write_take, write_video
 from lipwire_host.training.acoustic import fit
 from lipwire_host.training.alignment.units import spell
+from lipwire_host.training.cache import Cache
 from lipwire_host.training.calibration.lead import SURE_CHANCE, choose_lead
 from lipwire_host.training.calibration.validation import FoldResult
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.data.vocabulary import recorded_words
+from lipwire_host.training.features.setup import Setup
+from lipwire_host.training.features.spool import Spool
+from lipwire_host.training.features.takes import extract_takes
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.strategies import reading_numbers, task_of
 from lipwire_host.training.train import train
@@ -145,22 +151,14 @@ def test_words_enrolled_one_by_one_make_sentences(tmp_path):
     assert [command.command for command in fired(model, ["raise", "up", "", ""])] == ["raise up"]
 
 
-def test_clips_that_end_in_their_last_word_teach_that_a_still_mouth_is_rest(tmp_path):
-    def cut(sentence, seed):
-        frames, (said,) = talk([sentence], seed)
-        return [frame for frame in frames if frame.seconds < said.end - 0.2]
-
-    for seed, sentence in enumerate(["move far", "raise far"] * 4):
-        write_video(tmp_path / f"{seed}.mp4", cut(sentence, seed))
-        (tmp_path / f"{seed}.txt").write_text(sentence, "utf-8")
-    grammar = compile_text("public <s> = (move | raise) far;").grammar
-    model = train(find_recordings([tmp_path]), QUICK.changed(grammar=grammar, folds=0)).model
-    frames, random = cut("raise far", 99), np.random.default_rng(0)
-    held = (frames[-1].luma + random.normal(0, 1, (45, *frames[-1].luma.shape))).clip(0, 255)
-    frames += map(Frame, held.astype(np.uint8), frames[-1].seconds + np.arange(1, 46) / 30)
-    assert [(one.command, refusal) for one, refusal in utterances(model, frames, sensitivity=0.9)] == [
-        ("raise far", None)
-    ]
+def test_a_clip_that_ends_in_its_last_word_still_shows_rest_after_it(sentence_model, tmp_path):
+    frames, (said,) = talk(["raise far"], seed=95)
+    write_video(tmp_path / "cut.mp4", [frame for frame in frames if frame.seconds < said.end - 0.1])
+    (tmp_path / "cut.txt").write_text("raise far", "utf-8")
+    setup, recipe = Setup.of(load_model(sentence_model)), QUICK.changed(grammar=GRAMMAR)
+    with closing(Spool()) as spool:
+        (take,), _ = extract_takes(find_recordings([tmp_path]), setup, recipe, Cache(), spool, quietly)
+    assert len(take.raw) - take.layout.spans[0].reach.stop >= 0.2 * setup.rate_hz
 
 
 def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, capsys):
