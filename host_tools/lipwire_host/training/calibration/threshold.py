@@ -16,7 +16,7 @@ STRICTEST_NATS, CERTAINTY_SHARES = 4.35, (0.68, 0.82)
 WORD_AND_PHRASE_STATES, PHRASE_ALLOWANCE_NATS = (18, 45), 1.8
 # Unknown words lie at this quantile of the impostors, plus IMPOSTOR_MARGIN_NATS / the number of commands:
 # a few commands show little of what other words can look like.
-IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 6
+IMPOSTOR_QUANTILE, IMPOSTOR_MARGIN_NATS = 0.9, 7
 EXAMPLE_QUANTILE = 0.12
 
 
