@@ -33,15 +33,17 @@ class Shelf:
             self._last = stamps, found
         return list(found)
 
-    def _stamps(self) -> dict[str, tuple[int, int, int]] | None:
-        """None where they might miss a change: in a subfolder, or within one tick of a file's clock."""
+    def _stamps(self) -> dict[str, tuple[int, int, int, bytes]] | None:
+        """None if there is a subfolder. Within one tick of a file's clock, only its text shows a change."""
         stamps, settled_ns = {}, time.time_ns() - COARSEST_CLOCK_NS
         with suppress(OSError), os.scandir(self.folder) as entries:
             for entry in entries:
                 status = entry.stat()
-                if entry.is_dir() or status.st_mtime_ns > settled_ns:
+                if entry.is_dir():
                     return None
-                stamps[entry.name] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                is_new = status.st_mtime_ns > settled_ns and Path(entry).suffix.lower() not in VIDEO_SUFFIXES
+                text = Path(entry).read_bytes() if is_new else b""
+                stamps[entry.name] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, text
             return stamps
         return None
 
