@@ -1,7 +1,6 @@
 import re
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,15 +9,12 @@ from playwright.sync_api import expect, sync_playwright
 HERE = Path(__file__).parent
 sys.path += [str(HERE), str(HERE.parent / "hardware")]
 
-from studio_rig import PATIENCE_SECONDS, Puppet, launch_chromium  # noqa: E402
+from studio_rig import PATIENCE_SECONDS, QUICK_RECIPE, Puppet, launch_chromium  # noqa: E402
 
 from lipwire_host.enrolment import cameras  # noqa: E402
 from lipwire_host.project import report  # noqa: E402
 from lipwire_host.project.folder import Project  # noqa: E402
 from lipwire_host.synthetic import write_take  # noqa: E402
-from lipwire_host.training.recipe import Recipe  # noqa: E402
-
-QUICK_RECIPE = partial(Recipe, augmented_frames=8000, folds=2)
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -64,7 +60,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, enrolled_folder):
+    """Training that folder has compiled the kernels, so that no page waits for the compiler."""
     with browser.new_context(viewport={"width": 1280, "height": 760}) as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
         page, faults, hosts = context.new_page(), [], set()

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -20,9 +21,12 @@ from lipwire_host import synthetic
 from lipwire_host.recordings.footage import encode
 from lipwire_host.studio.app import create_app
 from lipwire_host.studio.workbench import Workbench
+from lipwire_host.training.recipe import Recipe
 
 KEY = "test-key"
-PATIENCE_SECONDS = 120  # a wait may hold a whole training, on a busy machine
+# A wait may hold a whole training, which takes longer on a busy machine.
+PATIENCE_SECONDS = 45 * max(os.getloadavg()[0] / os.cpu_count(), 1)
+QUICK_RECIPE = partial(Recipe, augmented_frames=4000, network_steps=200, hidden_units=96, folds=2)
 CHATTER = "wellthatwasagooddayandhowwereyoukeepingthen"
 # Describing every element that passes, and sending that to Python, takes longer than the rules do.
 RUN_AXE = """async () => {

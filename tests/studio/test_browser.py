@@ -3,23 +3,21 @@
 import subprocess
 import sys
 from collections import Counter
-from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 from stand_in import stand_in, until
-from studio_rig import KEY, PATIENCE_SECONDS, audit, film, follow_prompts, press, serving
+from studio_rig import KEY, PATIENCE_SECONDS, QUICK_RECIPE, audit, film, follow_prompts, press, serving
 
 from lipwire_host.enrolment import course, prompts
 from lipwire_host.project import report
-from lipwire_host.training.recipe import Recipe
 
 LIPWIRE = [sys.executable, "-c", "import lipwire_host.cli as cli; cli.main()"]
 
 
 def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_path, monkeypatch):
     monkeypatch.setattr(prompts, "TALK_PROMPTS", prompts.TALK_PROMPTS[-2:])
-    monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
+    monkeypatch.setattr(report, "Recipe", QUICK_RECIPE)
     scene = film(tmp_path / "scene.mp4", ["listen", "move up"])
     with stand_in(tmp_path, camera=scene, set_up=False) as device, serving(project) as address:
         page.goto(f"{address}/?key={KEY}")
@@ -52,6 +50,7 @@ def test_from_an_empty_folder_to_a_device_that_fires(page, project, puppet, tmp_
         press(page, "Start recording")
         expect(page.locator("#cue.mouth")).to_be_visible()
         audit(page, "prompt")
+        puppet.pace = 6
         follow_prompts(page, puppet)
         audit(page, "prompts-done")
         assert Counter(map(len, project.commands().values())) == {5: 3}
@@ -99,7 +98,7 @@ public <turn> = (pump | fan) {device}
 def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, puppet, tmp_path, monkeypatch):
     monkeypatch.setattr(prompts, "TALK_PROMPTS", ())
     monkeypatch.setattr(course, "FIRST_ROUND_EXAMPLES", 3)
-    monkeypatch.setattr(report, "Recipe", partial(Recipe, augmented_frames=8000, folds=2))
+    monkeypatch.setattr(report, "Recipe", QUICK_RECIPE)
     project.change(camera="0", mouth={"x": 0.5, "y": 0.46, "width": 0.55})
     puppet.pace = 6
     with serving(project) as address:

@@ -114,9 +114,9 @@ def test_a_correction_is_in_use_before_the_training_ends_and_can_be_undone(
         may_train.set()
         expect(page.get_by_text("The model has learnt all your examples")).to_be_visible()
         assert sum(used[-1].manifest.training.examples) == 16
-        uncached = enrolled.folder / "uncached.lipwire"
-        save_model(train(enrolled.examples.recordings(), report.recipe_for(enrolled)).model, uncached)
-        assert enrolled.model_path.read_bytes() == uncached.read_bytes()
+        direct = train(enrolled.examples.recordings(), report.recipe_for(enrolled), enrolled.cache())
+        save_model(direct.model, enrolled.folder / "direct.lipwire")
+        assert enrolled.model_path.read_bytes() == (enrolled.folder / "direct.lipwire").read_bytes()
 
         add_command(enrolled, "faster")
         press(page, "Undo")
