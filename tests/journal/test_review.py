@@ -75,7 +75,8 @@ def test_what_followed_a_clip_is_its_clue(script, clues):
 
 def test_suspicious_clips_come_first_and_one_command_does_not_fill_the_list():
     questions = questions_after(yes_=[1, 2, 3], start_=4, listen=20, faster=21, stop=22)
-    assert [one.guess for one in most_useful_first(questions, [])][:4] == ["faster", "yes", "start", "yes"]
+    assert [one.guess for one in most_useful_first(questions, [])][:4] == ["faster", "yes", "start", "listen"]
+    assert most_useful_first(questions, ["faster"] * 5)[0].guess == "faster"
     assert most_useful_first(questions, ["Yes"])[1].guess == "start"
 
 

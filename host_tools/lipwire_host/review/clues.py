@@ -16,7 +16,8 @@ from lipwire.service.outputs.group import STOP_COMMAND
 REPEAT_SECONDS, REGRET_SECONDS = 6.0, 3.0
 SURE_CONFIDENCE = 0.75
 # Each clip of one command, before or already answered, makes the next worth this much less.
-REPETITION_COST = 0.15
+# It is large, because a command with clips of a new day draws the words of look-alikes that have none.
+REPETITION_COST = 1.25
 
 
 class Clue(StrEnum):
@@ -44,6 +45,7 @@ WORTH = {
     Clue.FIRED: 1.0,
     Clue.CONFIRMED: 0.0,
 }
+LIKELY_WRONG = (Clue.STOPPED, Clue.CANCELLED)  # these come first, however many there are
 
 
 class Question(NamedTuple):
@@ -94,7 +96,8 @@ def most_useful_first(questions: Iterable[Question], answered: Iterable[str]) ->
     asked = Counter(map(name_key, answered))
     worths = []
     for question in sorted(questions, key=lambda one: (-_worth(one), one.header.id)):
-        worths.append((_worth(question) - REPETITION_COST * asked[name_key(question.guess)], question))
+        repeats = 0 if question.clue in LIKELY_WRONG else asked[name_key(question.guess)]
+        worths.append((_worth(question) - REPETITION_COST * repeats, question))
         asked[name_key(question.guess)] += 1
     return [question for _, question in sorted(worths, key=lambda pair: -pair[0])]
 
