@@ -56,6 +56,23 @@ def test_a_stop_breaks_in_at_once_and_fires_alone(before, stops):
     assert fired(*before, "stop", 0.15, stops=stops) == ["stop"]
 
 
+@pytest.mark.parametrize(
+    ("steps", "stops"),
+    [
+        (["stop", 0.3], ["stop"]),
+        (["stop", 2], ["stop"]),
+        (["stop", 0.3, "mumble", 2], ["stop"]),
+        (["stop", 0.5, "switch pump", 2], ["stop"]),
+        (["stop pump", 1], ["stop pump"]),
+        (["stop", 0.5, "pump", 1], ["stop", "stop pump"]),
+    ],
+)
+def test_a_stop_that_could_go_on_waits_for_no_further_word(steps, stops):
+    script = Script(*steps, grammar="public <s> = stop [pump] | switch pump (on | off);")
+    found = heard(script.recognizer(stop_commands=["stop", "stop pump"]), script.frames())
+    assert [words for words, reason in found if not reason] == stops
+
+
 def test_only_a_stop_breaks_in():
     assert not fired("speed four yes", 3)
     assert fired("speed four yes", 0.15, stops=["yes"]) == ["yes"]

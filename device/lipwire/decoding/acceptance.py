@@ -42,6 +42,9 @@ class Hypothesis:
     rivals: tuple["Hypothesis", ...] = ()
     path: Path | None = field(default=None, compare=False, repr=False)
 
+    def continues(self, shorter: "Hypothesis") -> bool:
+        return self.start < shorter.end < self.end and len(self.words) > len(shorter.words)
+
 
 class Decision(NamedTuple):
     hypothesis: Hypothesis
@@ -213,7 +216,8 @@ class Verifier:
 
     def __init__(self, needed: Thresholds) -> None:
         self.needed = needed
-        self._fired_until = self._stopped_until = 0
+        self._fired_until = 0
+        self._stop: Hypothesis | None = None
         self._pending: Decision | None = None
 
     def step(self, hypothesis: Hypothesis | None, ticks: int, trusted_from: float = 0) -> list[Decision]:
@@ -232,7 +236,7 @@ class Verifier:
                 decisions.append(decision)
                 self._fired_until, self._pending = hypothesis.end, None
                 if hypothesis.words in self.needed.stops:
-                    self._stopped_until = hypothesis.end
+                    self._stop = hypothesis
             elif not self._pending or hypothesis.evidence > self._pending.hypothesis.evidence:
                 self._pending = decision
         return decisions
@@ -247,7 +251,8 @@ class Verifier:
         return None
 
     def _is_answered(self, hypothesis: Hypothesis, trusted_from: float) -> bool:
-        """Whether it overlaps a phrase that has fired. A stop still fires after another command."""
+        """Whether it overlaps a phrase that has fired. A stop fires even so, unless it is the same."""
         if hypothesis.words in self.needed.stops and not self.refusal(hypothesis, trusted_from):
-            return hypothesis.start < self._stopped_until
+            last = self._stop
+            return last is not None and hypothesis.start < last.end and not hypothesis.continues(last)
         return hypothesis.start < self._fired_until

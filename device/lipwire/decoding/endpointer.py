@@ -84,7 +84,7 @@ class Endpointer:
         return self._meter.last_talk(max(start, self._decided_until), stop, self._level) is not None
 
     def step(self, hypothesis: Hypothesis | None, ticks: int, trusted_from: float = 0) -> list[Decision]:
-        if self._held and hypothesis and _continues(hypothesis, self._held.hypothesis):
+        if self._held and hypothesis and hypothesis.continues(self._held.hypothesis):
             self._held, self._verifier = None, Verifier(self.needed)
         decisions = []
         for decision in self._verifier.step(hypothesis, ticks, trusted_from):
@@ -180,7 +180,3 @@ class Endpointer:
 def lacks_only_lead(sentence: Hypothesis, needed: Thresholds) -> bool:
     """Whether it would fire if no other sentence matched nearly as well."""
     return not sentence.decoy and sentence.evidence + sentence.shortfall >= needed.of(sentence)
-
-
-def _continues(longer: Hypothesis, held: Hypothesis) -> bool:
-    return longer.start < held.end < longer.end and len(longer.words) > len(held.words)

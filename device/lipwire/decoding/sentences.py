@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwire.arrays import Int32s
-from lipwire.decoding.acceptance import Decision, Hypothesis, Thresholds
-from lipwire.decoding.endpointer import PAUSE_SECONDS, Endpointer, lacks_only_lead, rest_after
+from lipwire.decoding.acceptance import Decision, Hypothesis, Thresholds, Verifier
+from lipwire.decoding.endpointer import AFTER_SECONDS, PAUSE_SECONDS, Endpointer, lacks_only_lead, rest_after
 from lipwire.decoding.questions import AnswerListener, question_about
 from lipwire.decoding.spotter import Spotter
 from lipwire.decoding.talk import ONSET_SECONDS
@@ -74,6 +74,7 @@ class SentenceJudge:
         outcomes = []
         if self._listener and (answer := self._listener.step(costs, evidence, novelty, trusted_from)):
             outcomes += self._take_answer(self._listener, answer)
+        offered = offered or self._paused_stop(novelty)
         decisions = endpointer.step(offered, self._spotter.ticks, trusted_from)
         if (lost := self._spotter.lost(novelty)) and self._is_worth_telling(lost):
             decisions += endpointer.lose(lost)
@@ -85,6 +86,12 @@ class SentenceJudge:
                 outcomes.append(Outcome(self._listener.sentence, reason, answered=self._listener.question))
                 self._listener = None
         return outcomes + list(map(self._with_question, decisions))
+
+    def _paused_stop(self, novelty: int) -> Hypothesis | None:
+        """A stop that could go on, as in `stop [pump]`, does not wait for that: other talk would hide it."""
+        needed = self.endpointer.needed
+        stop = self._spotter.paused_after(needed.stops, round(AFTER_SECONDS * self._rate_hz), novelty)
+        return stop if stop and not Verifier(needed).refusal(stop) else None
 
     def _take_answer(self, listener: AnswerListener, answer: Decision) -> list[Outcome]:
         sentence, refusal = answer

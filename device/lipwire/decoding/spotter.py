@@ -1,5 +1,6 @@
 """Keyword spotting: finds finished phrases in a stream of scores."""
 
+from collections.abc import Container
 from dataclasses import replace
 from itertools import islice
 from typing import Protocol
@@ -14,7 +15,7 @@ from lipwire.decoding.word_margins import WordMargins
 from lipwire.errors import ModelError
 from lipwire.events import Reason
 from lipwire.model import Model
-from lipwire.model.tables import NO_WORD
+from lipwire.model.tables import NO_WORD, START
 from lipwire.scoring.scorer import MAX_COST, Scores
 
 CLIP_PADDING_SECONDS = 0.2
@@ -48,6 +49,8 @@ class Spotter:
         # No arc leaves the last node of a pause within a sentence.
         graph = model.tables.graph
         self._is_dead_end = np.bincount(graph.source, minlength=len(graph.emission)) == 0
+        self._is_pause = (graph.emission == model.first_rest) & (graph.final == 0)
+        self._is_pause[START] = False
 
     @property
     def ticks(self) -> int:
@@ -75,6 +78,17 @@ class Spotter:
         if self._is_dead_end[best := self._decoder.best_node] and (begun := self._decoder.path_to(best)):
             return Decision(self._weigh(begun, novelty), Reason.UNFINISHED)
         return None
+
+    def paused_after(
+        self, sentences: Container[tuple[int, ...]], frames: int, novelty: int
+    ) -> Hypothesis | None:
+        """After `step`: one of `sentences` that could go on, followed by so many `frames` of rest."""
+        if not self._is_pause[best := self._decoder.best_node]:
+            return None
+        path = self._decoder.path_to(best)
+        return (
+            self._weigh(path, novelty) if path and path.waited >= frames and path.words in sentences else None
+        )
 
     def unsure_places(self, sentence: Hypothesis) -> list[int]:
         """Of the words of a sentence that was offered lately, those that another matches nearly as well."""
