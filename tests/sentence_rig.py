@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lipwire import Frame, Recognizer, load_model
+from lipwire.activity import ActivityGate
 from lipwire.decoding.graphs import with_graph
 from lipwire.decoding.spotter import Spotter
 from lipwire.frontend.extractor import DeviceExtractor, FeatureSetup
@@ -63,9 +64,19 @@ class Script:
         parts = Parts(DeviceExtractor(FeatureSetup.of(model)), self, Spotter(model))
         return Recognizer(model, parts=parts, **settings)
 
+    def dozing_recognizer(self):
+        """It skips frames at rest, and is woken by the script's words."""
+        extractor, spotter = DeviceExtractor(FeatureSetup.of(self.model)), Spotter(self.model)
+        extractor.change = lambda _picture: self._states[self._newest] != [self.model.first_rest]
+        recognizer = Recognizer(
+            self.model, parts=Parts(extractor, self, spotter, ActivityGate(extractor, spotter))
+        )
+        recognizer.on_tick = lambda seconds, *_: setattr(self, "_tick", round(seconds * RATE_HZ))
+        return recognizer
+
     def frames(self):
         for tick, picture in zip(range(len(self._states)), cycle(_resting())):
-            self._tick = tick
+            self._tick = self._newest = tick
             yield Frame(picture, self._tick / RATE_HZ)
 
     def score(self, _features):

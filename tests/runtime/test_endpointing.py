@@ -44,6 +44,11 @@ def test_talk_some_time_before_or_after_does_no_harm():
     assert told("never", 0.8, "switch pump on", 0.7, "later", 2) == [("switch pump on", None)]
 
 
+def test_dozing_does_not_shorten_the_rest_after_a_rejected_sentence():
+    script = Script("never switch pump on", 2.5, "switch", 0.8, "pump", 0.8, "on", 1.5)
+    assert [reason for _, reason in heard(script.dozing_recognizer(), script.frames())] == [AMONG, None]
+
+
 def test_one_sure_sentence_may_follow_another_at_once():
     assert fired("listen switch pump on", 1) == ["listen", "switch pump on"]
     assert fired("speed four", 1, "switch pump on", 1) == ["speed four", "switch pump on"]

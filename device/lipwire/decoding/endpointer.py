@@ -67,6 +67,12 @@ class Endpointer:
         return self._held is not None and self._last_talk(self._held.hypothesis.end) is None
 
     @property
+    def is_counting_rest(self) -> bool:
+        """Whether talk, or a rejected sentence, is recent enough to count against the next sentence."""
+        talked = self._last_talk(self._fired_until)
+        return talked is not None and self._meter.ticks - talked < self._frames(PAUSE_SECONDS)
+
+    @property
     def last_talk(self) -> int | None:
         """The last tick of talk since the last sentence, if there has been any."""
         return self._last_talk(self._decided_until)

@@ -44,9 +44,7 @@ class SentenceJudge:
     @property
     def is_busy(self) -> bool:
         """Whether ticks are being counted, so that none may be skipped."""
-        talked = self.endpointer.last_talk
-        has_talked = talked is not None and self._spotter.ticks - talked < PAUSE_SECONDS * self._rate_hz
-        return self.endpointer.is_holding or self._listener is not None or has_talked
+        return self.endpointer.is_holding or self.endpointer.is_counting_rest or self._listener is not None
 
     def ask(self, question: Question | None, seconds: float) -> None:
         askable, self._listener = self._askable, None
