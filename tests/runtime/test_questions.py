@@ -42,6 +42,11 @@ def test_one_digit_of_a_number_is_asked_for():
     assert found == [("speed four ? zero", Reason.UNSURE), ("speed four five zero", None)]
 
 
+@pytest.mark.parametrize("pause", [0, 0.5, 0.9])
+def test_the_first_digit_of_a_repeated_number_is_no_answer(pause):
+    assert not fired("speed four four/five zero", 2.5, "four", pause, "five", pause, "zero", 2.5)
+
+
 def test_nothing_is_asked_unless_the_program_asks():
     assert told(*DOUBT, "pump", 2, ask=False) == [ASKED]
 

@@ -37,11 +37,19 @@ def rest_after(model: Model, words: Words) -> float:
 class Endpointer:
     """A `Verifier` for sentences. It holds back one that is accepted, or that lacks only its lead.
 
-    Stops pass at once. `wait_seconds` gives the rest that must follow a sentence.
+    Stops pass at once. `wait_seconds` gives the rest that must follow a sentence, unless it is
+    `chained` to the next.
     """
 
-    def __init__(self, model: Model, needed: Thresholds, wait_seconds: Callable[[Words], float]) -> None:
-        self._model, self._wait_seconds = model, wait_seconds
+    def __init__(
+        self,
+        model: Model,
+        needed: Thresholds,
+        wait_seconds: Callable[[Words], float],
+        *,
+        chained: bool = True,
+    ) -> None:
+        self._model, self._wait_seconds, self._chained = model, wait_seconds, chained
         self._verifier, self._meter = Verifier(needed), TalkMeter(model)
         self._usual_stop = model.words_of(USUAL_STOP)
         self._held: Decision | None = None
@@ -135,7 +143,7 @@ class Endpointer:
             self._held = None
             return []
         between = self._meter.last_talk(end, following.start - self._frames(ONSET_SECONDS), self._level)
-        if between is not None or following.end - end > self._frames(STALE_SECONDS):
+        if not self._chained or between is not None or following.end - end > self._frames(STALE_SECONDS):
             return self._give_up(keep_verifier=True)
         return self._release(trusted_from)
 

@@ -41,6 +41,7 @@ class AnswerListener:
         self._needed = needed
         choices = [model.commands.index(word) for word in question.choices]
         openers = [model.commands.index(word) for word in model.grammar.words_after([])]
+        openers += sentence.words[: question.place]
         completed: dict[Words, Words] = {(word,): self._completed((word,)) for word in choices}
         own = {answer: needed.own[whole] for answer, whole in completed.items() if whole in needed.own}
         stops = frozenset(answer for answer, whole in completed.items() if whole in needed.stops)
@@ -49,8 +50,9 @@ class AnswerListener:
         self._endpointer = Endpointer(
             model,
             Thresholds(needed.usual, own, stops),
-            # Such a word may instead be the beginning of a new sentence.
+            # Such a word may instead begin a new sentence, or a repeat of the whole number.
             lambda words: PAUSE_SECONDS if words[0] in openers else AFTER_SECONDS,
+            chained=False,
         )
 
     @property
