@@ -100,6 +100,16 @@ def test_the_gate_stays_open_while_a_number_is_seen_to_be_over():
     assert Run(WAKE, "listen", 0.7, *NUMBER, has_sound=False).commands == ["speed four five"]
 
 
+def test_an_off_that_follows_the_wake_phrase_at_once_is_obeyed():
+    def watch(recognizer):
+        recognizer.set_stop_commands(["switch pump off"])
+        return recognizer
+
+    toml = WAKE + 'commands."switch pump off".gpio = { pin = 17, action = "off" }'
+    assert Run(toml, "listen switch pump off", 0.5, watch=watch).commands == ["switch pump off"]
+    assert not Run(toml, "listen well", 1.5, "switch pump off", 0.5, watch=watch).commands
+
+
 def withdraw_permit(run):
     admission = run.headset.controller.admission
     admission.permitted, admission._permit = True, iter([False, *[True] * 999]).__next__

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from lipwire.events import Command, Rejection
+from lipwire.events import Command, Reason, Rejection
 from lipwire.names import name_key
 from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding, Bindings
@@ -34,7 +34,7 @@ class Gate:
         }
         self._receiver_stops: list[Bindings[CommandRule]] = []
         self._admission, self._tell = admission, tell
-        self._now = -math.inf
+        self._now = self._wake_cut_at = -math.inf
         self.reset()
 
     def reset(self) -> None:
@@ -135,6 +135,8 @@ class Gate:
     def reject(self, rejection: Rejection) -> None:
         """At a closed gate only a rejected stop is sounded, so that conversation makes few tones."""
         nearest = rejection.nearest
+        if rejection.reason is Reason.AMONG_WORDS and self._is(nearest, self._settings.wake):
+            self._wake_cut_at = nearest.emitted
         was_open = self._was_open_for(nearest)
         if self._dialogue and rejection.question and was_open:
             self.cancel_pending()
@@ -205,6 +207,8 @@ class Gate:
 
     def _was_open_for(self, command: Command) -> bool:
         awake = self._awake_until is not None and self._now <= self._awake_until
+        if command.emitted == self._wake_cut_at:  # an "off" breaks in, even into its own wake phrase
+            awake |= self._admission.only_switches_off(self.rule(command))
         return self._opens(awake=awake, pressed=self._was_pressed_for(command))
 
     def _was_pressed_for(self, command: Command) -> bool:
