@@ -125,6 +125,12 @@ def test_a_fault_or_a_lost_permit_ends_a_question_and_a_read_back(event):
     assert not Run(ALWAYS, *NUMBER, 3, at={4.5: event}).commands
 
 
+@pytest.mark.parametrize("event", [fail, withdraw_permit])
+def test_a_sentence_from_before_a_fault_or_a_lost_permit_does_not_act_after_it(event):
+    run = Run(ALWAYS, *NUMBER, "switch pump on", 0.5, has_sound=False, at={2.2: event})
+    assert run.commands == ["switch pump on"] and ("refused", "interrupted") in run.told
+
+
 def test_a_stop_ends_a_question_and_a_read_back():
     assert Run(ALWAYS, *DOUBT, "stop", 1, "pump", 1).commands == ["stop"]
     assert Run(ALWAYS, *NUMBER, "stop", 3).commands == ["stop"]

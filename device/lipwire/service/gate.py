@@ -34,7 +34,7 @@ class Gate:
         }
         self._receiver_stops: list[Bindings[CommandRule]] = []
         self._admission, self._tell = admission, tell
-        self._now = self._wake_cut_at = -math.inf
+        self._now = self._wake_cut_at = self._barred_until = -math.inf
         self.reset()
 
     def reset(self) -> None:
@@ -46,7 +46,7 @@ class Gate:
         self._stays_awake = self._is_spoken = False
         if self._dialogue:
             self._dialogue.end()
-        self._held = False
+        self._held, self._was_reset = False, True
         self._pressed_at = self._released_at = math.inf
 
     def set_receiver_stops(self, by_receiver: Iterable[Mapping[str, CommandRule]]) -> None:
@@ -80,6 +80,8 @@ class Gate:
         if self._stays_awake and self._awake_until is not None and self._awake_until >= self._now:
             self._awake_until = max(self._awake_until, seconds)
         self._now = seconds
+        if self._was_reset or not self._admission.permitted:
+            self._barred_until, self._was_reset = seconds, False
         if self._dialogue:
             self._follow(self._dialogue)
         if button:
@@ -225,6 +227,10 @@ class Gate:
         reason = self._admission.refusal(table, command.slots)
         if table.rule.contexts and name_key(self.context) not in map(name_key, table.rule.contexts):
             reason = reason or "wrong context"
+        # A sentence is reported up to 2 s after its end, so it may be from before a fault or the permit.
+        is_stale = command.slots is not None and command.end < self._barred_until
+        if is_stale and not self._admission.only_switches_off(table.rule):
+            reason = reason or "interrupted"
         if reason:
             self._turn_down(Kind.REFUSED, command, reason)
         return bool(reason)
