@@ -166,6 +166,7 @@ def test_any_word_cancels_a_number_that_is_read_back(objection):
 def test_a_number_with_a_confirmation_is_read_back_and_waits_for_it():
     toml = 'gate = { mode = "always", confirm_seconds = 2 }\ncommands.speed.confirm = "yes"'
     assert Run(toml, *NUMBER, 2, "yes", 1).told == [("confirm",), ("read back",), ("command",)]
+    assert Run(toml, *NUMBER, "yes", 2).told[2:] == [("refused", "interrupted")]
     assert Run(toml, *NUMBER, 4).told[-1] == ("refused", "not confirmed")
 
 

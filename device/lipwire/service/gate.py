@@ -111,6 +111,9 @@ class Gate:
         if self.pending and self.pending.end < command.follows_from:
             self.cancel_pending()
         if self.pending and self._is(command, self.rule(self.pending).confirm) and self._may_confirm(command):
+            if self._is_spoken and command.end < self._pending_since:
+                self.cancel_pending("interrupted")  # the wearer has not heard all of it
+                return None
             return self._pass_pending(late)
         self.cancel_pending()
         by_wake = self._settings.has_wake
