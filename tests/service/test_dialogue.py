@@ -13,11 +13,12 @@ from sentence_rig import LATHE, Script, model_of
 from service_rig import config_of, until
 
 from lipwire.errors import SettingError
-from lipwire.events import Question
+from lipwire.events import Command, Question
 from lipwire.service import gated
 from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.schema import Feedback
 from lipwire.service.controller import Fault
+from lipwire.service.dialogue import has_number
 from lipwire.service.launch import Options
 from lipwire.service.notices import Kind
 from lipwire.service.outputs.prompts import Prompts
@@ -182,6 +183,12 @@ def test_a_number_with_a_confirmation_is_read_back_and_waits_for_it():
 )
 def test_a_number_that_is_not_read_back(toml, has_sound, told):
     assert Run(ALWAYS + toml, *NUMBER, has_sound=has_sound).told == told
+
+
+def test_a_number_is_known_however_it_is_written():
+    numbers = ["4 5 0", "Fifteen", "twenty-five", "2.5", "450rpm", "1,000"]
+    values = [*numbers, "tension", "stone", "on"]
+    assert [one for one in values if has_number(Command("", 0, 0, 0, 1, {"slot": one}))] == numbers
 
 
 def test_a_number_is_dropped_if_the_speaker_fails_while_it_is_read():

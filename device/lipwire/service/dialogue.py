@@ -1,16 +1,17 @@
 """What a headset with a grammar says back to the wearer: a question about one word, or a number."""
 
+import re
 from typing import Protocol
 
 from lipwire.events import Command, Question
 from lipwire.names import name_key
-from lipwire.service.bindings import WHOLE_NUMBER
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
 from lipwire.service.notices import Kind, Notice, Tell
 
 SECONDS_A_WORD = 0.5  # of a question, before the time for its answer begins
 NUMBER_WORDS = frozenset(
     {"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
+    | {"eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"}
     | {"twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred", "thousand"}
 )
 
@@ -97,5 +98,5 @@ def without_prompts(config: HeadsetConfig) -> HeadsetConfig:
 
 
 def has_number(command: Command) -> bool:
-    parts = (part for value in (command.slots or {}).values() for part in name_key(value).split())
-    return any(part in NUMBER_WORDS or WHOLE_NUMBER.fullmatch(part) for part in parts)
+    parts = re.findall(r"\d|[^\W\d_]+", name_key(" ".join((command.slots or {}).values())))
+    return any(part in NUMBER_WORDS or part.isdigit() for part in parts)
