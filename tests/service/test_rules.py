@@ -63,7 +63,7 @@ class Client:
     def will_set(self, *_, **__):
         pass
 
-    reconnect_delay_set = will_set
+    reconnect_delay_set = socket = will_set
 
     def is_connected(self):
         return True
