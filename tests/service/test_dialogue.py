@@ -164,6 +164,17 @@ def test_any_word_cancels_a_number_that_is_read_back(objection):
     assert "speed four five" not in run.commands
 
 
+def test_a_sentence_that_cancels_a_number_starts_nothing_but_the_next_one_does():
+    run = Run(ALWAYS, *NUMBER, 1.2, "switch pump on", 2)
+    assert run.told == [("read back",), ("refused", "interrupted"), ("refused", "interrupted")]
+    assert Run(ALWAYS, *NUMBER, 1.2, "switch pump on", 2, "switch pump on", 2).commands == ["switch pump on"]
+
+
+def test_no_number_acts_unheard_after_the_sound_has_failed():
+    run = Run(ALWAYS, *NUMBER, 4, *NUMBER, 3, at={8: lambda run: setattr(run, "can_speak", False)})
+    assert run.told == [("read back",), ("command",), ("refused", "it cannot be read back: no sound")]
+
+
 def test_a_number_with_a_confirmation_is_read_back_and_waits_for_it():
     toml = 'gate = { mode = "always", confirm_seconds = 2 }\ncommands.speed.confirm = "yes"'
     assert Run(toml, *NUMBER, 2, "yes", 1).told == [("confirm",), ("read back",), ("command",)]

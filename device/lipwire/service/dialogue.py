@@ -56,7 +56,7 @@ class Dialogue:
     def __init__(self, config: HeadsetConfig, listener: Listener, voice: Voice, tell: Tell) -> None:
         self._feedback, self._answer_seconds = config.feedback, config.gate.confirm_seconds
         self.listener, self.voice, self._tell = listener, voice, tell
-        self._has_prompted = False
+        self._has_prompted = self._has_read_back = False
 
     def ask(self, question: Question) -> bool:
         """Returns whether the question was put."""
@@ -75,10 +75,12 @@ class Dialogue:
             return rule.read_back
         only_off = bool(rule.actions) and all(one.action == "off" for one in rule.actions)
         cannot_wait = rule.urgent or (only_off and not rule.registers)
-        return self._feedback.read_back and self.voice.can_speak and has_number(command) and not cannot_wait
+        # A wearer who has heard one number relies on hearing the next, even if the sound has failed since.
+        is_expected = self.voice.can_speak or self._has_read_back
+        return self._feedback.read_back and is_expected and has_number(command) and not cannot_wait
 
     def read_back(self, command: Command) -> None:
-        self._has_prompted = True
+        self._has_prompted = self._has_read_back = True
         self._tell(Notice(Kind.READ_BACK, {"heard": command.command}))
         self.voice.speak(command.command)
 

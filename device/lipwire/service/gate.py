@@ -16,6 +16,7 @@ UNLISTED = HeadsetCommand()
 # The rule of a command that is a stop only in a receiver's file.
 RECEIVER_STOP = HeadsetCommand(stop=True)
 NO_SPEECH = "it cannot be read back: no sound"
+OBJECTION_LEAD_SECONDS = 0.3  # the mouth is seen to talk up to this long before a sentence's first word
 
 
 class Gate:
@@ -34,7 +35,7 @@ class Gate:
         }
         self._receiver_stops: list[Bindings[CommandRule]] = []
         self._admission, self._tell = admission, tell
-        self._now = self._wake_cut_at = self._barred_until = -math.inf
+        self._now = self._wake_cut_at = self._barred_until = self._objected_at = -math.inf
         self.reset()
 
     def reset(self) -> None:
@@ -158,6 +159,8 @@ class Gate:
             self._dialogue.end()
         if self.pending:
             usual = "interrupted" if self._is_reading_back else "not confirmed"
+            if self._is_reading_back:
+                self._objected_at = self._now
             self._turn_down(Kind.REFUSED, self.pending, reason or usual)
             self.pending = None
 
@@ -180,6 +183,11 @@ class Gate:
     def _pass_or_hold(self, command: Command, late: bool) -> Command | None:
         rule, dialogue = self.rule(command), self._dialogue
         self._is_spoken = bool(dialogue and not late and dialogue.reads_back(command, rule))
+        # "start" must not run at the old speed because it has cancelled the new one.
+        objects = command.start <= self._objected_at + OBJECTION_LEAD_SECONDS
+        if objects and not (self._is_spoken or rule.urgent or self._admission.only_switches_off(rule)):
+            self._turn_down(Kind.REFUSED, command, "interrupted")
+            return None
         if not (rule.confirm or self._is_spoken):
             return self._pass(command, late)
         if dialogue and self._is_spoken and not dialogue.voice.can_speak:
