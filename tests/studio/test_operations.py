@@ -67,7 +67,7 @@ def test_a_removal_says_what_went_with_it_and_all_of_it_comes_back(lathe, by_res
     [
         (remove_command, ["yes"], 'confirms "GO"'),
         (remove_command, ["halt"], "only stop phrase"),
-        (rename_command, ["go", "HALT"], "a command already"),
+        (rename_command, ["go", "HALT"], "in the list already"),
         (rename_command, ["go", "_ignore"], "marks what is no phrase"),
         (set_role, ["go", Role.WAKE], "would never act"),
         (set_role, ["go", Role.STOP], "cannot switch on"),

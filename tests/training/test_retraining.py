@@ -121,7 +121,8 @@ def test_copies_are_neither_counted_nor_tested_against_their_original(enrolment,
 
 
 def test_sizing_keeps_given_values_and_is_recorded(first):
-    take = SimpleNamespace(layout=SimpleNamespace(spans=[SimpleNamespace(guess=range(30 * 600))]))
+    span = SimpleNamespace(guess=range(30 * 600), label=SimpleNamespace(text="open"))
+    take = SimpleNamespace(layout=SimpleNamespace(spans=[span]))
     assert size_model(Recipe(), [take], 30).hidden_units == 256
     sized = size_model(Recipe(hidden_units=288, network_steps=7), [take], 30)
     assert (sized.hidden_units, sized.network_steps, sized.middle_units) == (288, 7, 160)
