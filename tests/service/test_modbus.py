@@ -70,6 +70,7 @@ def test_every_named_input_must_hold_all_the_time(headset, plc, pins):
     pins.pin(25).drive_high()
     rig.mouth("start")
     for open_it in (lambda: plc.set(inputs=[]), pins.pin(25).drive_low):
+        rig.wait_for(inputs={"guard closed": False, "door": True})  # or the next wait may see an old status
         plc.set(inputs=[3])
         rig.wait_for(inputs={"guard closed": True, "door": True}).mouth("start")
         until(lambda: plc.value(1))
