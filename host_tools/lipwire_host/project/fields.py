@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lipwire.errors import LipwireError, SettingError
+from lipwire_host.project.merging import ConflictError
 
 
 class Edited(NamedTuple):
@@ -24,6 +25,20 @@ class ChangedElsewhereError(FieldError):
     def __init__(self, message: str, field: str, current: str) -> None:
         super().__init__(message, field)
         self.current = current
+
+
+@contextmanager
+def merging_into(field: str, current: str) -> Iterator[None]:
+    """A conflict within the block is with the `current` text of `field`, which was changed elsewhere."""
+    try:
+        yield
+    except ConflictError:
+        raise ChangedElsewhereError(
+            f"The same lines of the {field} were changed elsewhere while this page was open. "
+            "Save again to replace that version with yours.",
+            field,
+            current,
+        ) from None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from lipwire.text import read_text
 from lipwire_host.language.jsgf import MAX_GRAMMAR_BYTES
-from lipwire_host.project.fields import ChangedElsewhereError
+from lipwire_host.project.fields import merging_into
 from lipwire_host.project.folder import Project, compiled_grammar
 from lipwire_host.project.history import Change
 from lipwire_host.project.merging import ConflictError, merge_lines
@@ -42,14 +42,7 @@ def tidy(text: str) -> str:
 
 
 def _merged(shown: str, text: str, current: str) -> str:
-    try:
+    with merging_into("grammar", current):
         if current and not shown and current != text:
             raise ConflictError
         return merge_lines(shown, text, current)
-    except ConflictError:
-        raise ChangedElsewhereError(
-            "The same lines of the grammar were changed elsewhere while this page was open. "
-            "Save again to replace that version with yours.",
-            "grammar",
-            current,
-        ) from None

@@ -3,11 +3,11 @@
 from lipwire.errors import SettingError
 from lipwire.names import name_key
 from lipwire_host.language.lexicon import Lexicon, UnknownWordError, parse_lexicon
-from lipwire_host.project.fields import ChangedElsewhereError, about
+from lipwire_host.project.fields import about, merging_into
 from lipwire_host.project.folder import Project
 from lipwire_host.project.grammars import tidy
 from lipwire_host.project.history import Change
-from lipwire_host.project.merging import ConflictError, merge_lines
+from lipwire_host.project.merging import merge_lines
 from lipwire_host.project.settings import VISEMES, WORDS
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.data.vocabulary import recorded_words
@@ -24,7 +24,8 @@ def set_lexicon(
     with project.history.operation("") as change:
         text, current = tidy(text), tidy(project.lexicon_text())
         if shown is not None:
-            text = _merged(tidy(shown), text, current)
+            with merging_into("lexicon", current):
+                text = merge_lines(tidy(shown), text, current)
         with about("lexicon"):
             lexicon = parse_lexicon(text, source) if text else Lexicon()
             if units == VISEMES:
@@ -60,15 +61,3 @@ def check_spelt(project: Project, lexicon: Lexicon) -> None:
             f"Visemes need the sounds of every word, and the dictionary lacks {named}{more}. "
             "Give each a line in the lexicon under Choose, or learn whole words."
         )
-
-
-def _merged(shown: str, text: str, current: str) -> str:
-    try:
-        return merge_lines(shown, text, current)
-    except ConflictError:
-        raise ChangedElsewhereError(
-            "The same lines of the lexicon were changed elsewhere while this page was open. "
-            "Save again to replace that version with yours.",
-            "lexicon",
-            current,
-        ) from None
