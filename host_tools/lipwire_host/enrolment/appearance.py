@@ -9,7 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 from lipwire.arrays import Doubles
 from lipwire.video import naming, read_video
 from lipwire_host.enrolment.meter import Meter, mouth_in
-from lipwire_host.training.data.framing import RATE_HZ, camera_of
+from lipwire_host.recordings.rate import RATE_HZ
+from lipwire_host.training.data.framing import camera_of
 from lipwire_host.training.data.locate import Mouth
 
 SMOOTHING_TICKS, REST_SIGMA_TICKS = 1.5, 1.5 * RATE_HZ

@@ -11,7 +11,7 @@ from lipwire_host.enrolment.appearance import measure_video, warping_features
 from lipwire_host.enrolment.edges import Utterance, warp
 from lipwire_host.progress import Progress
 from lipwire_host.recordings.find import Recording
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 
 EXAMPLES_COMPARED = 3  # of each word
 RIVAL_MARGIN = 0.1  # of the mean cosine distance along a warp

@@ -25,7 +25,7 @@ from lipwire_host.enrolment.utterances import MOVING_FLOW
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.labels import Label, clean_name
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 
 MAX_TAKE_SECONDS, MAX_WORDS = 300, 100
 # The weight of the lips' distance from rest beside their movement, and the level of a word's edge.

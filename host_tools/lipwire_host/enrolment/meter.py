@@ -22,7 +22,8 @@ from lipwire_host.locating.lips import Lips
 from lipwire_host.locating.search import MouthFinder
 from lipwire_host.locating.stills import stills_of
 from lipwire_host.locating.videos import is_dark, why_no_mouth
-from lipwire_host.training.data.framing import RATE_HZ, region_around
+from lipwire_host.recordings.rate import RATE_HZ
+from lipwire_host.training.data.framing import region_around
 from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.templates import MOUTH_PIXELS, as_templates, generic_mouth
 from lipwire_host.training.features.zernike import zernike_table

@@ -11,7 +11,8 @@ from lipwire.model.manifest import Camera
 from lipwire_host.enrolment.fit import Check, OvalCheck, SteadyChecks, check_fit, other_shape
 from lipwire_host.enrolment.meter import Meter, Reading
 from lipwire_host.enrolment.utterances import Burst, BurstDetector
-from lipwire_host.training.data.framing import RATE_HZ, camera_of
+from lipwire_host.recordings.rate import RATE_HZ
+from lipwire_host.training.data.framing import camera_of
 from lipwire_host.training.data.locate import Mouth
 
 DEFAULT_MOUTH = Mouth(0.5, 0.5, 0.4)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lipwire.arrays import Doubles, Int64s
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 
 SHORTEST_WORD_TICKS, LONGEST_WORD_TICKS = round(0.2 * RATE_HZ), 4 * RATE_HZ
 SHORTEST_PAUSE_TICKS, LONGEST_PAUSE_TICKS = round(0.13 * RATE_HZ), 20 * RATE_HZ

@@ -8,7 +8,7 @@ from lipwire.arrays import Doubles
 from lipwire.errors import RecordingError
 from lipwire.sound import SAMPLE_RATE_HZ, joined
 from lipwire.soundtrack import read_sound
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 
 SAMPLES_A_TICK = SAMPLE_RATE_HZ / RATE_HZ
 

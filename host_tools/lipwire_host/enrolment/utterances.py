@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 from lipwire_host.training.data.spans import PHRASE_PAUSE_SECONDS
 
 # In the meter's units. Real lips at rest measure 120 to 350, and the peak of a word 1000 or more.

@@ -16,8 +16,8 @@ from lipwire_host.recordings.copies import sketch_of
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.label import Label, Note, unnoted
 from lipwire_host.recordings.markers import QUIET, REST
+from lipwire_host.recordings.rate import RATE_HZ
 
-RATE_HZ = 30
 REACH = 10 * RATE_HZ  # the largest shift that is tried, in frames
 SHIFTS = np.arange(-REACH, REACH + 1) / RATE_HZ
 HARMLESS_SECONDS = 0.15  # alignment moves a word's edges about as far

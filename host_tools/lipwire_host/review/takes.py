@@ -10,7 +10,7 @@ from lipwire.journal.clip import Clip
 from lipwire_host.project.folder import Take
 from lipwire_host.recordings.footage import CLIP_TAG, encode
 from lipwire_host.recordings.labels import Label
-from lipwire_host.training.data.framing import RATE_HZ
+from lipwire_host.recordings.rate import RATE_HZ
 
 
 def as_film(clip: Clip) -> bytes:

@@ -14,13 +14,14 @@ from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.copies import find_copies
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.label import Note, unnoted
+from lipwire_host.recordings.rate import RATE_HZ
 from lipwire_host.recordings.timing import on_picture_clock
 from lipwire_host.training.acoustic.fit import Fitter
 from lipwire_host.training.alignment.forced import align
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.calibration.calibrate import Trained, fit_and_calibrate
 from lipwire_host.training.calibration.folds import k_folds, recording_folds
-from lipwire_host.training.data.framing import RATE_HZ, find_framing
+from lipwire_host.training.data.framing import find_framing
 from lipwire_host.training.data.selection import capped, enrolment_of
 from lipwire_host.training.data.sentences import in_words_of
 from lipwire_host.training.features.corpus import build_corpus

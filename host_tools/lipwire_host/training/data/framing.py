@@ -28,6 +28,7 @@ from lipwire_host.locating.search import evenly
 from lipwire_host.recordings.copies import Sketch, sketch_row
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import common_sensor_mode
+from lipwire_host.recordings.rate import RATE_HZ
 from lipwire_host.training.cache import Arrays, Cache, file_fingerprint, fingerprint
 from lipwire_host.training.data.locate import Mouth, sight_mouth, usual_mouth
 from lipwire_host.training.data.survey import Seen, by_size, sample_of, survey
@@ -35,7 +36,6 @@ from lipwire_host.training.data.templates import MOUTH_PIXELS, learn_templates
 from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe, Roi
 
-RATE_HZ = 30
 MAX_RECORDING_SECONDS = 3600
 LEAD_WORDS = 30
 LEAD_FRAMES = 1500
