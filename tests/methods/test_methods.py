@@ -171,7 +171,7 @@ def write_colour_take(path, words, seed):
     frames, labels = talk(words, seed)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, {"crf": "12", "preset": "ultrafast"})
-        stream.height, stream.width = frames[0].luma.shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].luma.shape
         for frame in coloured(frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.colour(), "rgb24")))
         container.mux(stream.encode(None))

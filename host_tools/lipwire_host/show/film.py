@@ -79,7 +79,8 @@ def _encoded(frames: Iterable[tuple[float, Bytes]]) -> bytes:
         container.metadata["comment"] = MARK
         stream = container.add_stream("libx264", options=dict(QUALITY))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.codec_context.time_base = WIDTH, HEIGHT, TIME_BASE
+        codec = stream.codec_context
+        codec.width, codec.height, codec.time_base = WIDTH, HEIGHT, TIME_BASE
         tick = -1
         for seconds, image in frames:
             picture = av.VideoFrame.from_ndarray(image, "rgb24")
