@@ -1,4 +1,4 @@
-"""Every command of docs/lathe.md, in order, on the stand-in and pymodbus's server."""
+"""The commands of docs/lathe.md, in order, on the stand-in and pymodbus's server."""
 
 import re
 import shlex
@@ -28,12 +28,16 @@ def output_of(*command):
 
 
 def test_the_walkthrough_ends_with_a_spindle_that_starts_and_stops(tmp_path, demo_folder, monkeypatch):
-    commands = re.findall(r"^    (\S.*)", (ROOT / "docs/lathe.md").read_text(), re.MULTILINE)
+    page = (ROOT / "docs/lathe.md").read_text()
+    # The demo's folder stands in for what `demo` and the studio make. They have tests of their own.
+    commands = re.findall(r"^    (?!lipwire demo|lipwire studio)(\S.*)", page, re.MULTILINE)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "deploy").symlink_to(ROOT / "deploy")
-    shutil.copytree(demo_folder / demo.ENROLMENT, tmp_path / "recordings")
+    (tmp_path / "demo").symlink_to(demo_folder)
+    (tmp_path / "lathe").mkdir()
+    shutil.copy(demo_folder / demo.MODEL, tmp_path / "lathe/commands.lipwire")
     write_take(tmp_path / "trial.mp4", ["listen", "start", "yes", "stop"])
-    plc, config, runs = PlcProcess(tmp_path), tmp_path / "lathe.toml", {}
+    plc, config, runs = PlcProcess(tmp_path), tmp_path / "lathe/device.toml", {}
     with (
         stand_in(tmp_path, camera=tmp_path / "trial.mp4", set_up=False) as device,
         plc,
@@ -53,6 +57,8 @@ def test_the_walkthrough_ends_with_a_spindle_that_starts_and_stops(tmp_path, dem
                 config.write_text(config.read_text().replace("tcp://127.0.0.1:502", plc.url))
         said = {verb: run.result() for verb, run in runs.items()}
         assert "This is a trial without modbus" in said["live"]
+        shown = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1].splitlines()
+        assert set(shown) <= set(said["live"].splitlines())
         assert "cannot be reached" in said["flash"]
         assert ": healthy" in said["status"]
 
