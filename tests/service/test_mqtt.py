@@ -221,3 +221,21 @@ def test_a_receiver_warns_of_a_command_that_its_headset_lacks(headset, receiver,
     assert until(lambda: far.told("warning", "reason")) == [
         'The headset has no command "strat". Did you mean "start"?'
     ]
+
+
+def test_a_headset_that_the_access_list_shuts_out_is_not_healthy(headset, tmp_path, stack):
+    (tmp_path / "acl").write_text("topic readwrite other/#\n")
+    broker = stack.enter_context(Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/acl"))
+    rig = headset(headset_toml(broker.url, "ttl_seconds = 0.1")).wait_for(ready=True)
+    until(lambda: "access list" in "".join(rig.status["problems"]))
+    assert not rig.status["healthy"]
+
+
+def test_the_present_reason_for_a_missing_broker_is_told(headset, tmp_path, stack, monkeypatch):
+    monkeypatch.setattr("paho.mqtt.client.Client._reconnect_wait", lambda _: time.sleep(0.05))
+    broker = Broker(tmp_path, "allow_anonymous false")
+    rig = headset(headset_toml(broker.url))
+    until(lambda: rig.told("warning"))
+    stack.enter_context(broker)
+    until(lambda: "Not authorized" in "".join(rig.status.get("problems", [])))
+    assert sum("Not authorized" in reason for reason in rig.told("warning", "reason")) == 1

@@ -224,3 +224,32 @@ def test_a_subscriber_says_by_default_why_nothing_comes(caplog, lathe, broker, m
 def test_a_subscriber_needs_a_key_unless_its_broker_is_on_loopback():
     with pytest.raises(SettingError, match="not paired"):
         Subscriber.create("arm", "lathe", print, print, url="mqtt://broker.invalid")  # it never connects
+
+
+def test_a_subscriber_may_not_take_its_headsets_name():
+    with pytest.raises(SettingError, match="a name of its own"):
+        Subscriber.create("lathe", "lathe", print, print, url="mqtt://127.0.0.1")  # it never connects
+
+
+@pytest.mark.parametrize("end", ["headset", "receiver"])
+def test_a_stop_that_the_network_lost_is_sent_again(
+    headset, lathe, receiver, broker, relay, monkeypatch, end
+):
+    mended, watcher = threading.Event(), broker.watch()
+    monkeypatch.setattr("paho.mqtt.client.Client._reconnect_wait", lambda _: mended.wait())
+    if end == "headset":
+        rig = driver = headset(f'{ALWAYS}mqtt = {{ url = "{relay.url}", ttl_seconds = 10 }}{LAMP}')
+    else:
+        toml = 'name = "cabinet"\nreceive = { headset = "lathe", silence_seconds = 30 }\n'
+        rig, driver = lathe(), receiver(f'{toml}mqtt.url = "{relay.url}"\ncommands.stop.stop = true{LAMP}')
+    driver.wait_for(ready=True, broker=True)
+    rig.mouth("light on")
+    until(lambda: on_lamp(watcher))
+    relay.lose = b"/"
+    rig.mouth("stop")
+    relay.cut()
+    until(lambda: driver.told("safe") and driver.told("warning"))
+    relay.lose = None
+    mended.set()
+    until(lambda: on_lamp(watcher)[-1] == (b"OFF", False) and watcher.on("stop"))
+    assert (watcher.on("stop", "reason"), rig.told("fault")) == (["stop command"], [])

@@ -230,3 +230,47 @@ def test_1000_sequences_of_words_faults_and_delays_move_the_pins_as_the_rules_sa
                 rises.update((end, pin) for pin in model.rose)
     assert len(rises) == 6
     assert min(rises.values()) > 100
+
+
+def running_coolant(monkeypatch):
+    shop = Workshop(monkeypatch, has_pins=False)
+    for event in (*[None] * 4, "listen", "coolant"):
+        shop.tick(event)
+    assert shop.pins("far")[0] == {17}
+    return shop
+
+
+def test_a_receiver_whose_clock_stood_still_takes_no_old_command_for_new(monkeypatch):
+    """As on a laptop that has slept."""
+    shop = running_coolant(monkeypatch)
+    shop.publisher._started_at -= 3600
+    shop.tick("reverse")
+    assert shop.pins("far") == (set(), set())
+    for event in (*[None] * 4, "listen", "coolant"):
+        shop.tick(event)
+    assert shop.pins("far")[0] == {17}
+
+
+def test_no_command_follows_an_outsiders_stop_that_the_main_loop_has_yet_to_see(monkeypatch):
+    shop = running_coolant(monkeypatch)
+    shop.see("reverse", late=False)
+    shop.wire.appendleft(SimpleNamespace(topic="lipwire/lathe/stop", payload=b"", retain=False))
+    shop.carry()
+    assert "lipwire/lathe/command" not in [message.topic for message in shop.held]
+
+
+def test_an_off_that_a_stop_overtakes_is_still_sent_for_the_sake_of_exempt_pins(monkeypatch):
+    shop = running_coolant(monkeypatch)
+    shop.see("dry", late=False)
+    shop.publisher.stop("too dark")
+    shop.carry()
+    assert [json.loads(one.payload)["heard"] for one in shop.held if one.topic.endswith("expired")] == ["dry"]
+
+
+def test_a_new_receiver_is_answered_however_many_came_before(monkeypatch):
+    shop = running_coolant(monkeypatch)
+    for number in range(100):
+        ping = json.dumps({"receiver": f"arm {number}", "clock": 0, "pins_on": []})
+        Client(shop.wire).publish("lipwire/lathe/ping", KEY.sign("lipwire/lathe/ping", ping))
+        shop.carry()
+        assert json.loads(shop.held[-1].payload)["session"]

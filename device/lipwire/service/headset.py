@@ -142,7 +142,7 @@ class Headset:
             sound_problem,
             self._microphone and self._microphone.problem,
             self._feed.repeated_loss,
-            publisher and publisher.link.problem,
+            publisher and publisher.problem,
             *self._outputs.problems,
         ]
         operational = controller.ready or controller.fault in (*UNWORN, *OUTPUT_FAULTS)

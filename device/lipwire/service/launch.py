@@ -158,7 +158,6 @@ def run_headset(
             options.is_recording,
         )
         if publisher:
-            group.publish = publisher.link.publish
             stack.callback(publisher.link.close)
             publisher.start(BROKER_START_SECONDS)
         headset.run(options.stopping)

@@ -18,6 +18,8 @@ from lipwire.service.pairing import Key
 from lipwire.service.status import StatusReporter
 from lipwire.service.subscriber import TICK_SECONDS, Order, Subscriber
 
+# While nothing is on, no stop depends on polling. A message ends the wait at once.
+IDLE_TICK_SECONDS = 0.1
 MAX_WARNINGS = 256
 UNLISTED = CommandRule()
 
@@ -41,14 +43,14 @@ class Receiver:
             pins_on=lambda: self._bank.stoppable,
             clock=self._bank.clock,
         )
-        outputs.publish = self._subscriber.link.publish
+        outputs.link = self._subscriber.link
 
     def run(
         self, stopping: threading.Event, pins: ClaimedPins, status: StatusReporter, speaker: Speaker
     ) -> None:
         with self._subscriber:
             while not stopping.is_set():
-                self.turn(TICK_SECONDS)
+                self.turn(TICK_SECONDS if self._outputs.may_be_on else IDLE_TICK_SECONDS)
                 pins.check()
                 status.report(self._state(speaker.check()), self._constants, self._subscriber.link)
 
@@ -97,7 +99,7 @@ class Receiver:
         command = order.command
         tables = self._bindings.matching(command.command, command.slots)
         if order.stop and not any(table.rule.stop for table in tables):
-            # What the headset took for a stop must not start anything here through wider slots.
+            # A stop matches by its name only: a table that matches its slots could start something.
             tables = self._bindings.matching(command.command, None)
         if not tables and self._has_plugins:
             return [Binding(name_key(command.command), UNLISTED)]
@@ -115,8 +117,8 @@ class Receiver:
             else:
                 self._outputs.carry_out(command, table, order.id)
             return None
-        held = self._hold(order, table.rule)
-        if len(tables) > 1:  # only a headset has the grammar with which to foresee this
+        held = self._reason_not_to_start(order, table.rule)
+        if len(tables) > 1:  # `check` cannot find this, because a receiver has no grammar
             refusal: str | None = f'both "{table.key[:80]}" and "{tables[1].key[:80]}" match'
         else:
             refusal = self._admission.refusal(table, command.slots)
@@ -132,8 +134,7 @@ class Receiver:
             self._outputs.carry_out(command, table, order.id)
         return refusal
 
-    def _hold(self, order: Order, rule: CommandRule) -> str | None:
-        """Why the order may start nothing."""
+    def _reason_not_to_start(self, order: Order, rule: CommandRule) -> str | None:
         if failure := self._outputs.failure:
             return failure.fault
         if order.stale or order.unproven == OTHERS_STOP:
@@ -159,10 +160,9 @@ def _needs(name: str, rule: CommandRule, headset: HeadsetStatus) -> Iterator[tup
             parts = " ".join(slots[slot]).split()
             yield from ((slot, part, parts) for part in value.split())
     used = [register.slot for register in rule.registers]
-    for text in (
-        () if headset.slots is None else (rule.text, rule.say, *(one.payload for one in rule.publish))
-    ):
-        used += [found["slot"] for found in PLACEHOLDER.finditer(text or "")]
+    if headset.slots is not None:  # without a grammar, braces are plain text
+        for text in (rule.text, rule.say, *(one.payload for one in rule.publish)):
+            used += [found["slot"] for found in PLACEHOLDER.finditer(text or "")]
     yield from (("slot", name_key(slot), list(slots)) for slot in used if slot)
     if not rule.slots and headset.slots is None:
         yield "command", name, headset.commands

@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 
 from paho.mqtt.client import MQTTMessage
 
+from lipwire.errors import SettingError
 from lipwire.events import Command
 from lipwire.service.bindings import Bindings
 from lipwire.service.config.reading import validate
@@ -23,6 +24,7 @@ from lipwire.service.config.values import OutputId
 from lipwire.service.mqtt.link import Link
 from lipwire.service.mqtt.messages import (
     HEARTBEAT_SECONDS,
+    MAX_SHORT_CHARACTERS,
     Ack,
     CommandMessage,
     Expired,
@@ -46,7 +48,6 @@ TICK_SECONDS = 0.02
 MAX_WAITING_MESSAGES = 256
 # A headset's status is retained, so it comes at once if there has ever been one.
 UNKNOWN_HEADSET_SECONDS = 5.0
-MAX_REFUSAL_CHARACTERS = 200
 UNKNOWN_HEADSET = 'The broker knows no headset "{}" yet. If it is on, check its name, letter case included.'
 MESSAGES: dict[str, type[Message]] = {
     "command": CommandMessage,
@@ -60,7 +61,7 @@ MESSAGES: dict[str, type[Message]] = {
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """A command from the paired headset. With any of the last three, it may start nothing."""
+    """A command from the paired headset. If it is a `stop`, `stale` or `unproven`, it may start nothing."""
 
     command: Command
     id: str
@@ -71,8 +72,7 @@ class Order:
 
 class _Received(NamedTuple):
     message: Message
-    # Why it may not be from the headset, or None.
-    distrust: str | None
+    signature_problem: str | None
 
     def overtakes(self, earlier: CommandMessage) -> bool:
         """Whether it is a stop, or shows that one was sent after `earlier` and lost."""
@@ -119,7 +119,7 @@ class Subscriber:
         self._pinged_at = -math.inf
         # When to warn that the headset may be misnamed. None once it has been heard of, or after the warning.
         self._warn_at: float | None = math.inf
-        self._distrusts: set[str] = set()
+        self._signature_warnings: set[str] = set()
         self._watchdog: Watchdog | None = None
         handlers = {self._topic(leaf): partial(self._queue, kind) for leaf, kind in MESSAGES.items()}
         self.link = Link(config.mqtt, config.name, key, handlers, self._on_connect, tell)
@@ -151,6 +151,8 @@ class Subscriber:
 
         receive = {"headset": headset, "silence_seconds": silence_seconds}
         config = validate(ReceiverConfig, {"name": name, "receive": receive, "mqtt": mqtt}, Path())
+        if name == headset:  # the broker would disconnect the headset
+            raise SettingError("name is the same as headset. Give the subscriber a name of its own.")
         return cls(config, load_key(config), on_order, on_safe, tell=tell)
 
     @property
@@ -175,7 +177,7 @@ class Subscriber:
         """Waits that long at most for a message, calls `before`, and deals with all that have come."""
         batch = []
         with suppress(queue.Empty):
-            batch.append(self._inbox.get(timeout=wait_seconds))
+            batch.append(self._inbox.get(timeout=min(wait_seconds, HEARTBEAT_SECONDS)))
             batch += [self._inbox.get_nowait() for _ in range(self._inbox.qsize())]
         before()
         if self._overflowed.is_set():  # a stop may be among those that were dropped
@@ -209,7 +211,7 @@ class Subscriber:
             payload = bytes(message.payload)
             parsed = read_stop(payload) if kind is Stop else kind.model_validate_json(payload)
             try:
-                self._inbox.put_nowait(_Received(parsed, self.link.distrust(message)))
+                self._inbox.put_nowait(_Received(parsed, self.link.signature_problem(message)))
             except queue.Full:
                 self._overflowed.set()
 
@@ -238,7 +240,7 @@ class Subscriber:
         elif was_in_touch and not self.in_touch:
             self.stop("headset silent")
 
-    def _on_message(self, message: Message, distrust: str | None, *, overtaken: bool) -> None:
+    def _on_message(self, message: Message, signature_problem: str | None, *, overtaken: bool) -> None:
         if isinstance(message, HeadsetStatus | Stamped):
             self._warn_at = None
         if isinstance(message, HeadsetStatus):
@@ -246,13 +248,13 @@ class Subscriber:
                 self.headset_status = message
             else:
                 self._session.lose_heartbeat()
-        elif isinstance(message, Stop) and not distrust and message.session == self._session.id:
+        elif isinstance(message, Stop) and not signature_problem and message.session == self._session.id:
             self._session.take_stamp(message)
             self._on_safe(message.reason)
         elif isinstance(message, Stop | OtherStop):
             self.stop(message.reason)
-        elif distrust:
-            self._on_untrusted(message, distrust)
+        elif signature_problem:
+            self._on_bad_signature(message, signature_problem)
         elif isinstance(message, Stamped):
             self._on_stamped(message, overtaken=overtaken)
 
@@ -279,19 +281,19 @@ class Subscriber:
         self._recent_ids.append(order.id)
         return self._on_order(order)
 
-    def _on_untrusted(self, message: Message, distrust: str) -> None:
-        self.pairing_problem = None if self.in_touch else distrust
-        if distrust not in self._distrusts:
-            self._distrusts.add(distrust)
-            self._tell(warning(f"Messages from {self._settings.headset} are {distrust}. {PAIRING_ADVICE}"))
+    def _on_bad_signature(self, message: Message, problem: str) -> None:
+        self.pairing_problem = None if self.in_touch else problem
+        if problem not in self._signature_warnings:
+            self._signature_warnings.add(problem)
+            self._tell(warning(f"Messages from {self._settings.headset} are {problem}. {PAIRING_ADVICE}"))
         if isinstance(message, CommandMessage):
             if message.stop or Bindings(self._stop_tables).find(message.command, message.slots):
                 self.stop("stop command")
-            self._tell(Notice(Kind.REFUSED, {"heard": message.command, "reason": distrust}))
-            self._acknowledge(message, distrust)
+            self._tell(Notice(Kind.REFUSED, {"heard": message.command, "reason": problem}))
+            self._acknowledge(message, problem)
 
     def _acknowledge(self, message: CommandMessage, refusal: str | None) -> None:
-        refused = str(refusal)[:MAX_REFUSAL_CHARACTERS] if refusal else None
+        refused = str(refusal)[:MAX_SHORT_CHARACTERS] if refusal else None
         self.link.send(
             self._topic("ack"), Ack(receiver=self._name, id=message.id, refused=refused).model_dump_json()
         )

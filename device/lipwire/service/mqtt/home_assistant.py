@@ -15,8 +15,8 @@ def _token(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def trigger_topic(name: str, command: str) -> str:
-    return topic(name, f"trigger/{_token(name_key(command))}")
+def trigger_leaf(command: str) -> str:
+    return f"trigger/{_token(name_key(command))}"
 
 
 def discovery_topic(prefix: str, name: str, trigger: str) -> str:
@@ -26,7 +26,7 @@ def discovery_topic(prefix: str, name: str, trigger: str) -> str:
 def announcements(prefix: str, name: str, commands: Iterable[str]) -> dict[str, str]:
     """Retained payloads by topic."""
     device = {"identifiers": [f"lipwire_{_token(name)}"], "name": name, "model": "lipwire headset"}
-    triggers = {_token(name_key(one)): ("command", one, trigger_topic(name, one)) for one in commands}
+    triggers = {_token(name_key(one)): ("command", one, topic(name, trigger_leaf(one))) for one in commands}
     triggers["safe"] = ("safe", "stop or fault", topic(name, "stop"))
     return {
         discovery_topic(prefix, name, trigger): json.dumps(

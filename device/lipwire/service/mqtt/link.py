@@ -1,4 +1,4 @@
-"""A connection to the broker that reconnects by itself and never keeps a message for later."""
+"""A connection to the broker that reconnects by itself."""
 
 import json
 import math
@@ -73,7 +73,7 @@ def _tls(broker: Broker) -> ssl.SSLContext:
 
 
 class Link:
-    """Everything goes at QoS 0. Handlers and `on_connect` run on the network's thread."""
+    """Handlers and `on_connect` run on the network's thread."""
 
     def __init__(
         self,
@@ -92,7 +92,9 @@ class Link:
         self._topics = list(handlers)
         self._on_connect = on_connect
         self._tell = tell
+        # Why there is no connection, and the reasons that have been told since the last one.
         self._problem: str | None = None
+        self._told: set[str] = set()
         self._status: str | None = None
         self._client = client = make_client(broker, name)
         client.will_set(self._status_topic, OFFLINE, qos=1, retain=True)
@@ -127,8 +129,8 @@ class Link:
             return f"No broker at {self._url.netloc}: {self._problem.rstrip('.')}."
         return self.name_clash
 
-    def distrust(self, message: MQTTMessage) -> str | None:
-        """Why the message may not be from a paired device. Without a key, all are trusted."""
+    def signature_problem(self, message: MQTTMessage) -> str | None:
+        """None if the message is signed with the key, or there is no key."""
         return self._key.problem(message.topic, bytes(message.payload)) if self._key else None
 
     def send(self, to: str, payload: str) -> None:
@@ -136,7 +138,12 @@ class Link:
         self.publish(to, self._key.sign(to, payload) if self._key else payload)
 
     def publish(self, to: str, payload: str, *, retain: bool = False) -> MQTTMessageInfo | None:
+        """At QoS 0, so it is dropped while there is no connection."""
         return self._client.publish(to, payload, retain=retain) if self.connected else None
+
+    def publish_reliably(self, to: str, payload: str) -> None:
+        """At QoS 1, so it may arrive long after. Only for messages that switch off."""
+        self._client.publish(to, payload, qos=1)
 
     def publish_status(self, status: Mapping[str, object]) -> None:
         self._status = json.dumps(status)
@@ -162,7 +169,7 @@ class Link:
         if reason.is_failure:
             self._complain(f"{reason}. Check mqtt.username and mqtt.password_file")
             return
-        self._problem, self._connected_at = None, time.monotonic()
+        self._problem, self._told, self._connected_at = None, set(), time.monotonic()
         if isinstance(connection := self._client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._client.subscribe([(pattern, 0) for pattern in self._topics])
@@ -172,11 +179,11 @@ class Link:
 
     def _disconnected(self) -> None:
         had_clash, self._dropped_at = self.name_clash, time.monotonic()
-        # A connection that merely goes silent takes longer than KEEPALIVE_SECONDS to be given up.
+        # paho closes a silent connection only after KEEPALIVE_SECONDS, so that is never a quick drop.
         was_quick = self._dropped_at - self._connected_at < KEEPALIVE_SECONDS
         self._quick_drops, self._connected_at = self._quick_drops + 1 if was_quick else 0, -math.inf
         if not (clash := self.name_clash):
-            self._complain("The connection was lost")
+            self._complain(self._problem or "The connection was lost")
         elif not had_clash:
             self._tell(warning(clash))
 
@@ -185,8 +192,9 @@ class Link:
         self._complain(str(sys.exception()))
 
     def _complain(self, problem: str) -> None:
-        if self._problem is None:
-            self._problem = problem
+        self._problem = problem
+        if problem not in self._told:
+            self._told.add(problem)
             self._tell(warning(f"No broker at {self._url.netloc}: {problem}. Trying again."))
 
 

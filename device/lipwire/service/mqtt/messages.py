@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 HEARTBEAT_SECONDS = 0.25
 # The `unproven` of a command that passed a closed gate, although this receiver may not take it for a stop.
 OTHERS_STOP = "another receiver declares it a stop"
+MAX_SHORT_CHARACTERS = 200
 
-Short = Annotated[str, Field(max_length=200)]
+Short = Annotated[str, Field(max_length=MAX_SHORT_CHARACTERS)]
 Slots = Annotated[dict[Short, Annotated[str, Field(max_length=1000)]], Field(max_length=16)]
 
 
@@ -53,7 +54,7 @@ def read_stop(payload: bytes) -> Stop | OtherStop:
 
 
 class CommandMessage(Stamped):
-    """It is void `ttl` seconds after `uptime`. `unproven` is why it may not switch a pin on."""
+    """It expires `ttl` seconds after `uptime`. `unproven` is why it may not switch a pin on."""
 
     id: Short
     ttl: float

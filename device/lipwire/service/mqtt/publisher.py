@@ -1,4 +1,4 @@
-"""The headset's end of MQTT: each command arrives in time or not at all, and the wearer learns which."""
+"""The headset's end of MQTT. A command is never sent late, and one that is not acknowledged is reported."""
 
 import math
 import threading
@@ -20,6 +20,7 @@ from lipwire.service.mqtt import home_assistant
 from lipwire.service.mqtt.link import Handler, Link
 from lipwire.service.mqtt.messages import (
     HEARTBEAT_SECONDS,
+    MAX_SHORT_CHARACTERS,
     Ack,
     CommandMessage,
     Expired,
@@ -31,21 +32,20 @@ from lipwire.service.mqtt.messages import (
     read_stop,
     topic,
 )
+from lipwire.service.mqtt.receivers import ReceiverTable, StopTables
 from lipwire.service.notices import Tell, undelivered
 from lipwire.service.pairing import Key
 
 BROKER = "the broker"
-RECEIVER_SILENCE_SECONDS = 3.0
-MAX_RECEIVERS = 64
 
 
 @dataclass(slots=True)
 class _Delivery:
-    order: CommandMessage
+    message: CommandMessage
     triggers: list[str]
     # The integrator's own topics and payloads.
     publications: Sequence[tuple[str, str]]
-    # Who has yet to show that it has the command.
+    # The broker and the receivers that have not yet acknowledged it.
     awaited: set[str]
     sent: bool = False
 
@@ -71,15 +71,16 @@ class Publisher:
         self._clock, self._started_at = clock, clock()
         self._change = threading.Condition()
         self._deliveries: dict[str, _Delivery] = {}
-        self._receivers: dict[str, tuple[float, list[OutputId]]] = {}
-        # The receivers that have sent a trusted ping. Their stop tables are kept when they fall silent.
-        self._trusted: set[str] = set()
-        self._receiver_stops: dict[str, dict[str, dict[str, str]]] = {}
-        self._receiver_stops_changed = False
+        self._receivers = ReceiverTable()
+        self._stop_tables_taken: dict[str, StopTables] = {}
         self._remote_stop: str | None = None
         self._stops = self._stops_echoed = 0
+        self._stop_reason = ""
         self._ready = False
         self._beat_at = self._echo_at = -math.inf
+        # The first heartbeat on this connection since the last echo.
+        self._unanswered_since = math.inf
+        self._echo_timeout_seconds = settings.ttl_seconds + 1
         handlers: dict[str, Handler] = {
             topic(name, "heartbeat"): self._on_heartbeat,
             topic(name, "command"): self._on_command,
@@ -99,15 +100,22 @@ class Publisher:
 
     @property
     def is_up(self) -> bool:
-        return self.link.connected and self._uptime() - self._echo_at < 1 + self._settings.ttl_seconds
+        return self.link.connected and self._uptime() - self._echo_at < self._echo_timeout_seconds
+
+    @property
+    def problem(self) -> str | None:
+        if self.link.problem or self._uptime() - self._unanswered_since < self._echo_timeout_seconds:
+            return self.link.problem
+        return (
+            "The broker is connected, but passes no message on. Check the network, and that its access list "
+            f"lets this user read and write {topic(self._name, '#')}."
+        )
 
     @property
     def receivers(self) -> dict[str, list[OutputId]]:
         """The pins that are on at each receiver that is in touch."""
         with self._change:
-            oldest = self._uptime() - RECEIVER_SILENCE_SECONDS
-            self._receivers = {name: seen for name, seen in self._receivers.items() if seen[0] > oldest}
-            return {name: pins for name, (_, pins) in self._receivers.items()}
+            return self._receivers.pins_on(self._uptime())
 
     def take_remote_stop(self) -> str | None:
         """The reason, if somebody else has published a stop since the last call."""
@@ -118,18 +126,16 @@ class Publisher:
     def take_receiver_stops(self) -> dict[str, dict[str, CommandRule]] | None:
         """The stop tables of each receiver, if they have changed since the last call."""
         with self._change:
-            for receiver in self._receiver_stops.keys() - self._trusted - self.receivers.keys():
-                self._set_stops(receiver, {})
-            if not self._receiver_stops_changed:
-                return None
-            self._receiver_stops_changed = False
-            return {
-                receiver: {
-                    name: CommandRule.model_construct(slots=slots, stop=True)
-                    for name, slots in tables.items()
-                }
-                for receiver, tables in self._receiver_stops.items()
+            found = self._receivers.stop_tables(self._uptime())
+        if found == self._stop_tables_taken:
+            return None
+        self._stop_tables_taken = found
+        return {
+            receiver: {
+                name: CommandRule.model_construct(slots=slots, stop=True) for name, slots in tables.items()
             }
+            for receiver, tables in found.items()
+        }
 
     def start(self, wait_seconds: float) -> None:
         self.link.start()
@@ -155,26 +161,26 @@ class Publisher:
                 return
             extra = {"id": command_id, "ttl": self._settings.ttl_seconds, "stop": stop, "unproven": unproven}
             try:
-                order = CommandMessage.model_validate(command.as_json() | extra | self._stamp())
+                message = CommandMessage.model_validate(command.as_json() | extra | self._stamp())
             except ValidationError:
                 self._tell(undelivered(command.command, "a slot is too long"))
                 return
             triggers = [one for one in (table, home_assistant.ANY_SENTENCE) if one in self._triggers]
             self._deliveries[command_id] = _Delivery(
-                order, triggers, publications, {BROKER, *self._settings.receivers, *self.receivers}
+                message, triggers, publications, {BROKER, *self._settings.receivers, *self.receivers}
             )
             self._beat()
 
     def send_expired(self, command: Command | CommandMessage, command_id: str) -> None:
-        """Lets receivers switch off for a command that is too late to be sent."""
+        """Lets receivers switch off for a command that is not sent."""
         fields = {"id": command_id, "heard": command.command, "slots": command.slots and dict(command.slots)}
         with self._change, suppress(ValidationError):
             self._publish("expired", Expired.model_validate(fields | self._stamp()))
 
     def stop(self, reason: str) -> None:
         with self._change:
-            self._stops += 1
-            self._publish("stop", Stop(reason=reason, **self._stamp()))
+            self._stops, self._stop_reason = self._stops + 1, reason
+            self._publish_stop()
             for delivery in list(self._deliveries.values()):
                 if not delivery.sent:
                     self._give_up(delivery, "overtaken by a stop")
@@ -186,10 +192,8 @@ class Publisher:
             if has_changed or self._uptime() - self._beat_at >= HEARTBEAT_SECONDS:
                 self._beat()
             for delivery in list(self._deliveries.values()):
-                if self._is_void(delivery.order):
-                    if not delivery.sent:
-                        self.send_expired(delivery.order, delivery.order.id)
-                    elif BROKER in delivery.awaited:
+                if self._has_expired(delivery.message):
+                    if delivery.sent and BROKER in delivery.awaited:
                         self.link.abort()
                     silent = BROKER if BROKER in delivery.awaited else min(delivery.awaited)
                     self._give_up(delivery, f"no answer from {silent}")
@@ -205,19 +209,36 @@ class Publisher:
     def _stamp(self) -> dict[str, Any]:
         return {"session": self._session, "uptime": self._uptime(), "stops": self._stops}
 
-    def _is_void(self, order: CommandMessage) -> bool:
-        return self._uptime() >= order.uptime + order.ttl
+    def _has_expired(self, message: CommandMessage) -> bool:
+        return self._uptime() >= message.uptime + message.ttl
 
     def _publish(self, leaf: str, message: Stamped) -> None:
         self.link.send(topic(self._name, leaf), message.model_dump_json(exclude_none=True))
 
     def _beat(self) -> None:
         self._beat_at = self._uptime()
+        self._unanswered_since = (
+            min(self._unanswered_since, self._beat_at) if self.link.connected else math.inf
+        )
         self._publish("heartbeat", Heartbeat(ready=self._ready, **self._stamp()))
 
+    def _publish_stop(self) -> None:
+        self._publish("stop", Stop(reason=self._stop_reason, **self._stamp()))
+
+    def _publish_command(self, delivery: _Delivery) -> None:
+        delivery.sent = True
+        self._publish("command", delivery.message)
+        for trigger in delivery.triggers:
+            self._publish(home_assistant.trigger_leaf(trigger), delivery.message)
+        for to, payload in delivery.publications:
+            self.link.publish(to, payload)
+
     def _give_up(self, delivery: _Delivery, reason: str) -> None:
-        del self._deliveries[delivery.order.id]
-        self._tell(undelivered(delivery.order.command, reason))
+        message = delivery.message
+        del self._deliveries[message.id]
+        if not delivery.sent:
+            self.send_expired(message, message.id)
+        self._tell(undelivered(message.command, reason))
 
     def _arrived(self, command_id: str, at: str) -> None:
         with self._change:
@@ -228,28 +249,25 @@ class Publisher:
                     self._change.notify_all()
 
     def _on_connect(self) -> None:
-        for to, payload in self._announcements.items():
-            self.link.publish(to, payload, retain=True)
         with self._change:
+            # Home Assistant and other plain subscribers do not count the stops, so would never notice.
+            if self._stops_echoed < self._stops:
+                self._publish_stop()
+            for to, payload in self._announcements.items():
+                self.link.publish(to, payload, retain=True)
             self._beat()
 
     def _on_heartbeat(self, message: MQTTMessage) -> None:
         echo = Heartbeat.model_validate_json(message.payload)
-        if echo.session != self._session or self.link.distrust(message):
+        if echo.session != self._session or self.link.signature_problem(message):
             return
         with self._change:
-            self._echo_at = max(self._echo_at, echo.uptime)
+            self._echo_at, self._unanswered_since = max(self._echo_at, echo.uptime), math.inf
             self._change.notify_all()
             for delivery in self._deliveries.values():
-                order = delivery.order
-                if not delivery.sent and order.uptime <= echo.uptime and not self._is_void(order):
-                    delivery.sent = True
-                    self._publish("command", order)
-                    for trigger in delivery.triggers:
-                        to = home_assistant.trigger_topic(self._name, trigger)
-                        self.link.send(to, order.model_dump_json(exclude_none=True))
-                    for to, payload in delivery.publications:
-                        self.link.publish(to, payload)
+                is_due = not delivery.sent and delivery.message.uptime <= echo.uptime
+                if is_due and not (self._remote_stop or self._has_expired(delivery.message)):
+                    self._publish_command(delivery)
 
     def _on_command(self, message: MQTTMessage) -> None:
         self._arrived(CommandMessage.model_validate_json(message.payload).id, BROKER)
@@ -259,36 +277,17 @@ class Publisher:
         with self._change:
             if ack.refused and (delivery := self._deliveries.get(ack.id)):
                 self._give_up(delivery, f"{ack.receiver} refused it: {ack.refused}")
-            if not self._is_forged(message, ack.receiver):
+            if not (self._receivers.must_sign(ack.receiver) and self.link.signature_problem(message)):
                 self._arrived(ack.id, ack.receiver)
 
     def _on_ping(self, message: MQTTMessage) -> None:
-        ping = Ping.model_validate_json(message.payload)
+        ping, signed = Ping.model_validate_json(message.payload), not self.link.signature_problem(message)
         with self._change:
-            trusted = not self.link.distrust(message)
-            # Counted apart, so that unsigned pings cannot crowd out a paired receiver.
-            known = self._trusted if trusted else self._receivers
-            if self._is_forged(message, ping.receiver) or (
-                ping.receiver not in known and len(known) >= MAX_RECEIVERS
-            ):
-                return
-            if trusted:
-                self._trusted.add(ping.receiver)
-            # Anybody may stop, so this needs no key. A receiver on a loopback broker may have none.
-            self._set_stops(ping.receiver, ping.stop_commands)
-            self._receivers[ping.receiver] = (self._uptime(), ping.pins_on)
-            self._publish(
-                "pong", Pong(receiver=ping.receiver, clock=ping.clock, nonce=ping.nonce, **self._stamp())
-            )
-
-    def _set_stops(self, receiver: str, tables: dict[str, dict[str, str]]) -> None:
-        self._receiver_stops_changed |= tables != self._receiver_stops.pop(receiver, {})
-        if tables:
-            self._receiver_stops[receiver] = tables
-
-    def _is_forged(self, message: MQTTMessage, receiver: str) -> bool:
-        """A receiver that has signed once must always sign. Others, such as a PLC, need not."""
-        return receiver in self._trusted and bool(self.link.distrust(message))
+            if signed or not self._receivers.must_sign(ping.receiver):
+                self._receivers.record(ping, self._uptime(), signed=signed)
+                self._publish(
+                    "pong", Pong(receiver=ping.receiver, clock=ping.clock, nonce=ping.nonce, **self._stamp())
+                )
 
     def _on_stop(self, message: MQTTMessage) -> None:
         stop = read_stop(bytes(message.payload))
@@ -300,7 +299,7 @@ class Publisher:
             ):
                 self._stops_echoed = stop.stops
             elif not message.retain:
-                self._remote_stop = stop.reason[:200] or "stop message"
+                self._remote_stop = stop.reason[:MAX_SHORT_CHARACTERS] or "stop message"
 
     def _on_discovery(self, message: MQTTMessage) -> None:
         if message.payload and message.topic not in self._announcements:  # left by an earlier model

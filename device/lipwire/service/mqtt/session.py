@@ -8,6 +8,8 @@ from collections.abc import Callable
 from lipwire.service.mqtt.messages import CommandMessage, Heartbeat, Pong, Stamped
 
 PONGS_KEPT = 40
+# More than the clocks drift, or NTP slews one of them, while a pong is kept.
+MAX_AHEAD_SECONDS = 0.5
 
 
 class HeadsetSession:
@@ -49,7 +51,7 @@ class HeadsetSession:
         if pong.session != self.id:
             self.id, self._stops = pong.session, pong.stops
             self._offsets.clear()
-            # Whatever was sent before now may have been carried out by the process before this one.
+            # An earlier receiver process may already have carried out the commands sent so far.
             self._beat_uptime, self._command_uptime = -math.inf, pong.uptime
         self._offsets.append(pong.clock - pong.uptime)
         return restarted
@@ -58,18 +60,22 @@ class HeadsetSession:
         """Returns whether the headset has sent a stop since the last message."""
         if message.session != self.id:
             return False
+        if self._earliest(message.uptime) > self._clock() + MAX_AHEAD_SECONDS:
+            self._offsets.clear()  # this clock has stood still, as it does while a laptop sleeps
         if isinstance(message, Heartbeat) and message.uptime >= self._beat_uptime:
             self._beat_uptime, self.ready = message.uptime, message.ready
         known, self._stops = self._stops, max(self._stops, message.stops)
         return self._stops > known
 
     def take_command(self, message: CommandMessage) -> str | None:
-        """Why it is too old to switch anything on. Each command has one chance, even if it is refused."""
+        """Why it is too old to switch anything on. A command that was refused once is refused again."""
         if message.session != self.id:
             return "no heartbeat"
         if message.uptime <= self._command_uptime:
             return "repeated"
         self._command_uptime, made_at = message.uptime, self._earliest(message.uptime)
+        if not self._offsets:
+            return "no heartbeat"
         if message.stops < self._stops or made_at <= self._stopped_at:
             return "overtaken by a stop"
         return "late" if self._clock() - made_at > message.ttl else None

@@ -35,8 +35,8 @@ class OutputGroup:
     """Thread-safe. Pins and coils come first, and nothing here waits.
 
     With `has_remote`, commands also reach outputs whose state is unknown: MQTT subscribers or plugins.
-    `unproven` gives the reason why a command may not switch a receiver's pin on. `publish` sends a topic
-    and a payload at once. What the stops among `rules` publish is also sent on a fault.
+    `unproven` gives the reason why a command may not switch a receiver's pin on. A receiver sets `link`,
+    for the rules' own topics. What the stops among `rules` publish is also sent on a fault.
     """
 
     def __init__(
@@ -50,10 +50,10 @@ class OutputGroup:
         speaker: Speaker | None = None,
         plc: Plc | None = None,
         unproven: Callable[[Command], str | None] = lambda _: None,
-        publish: Callable[[str, str], object] = lambda _topic, _payload: None,
         rules: Iterable[CommandRule] = (),
     ) -> None:
-        self.bank, self.publisher, self.publish = bank, publisher, publish
+        self.bank, self.publisher = bank, publisher
+        self.link = publisher.link if publisher else None
         self._others, self._speaker, self._plc, self._tell = others, speaker, plc, tell
         self._has_remote, self._unproven = has_remote, unproven
         self._safe_messages = [message for rule in rules if rule.stop for message in payloads(rule, None)]
@@ -178,9 +178,9 @@ class OutputGroup:
             self.publisher.send(
                 command, command_id, table.key, stop=rule.stop, unproven=unproven, publications=messages
             )
-        else:
+        elif self.link:
             for message in messages:
-                self.publish(*message)
+                self.link.publish(*message)
 
     def _tell_command(self, command: Command, command_id: str | None) -> str:
         command_id = command_id or uuid.uuid4().hex
@@ -188,8 +188,9 @@ class OutputGroup:
         return command_id
 
     def _publish_safe(self) -> None:
-        for message in self._safe_messages:
-            self.publish(*message)
+        if self.link:
+            for message in self._safe_messages:
+                self.link.publish_reliably(*message)
 
     def _make_remote_safe(self, reason: str) -> None:
         was_on, self._remote_on, self._conditional = self._remote_on, False, {}
