@@ -13,7 +13,7 @@ from lipwire_host.synthetic import HEIGHT, WIDTH, talk, write_take
 from lipwire_host.training.recipe import recipe_for
 
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
-GATE, TRAINING, LOCATING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+RECOGNIZING, GATE, TRAINING, LOCATING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 GREY = np.full((HEIGHT, WIDTH), 128, np.uint8)
 
 
@@ -21,6 +21,11 @@ def printed_by(example, folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     exec(example, {})
     return capsys.readouterr().out.splitlines()
+
+
+def test_the_recognizers_example(demo_folder, monkeypatch, capsys):
+    fired = ["listen", "start", "faster", "light on", "yes", "stop"]
+    assert printed_by(RECOGNIZING, demo_folder, monkeypatch, capsys) == [*fired, "switch everything off"]
 
 
 def test_the_gates_example(demo_folder, monkeypatch, capsys):
