@@ -23,6 +23,7 @@ from lipwire_host.remote.agent import CutOffError
             "Let [hidden] write lipwire/[hidden]/#, [hidden]",
         ),
         ('plugins.factory: "a:B" failed (KeyError: 7f3a). Check.', 'plugins.factory: "a:B" failed [hidden]'),
+        ("keys/Anna%27s%20voice.key is not a pairing key", "keys/[hidden] is not a pairing key"),
         ("t0ken at ('10.0.0.7', 502); lgpio 0.2.2.0", "[hidden] at ('[hidden]', 502); lgpio 0.2.2.0"),
     ],
 )

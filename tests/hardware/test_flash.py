@@ -21,7 +21,7 @@ from lipwire_host.export import write_model
 from lipwire_host.project.folder import Project
 from lipwire_host.recordings.labels import Label
 from lipwire_host.remote.agent import ask
-from lipwire_host.remote.flash import CARD_MARK, CARD_RELEASE, flash, roll_back
+from lipwire_host.remote.flash import CARD_MARK, CARD_RELEASE, CARD_RESULT, flash, roll_back
 from lipwire_host.remote.health import status
 from lipwire_host.remote.preview import preview
 from lipwire_host.remote.release import build_release
@@ -182,7 +182,8 @@ def test_a_release_from_the_card_meets_the_same_checks(device, demo_model, confi
     arguments = ("flash", "--card", tmp_path, "--model", demo_model, "--config", configure(device, NAME))
     assert lipwire(*arguments)[0] == 2
     (tmp_path / CARD_MARK).touch()
-    assert lipwire(*arguments)[0] == 0
+    (tmp_path / CARD_RESULT).write_text("Release 1-old is running.")
+    assert (lipwire(*arguments)[0], (tmp_path / CARD_RESULT).exists()) == (0, False)
     whole, agent = (tmp_path / CARD_RELEASE).read_bytes(), [device.root / "bin/lipwire-agent", "card"]
     assert b"is running" in subprocess.check_output(agent, input=whole)
     assert b"Failed: The release arrived damaged" in subprocess.check_output(agent, input=whole[:-100])

@@ -42,3 +42,13 @@ def test_a_flashed_headset_keeps_records_and_its_better_model(tmp_path, lipwire,
         code, said = lipwire(*flash, tmp_path / "worse.lipwire")
         assert code == 2 and "--accept-worse" in said and "light on" in said
         assert status(device.target)["releases"] == before
+
+
+def test_the_recorder_leaves_a_folder_of_the_users_own_clips_alone(tmp_path, lipwire):
+    (tmp_path / "clips").mkdir()
+    (video := tmp_path / "clips/start.mp4").touch()
+    code, said = lipwire("recorder", tmp_path, "erase")
+    assert (code, "--state-dir" in said, video.exists()) == (2, True, True)
+    (tmp_path / "new").mkdir()
+    assert "is ON" in lipwire("recorder", tmp_path / "new", "on")[1]
+    assert "is off" in lipwire("recorder", tmp_path / "new", "off")[1]

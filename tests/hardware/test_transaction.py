@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lipwire.agent import transaction, units, vitals
+from lipwire.agent import releases, transaction, units, vitals
 from lipwire.errors import DeviceError
 
 
@@ -36,6 +36,15 @@ def test_a_release_must_stay_healthy(monkeypatch, change, message):
     monkeypatch.setattr(units, "status", lambda: well | {"monotonic": time.monotonic()} | change())
     with pytest.raises(DeviceError, match=message):
         transaction._await_health(needs_broker=True)
+
+
+def test_a_plugin_whose_import_never_ends_fails_the_check(tmp_path, monkeypatch):
+    (tmp_path / "runtime").mkdir()
+    (tmp_path / "runtime/python").write_text("#!/bin/sh\nexec sleep 600")
+    (tmp_path / "runtime/python").chmod(0o755)
+    monkeypatch.setattr(transaction, "EXAMINE_SECONDS", 0.1)
+    with pytest.raises(DeviceError, match="did not finish"):
+        transaction._examine(releases.Release(tmp_path), print)
 
 
 def test_a_pin_that_is_on_at_a_receiver_counts(monkeypatch):

@@ -17,6 +17,8 @@ HEALTHY_SECONDS = 2.0
 TRIAL_TIMEOUT_SECONDS = 20.0
 # The check may have to compile kernels, which takes about 350 MB. deploy/install.sh has the same limit.
 COMPILE_MB = 450
+# As the unit's TimeoutStartSec.
+EXAMINE_SECONDS = 900
 
 
 def flash(packed: bytes, report: Report) -> str:
@@ -124,7 +126,12 @@ def _examine(release: releases.Release, report: Report) -> None:
     report("Checking the configuration" + (" and running the self-test" if release.is_headset else ""))
     python = release.folder / releases.RUNTIME_LINK / "python"
     command = [str(python), "-m", "lipwire.agent.examine", str(release.config_file)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=EXAMINE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise DeviceError("The check did not finish. Importing a plugin must not wait or loop.") from None
     if done.returncode:
         said = done.stderr.strip().rpartition("\n")[2]
         raise DeviceError(said or f"The check was killed ({done.returncode}). Is the device out of memory?")

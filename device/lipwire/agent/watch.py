@@ -61,7 +61,7 @@ class _Watcher:
         self._until = float("inf")
 
     def on_message(self, message: MQTTMessage) -> None:
-        with suppress(ValueError, KeyError):  # anyone may write to the topic
+        with suppress(ValueError, KeyError, TypeError):  # anyone may write to the topic
             self._seen.published.append(self._timed_command(json.loads(message.payload), time.monotonic()))
 
     def watch(self, events: socket.socket, starting: Future[None]) -> Observation:

@@ -41,7 +41,11 @@ def with_sudo(args: argparse.Namespace, work: Callable[[str | None], None]) -> N
             raise SudoPasswordError(
                 f"{error} Give it with --sudo-password-file, or run this at a terminal."
             ) from error
-    return work(getpass.getpass("Password for sudo on the device: "))
+    try:
+        password = getpass.getpass("Password for sudo on the device: ")
+    except EOFError:
+        raise SudoPasswordError("No password was typed. Run this again to give it.") from None
+    return work(password)
 
 
 def print_findings(findings: Sequence["Finding"]) -> bool:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     lines, entry = Lines(), None
     with closing(joined_entries(args.targets, since, count, args.follow, _warn)) as entries:
         for entry in entries:
-            for line in [json.dumps(entry, ensure_ascii=False)] if args.json else lines.of(entry):
+            for line in [json.dumps(entry)] if args.json else lines.of(entry):
                 report(printable(line))
     if entry is None:
         _warn("There are no events" + (f" since {args.since}." if args.since else "."))

@@ -77,6 +77,7 @@ def flash_card(card: Path, model: Path | None, config: Path, report: Report, not
             "Give the drive named bootfs, or run lipwire setup on the device first."
         )
     write_atomically(card / CARD_RELEASE, build_release(model, config, report, note))
+    (card / CARD_RESULT).unlink(missing_ok=True)  # it would be read as the outcome of this release
     report(f"Eject the card and start the device. It writes the outcome to {CARD_RESULT}.")
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from lipwire.agent import records
 from lipwire.agent.wire import Fields
 from lipwire.errors import DeviceError, SettingError
+from lipwire.journal import clip_store, segments
 from lipwire.journal.collecting import Collected
 from lipwire_host.remote import agent
 
 
 def is_folder(target: str) -> bool:
-    """By its spelling, since a project's folder may well have its headset's name."""
+    """Decided by the spelling alone, because a folder may have the same name as a host."""
     return "://" not in target and (target.startswith(".") or "/" in target or os.sep in target)
 
 
@@ -23,12 +24,22 @@ def replies(target: str, verb: str, **fields: object) -> records.Replies:
     if not is_folder(target):
         yield from agent.replies(target, verb, b"", **fields)
         return
-    if not Path(target).is_dir():
-        raise SettingError(f"{target} is not a folder. Give the service's --state-dir, or pi@headset.local.")
     try:
+        if not _is_state_folder(Path(target)):
+            raise SettingError(
+                f"{target} is not a folder with a journal. Give the service's --state-dir, or pi@headset.local."
+            )
         yield from records.VERBS[verb](Path(target), fields)
     except OSError as error:
         raise DeviceError(f"{target} cannot be used: {error.strerror}. Check the folder.") from error
+
+
+def _is_state_folder(path: Path) -> bool:
+    """An empty folder counts, since the recorder may be switched on before the service first starts."""
+    if not path.is_dir():
+        return False
+    names = {entry.name for entry in path.iterdir()}
+    return not names or bool(names & {segments.FOLDER, clip_store.SWITCH_FILE})
 
 
 def recorder(target: str, *, erase: bool = False, **changes: object) -> Fields:

@@ -55,7 +55,7 @@ def set_up(target: str, report: Report, sudo_password: str | None = None, *, dry
 
 
 def _check_sudo(target: str, sudo: str, secret: bytes) -> None:
-    status, error_line = ssh.run(target, f"LC_ALL=C {sudo} true", secret)
+    status, error_line = ssh.run(target, f"env LC_ALL=C {sudo} true", secret)
     if status and "password" in error_line:
         problem = "refused the password. Give the right one" if secret else "needs a password"
         raise SudoPasswordError(f"{target}: sudo {problem}.")

@@ -24,7 +24,8 @@ ADVICE = {
     "IDENTIFICATION HAS CHANGED": "If its card is new, forget the old key with ssh-keygen -R.",
     "Host key verification": "Connect once with ssh, to check and accept its key.",
     "Permission denied": "Check the user's name, and install your key there with ssh-copy-id.",
-    "Could not resolve": "Check the name, or give its address.",
+    "Could not resolve": "Check the name, or give its address. With a port, write ssh://USER@HOST:PORT.",
+    "Connection refused": "Check the port, and that SSH is switched on there.",
 }
 
 

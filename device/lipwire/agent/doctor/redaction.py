@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from lipwire.service.config.schema import Config, HeadsetConfig
+from lipwire.service.pairing import headset_name, key_file_name
 
 HIDDEN = "[hidden]"
 # Hiding these would garble the findings, and show what was hidden.
@@ -22,7 +23,11 @@ def private_words(config: Config | None) -> set[str]:
     if config and "name" in config.model_fields_set:
         words.append(config.name)
     if config and config.mqtt:
-        words += [config.mqtt.username, urlsplit(config.mqtt.url).hostname]
+        words += [
+            config.mqtt.username,
+            urlsplit(config.mqtt.url).hostname,
+            key_file_name(headset_name(config)),
+        ]
         if config.mqtt.password_file:
             with suppress(OSError):
                 words.append(config.mqtt.password_file.read_text("utf-8", "replace").strip())
