@@ -21,10 +21,10 @@ from lipwire import Recognizer, load_model, read_video
 from lipwire.journal import recorder
 from lipwire.journal.clip_store import ClipStore, Switch
 from lipwire.names import DECOY
+from lipwire.service.journaling import Journaling
 from lipwire.service.launch import Options
 from lipwire.service.plan import plan_headset
 from lipwire.service.simulation import SimulatedHeadset
-from lipwire.service.witness import Witness
 from lipwire_host.comparison import WorseModelError
 from lipwire_host.evaluation.figures import share
 from lipwire_host.project.folder import Project, Take
@@ -58,8 +58,10 @@ def use(project: Project, recordings: list[Recording], gate: dict[str, object]) 
     recorder.CLOSE_SECONDS = 600
     for recording in recordings:
         with ExitStack() as stack:
-            witness = Witness(state, plan.config, Options(lambda _: None), stack)
-            headset = SimulatedHeadset(plan.config, witness.watching(plan).recognizer, witness.options.tell)
+            journaling = Journaling(state, plan.config, Options(lambda _: None), stack)
+            headset = SimulatedHeadset(
+                plan.config, journaling.applied_to(plan).recognizer, journaling.options.tell
+            )
             for frame in read_video(recording.video):
                 headset.see(frame)
         for entry in joined_entries([str(state)], None, 300, False, print):

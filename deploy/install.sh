@@ -80,15 +80,6 @@ venv_recipe() {
     python3 -c 'import sys, numpy; print(f"\nnumpy=={numpy.__version__}  # Python {sys.version_info[:2]}")'
 }
 
-# The path of a whole venv for this recipe, or else of the one to make. Early versions had only $home/venv.
-find_venv() {
-    if venv_recipe 2>/dev/null | cmp -s - "$home/venv/recipe.txt"; then
-        echo "$home/venv"
-    else
-        echo "$home/venvs/$(venv_recipe 2>/dev/null | sha256sum | cut -c 1-12)"
-    fi
-}
-
 # venv_of RUNTIME
 venv_of() {
     sed -n 's|^exec \(.*\)/bin/python .*|\1|p' "$1/python" 2>/dev/null || true
@@ -205,6 +196,7 @@ remove_old_runtimes() {
         echo "$in_use" | grep -qxF "$old" || rm -rf "$old" "/var/cache/lipwire/${old##*/}"
     done
     in_use=$(for kept in "$home"/runtimes/*; do venv_of "$kept"; done)
+    # $home/venv is that of release 0.1.
     for old in "$home/venv" "$home"/venvs/*; do
         if ! echo "$in_use" | grep -qxF "$old"; then
             rm -f "$old/recipe.txt" # first, so that half a venv is never taken for a whole one
@@ -233,7 +225,7 @@ if is_short_of_memory && systemctl --quiet is-active lipwire.service lipwire-rec
     [ "$dry_run" ] || trap "systemctl start --no-block $units" EXIT
     step "Stopping the service meanwhile, because memory is short" stop_service
 fi
-venv=$(find_venv)
+venv=$home/venvs/$(venv_recipe 2>/dev/null | sha256sum | cut -c 1-12)
 [ -e "$venv/recipe.txt" ] || step "Installing the Python libraries" install_venv
 [ -e "$runtime/complete" ] || step "Copying the runtime" copy_runtime
 step "Compiling and testing the kernels" compile_kernels

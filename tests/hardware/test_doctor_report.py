@@ -6,7 +6,7 @@ import pytest
 
 from lipwire.agent.__main__ import _explain
 from lipwire.agent.doctor.redaction import private_words, redact
-from lipwire.agent.doctor.run import _surviving
+from lipwire.agent.doctor.run import _findings_of
 from lipwire.service.config.reading import validate
 from lipwire.service.config.schema import HeadsetConfig
 from lipwire_host.remote import health
@@ -40,7 +40,7 @@ def test_names_addresses_and_passwords_are_hidden(tmp_path, text, public):
 
 
 def test_a_check_that_breaks_is_a_finding():
-    (finding,) = _surviving("camera", lambda: {}["SensorTimestamp"])
+    (finding,) = _findings_of("camera", lambda: {}["SensorTimestamp"])
     assert (finding.status, "KeyError: 'SensorTimestamp'" in finding.detail) == ("FAILED", True)
 
 

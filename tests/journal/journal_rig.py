@@ -8,10 +8,10 @@ from lipwire import read_video
 from lipwire.journal import recorder, writer
 from lipwire.journal.clip_store import ClipStore, Switch
 from lipwire.journal.reader import Reader
+from lipwire.service.journaling import Journaling
 from lipwire.service.launch import Options
 from lipwire.service.plan import plan_headset
 from lipwire.service.simulation import SimulatedHeadset
-from lipwire.service.witness import Witness
 
 SETTINGS = {
     "name": "lathe",
@@ -28,8 +28,10 @@ def play(state, model, video, *, on=False, settings=SETTINGS, before_closing=lam
     with ExitStack() as stack:
         stack.enter_context(patch.multiple(recorder, MAX_WAITING=100, CLOSE_SECONDS=60))
         stack.enter_context(patch.object(writer, "CLOSE_SECONDS", 60))
-        witness = Witness(state, plan.config, Options(printed.append), stack, release="1-abc")
-        headset = SimulatedHeadset(plan.config, witness.watching(plan).recognizer, witness.options.tell)
+        journaling = Journaling(state, plan.config, Options(printed.append), stack, release="1-abc")
+        headset = SimulatedHeadset(
+            plan.config, journaling.applied_to(plan).recognizer, journaling.options.tell
+        )
         for frame in read_video(video):
             headset.see(frame)
         before_closing()

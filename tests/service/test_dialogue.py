@@ -19,13 +19,13 @@ from lipwire.service.config.command_checks import check_commands
 from lipwire.service.config.schema import Feedback
 from lipwire.service.controller import Fault
 from lipwire.service.dialogue import has_number
+from lipwire.service.journaling import Journaling
 from lipwire.service.launch import Options
 from lipwire.service.notices import Kind
 from lipwire.service.outputs.prompts import Prompts
 from lipwire.service.outputs.speaker import Speaker
 from lipwire.service.plan import HeadsetPlan
 from lipwire.service.simulation import SimulatedHeadset
-from lipwire.service.witness import Witness
 from lipwire_host.remote.log_lines import Lines
 
 ALWAYS, WAKE = 'gate.mode = "always"\n', 'gate = { wake = "listen", open_seconds = 3 }\n'
@@ -232,11 +232,11 @@ def test_a_gated_recogniser_asks_only_if_told_to_and_waits_for_a_number(monkeypa
 def test_the_journal_has_the_reasons_and_the_answer(tmp_path):
     config = config_of(ALWAYS)
     with ExitStack() as stack:
-        witness = Witness(tmp_path, config, Options(lambda _: None), stack)
+        journaling = Journaling(tmp_path, config, Options(lambda _: None), stack)
 
         def watch(recognizer):
             plan = HeadsetPlan(config, Path(), (), None, recognizer, {})
-            return witness.watching(plan, may_record=False).recognizer
+            return journaling.applied_to(plan, may_record=False).recognizer
 
         run = Run(ALWAYS, "speed", "four five " * 18, 3, *DOUBT, "pump", 1, watch=watch)
     assert run.told == [("refused", "too long"), ("ask",), ("command",)]

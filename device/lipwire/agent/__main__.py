@@ -115,7 +115,7 @@ def _rehearse(host: Host, request: Fields, payload: bytes) -> Fields:
     return watch_rehearsal(Script.model_validate(request["script"]), payload).model_dump()
 
 
-def _doctor(host: Host, _request: Fields, _payload: bytes) -> Fields:
+def _diagnose(host: Host, _request: Fields, _payload: bytes) -> Fields:
     from lipwire.agent.doctor.run import examine_device
 
     host.exit_when_gone()
@@ -127,8 +127,8 @@ def _doctor(host: Host, _request: Fields, _payload: bytes) -> Fields:
 def _records(host: Host, request: Fields, _payload: bytes) -> Fields:
     if request["verb"] != "recorder":
         host.exit_when_gone()
-    elif request["changes"].get("on") and not (units.status() or {}).keys() >= {"recording"}:
-        releases.current_headset()
+    elif request["changes"].get("on") and "recording" not in (units.status() or {}):
+        releases.current_headset()  # raises the more exact error, if no headset is installed
         raise DeviceError("No service that can record is running. See lipwire status, and flash it again.")
     for reply, content in records.VERBS[request["verb"]](layout.RECORDS, request):
         if "newest" in reply:
@@ -150,7 +150,7 @@ VERBS: dict[str, Callable[[Host, Fields, bytes], Fields]] = {
     "preview": _preview,
     "fetch": _fetch,
     "rehearse": _rehearse,
-    "doctor": _doctor,
+    "diagnose": _diagnose,
     **dict.fromkeys(records.VERBS, _records),
 }
 

@@ -51,6 +51,6 @@ def camera_frames(
         feed.start()
         while not feed.problem:
             # Like the service, use nothing from a camera that is still adjusting.
-            if (shot := feed.take(WAIT_SECONDS)) and exposure.locked:
-                yield shot.frame
+            if (capture := feed.take(WAIT_SECONDS)) and exposure.locked:
+                yield capture.frame
         raise CameraError(f"{feed.problem}. Check the camera's cable.")

@@ -1,12 +1,12 @@
 """The releases on the disk. None changes once written, and one rename chooses which is current."""
 
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from lipwire.agent import bundle, layout, libraries
 from lipwire.errors import DeviceError
+from lipwire.journal.segments import sync_folder
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.config.schema import Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.values import LIBRARIES_FOLDER
@@ -89,7 +89,7 @@ def write(files: bundle.Files) -> Release:
     if current := at(layout.CURRENT):
         (folder / PREVIOUS_LINK).symlink_to(current.folder)
     for path in (*folder.rglob("*"), folder, layout.RELEASES):
-        _flush(path)
+        sync_folder(path)  # which syncs a file too
     return Release(folder)
 
 
@@ -102,7 +102,7 @@ def point(link: Path, target: Path) -> None:
     draft.unlink(missing_ok=True)
     draft.symlink_to(target)
     draft.replace(link)
-    _flush(link.parent)
+    sync_folder(link.parent)
 
 
 def prune() -> None:
@@ -111,11 +111,3 @@ def prune() -> None:
         if folder.name not in kept:
             shutil.rmtree(folder)
     libraries.prune({(release.folder / LIBRARIES_FOLDER).resolve() for release in history()})
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -11,7 +11,7 @@ from lipwire.service.pairing import PAIRING_ADVICE
 
 
 def problems_of(service: Fields) -> list[str]:
-    """What a running service needs a person to mend, as sentences. An older runtime reports none."""
+    """What a running service needs a person to mend, as sentences. Release 0.1 reports none."""
     problems = list(service.get("problems", []))
     if mismatch := service.get("pairing_problem"):
         problems.append(f"The headset's messages are {mismatch}, so they are not obeyed. {PAIRING_ADVICE}")

@@ -20,18 +20,20 @@ def subscribed(broker: Broker, topic: str, handler: Handler) -> Iterator[Client]
     client = make_client(broker, f"agent-{uuid.uuid4().hex[:8]}")
     answered, refusals = threading.Event(), []
 
-    def note(refusal: object) -> None:
+    def answer(refusal: object) -> None:
         refusals.append(refusal)
         answered.set()
 
     def connected(reason: ReasonCode) -> None:
         if reason.is_failure:
-            note(reason)
+            answer(reason)
         else:
             client.subscribe(topic)
 
     client.on_connect = lambda _client, _data, _flags, reason, _properties: connected(reason)
-    client.on_subscribe = lambda _c, _d, _m, reasons, _p: note(reasons[0] if reasons[0].is_failure else None)
+    client.on_subscribe = lambda _c, _d, _m, reasons, _p: answer(
+        reasons[0] if reasons[0].is_failure else None
+    )
     client.on_message = lambda _client, _data, message: handler(message)
     try:
         client.connect(*address(broker))

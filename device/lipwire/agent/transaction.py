@@ -64,14 +64,15 @@ def mark_reported() -> None:
 
 
 def _install_libraries(release: releases.Release, report: Report) -> None:
-    with _saying_what_stays():
+    with _adding_outcome():
         plugins = release.config().plugins
         if requirements := [requirement for plugin in plugins for requirement in plugin.requirements]:
             releases.add_libraries(release, libraries.install(requirements, report))
 
 
 @contextmanager
-def _saying_what_stays() -> Iterator[None]:
+def _adding_outcome() -> Iterator[None]:
+    """Adds to an error which release the device keeps."""
     old = releases.at(layout.CURRENT)
     try:
         yield
@@ -89,7 +90,7 @@ def _is_running(current: releases.Release, files: bundle.Files) -> bool:
 def _switch_to(
     release: releases.Release, lock: IO[bytes], report: Report, change: KeyChange | None, *, keep_broker: bool
 ) -> None:
-    with _saying_what_stays():
+    with _adding_outcome():
         report("Verifying checksums")
         release.verify()
         if change:
@@ -159,5 +160,5 @@ def _problem(status: Fields | None, needs_broker: bool) -> str | None:
         return "not running"
     if needs_broker and status["broker"] is False:
         return "it cannot reach its broker, and the last one could"
-    # A missing speaker is no fault of the release. An older runtime reports only "healthy".
+    # Not "healthy", which a missing speaker clears. A rollback may start release 0.1, which has only that.
     return None if status.get("operational", status["healthy"]) else status.get("fault") or "not ready"

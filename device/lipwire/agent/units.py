@@ -18,20 +18,7 @@ from lipwire.service.supervision import STATUS_FILE
 UNITS = ("lipwire.service", "lipwire-receiver.service")
 # deploy/install.sh lets the user lipwire run exactly these.
 RESTART, STOP = (("sudo", "-n", "systemctl", verb, *UNITS) for verb in ("restart", "stop"))
-READ_JOURNAL = (
-    "sudo",
-    "-n",
-    "journalctl",
-    "--no-pager",
-    "-o",
-    "cat",
-    "-S",
-    "-1min",
-    "-u",
-    UNITS[0],
-    "-u",
-    UNITS[1],
-)
+READ_JOURNAL = f"sudo -n journalctl --no-pager -o cat -S -1min -u {UNITS[0]} -u {UNITS[1]}".split()
 STALE_SECONDS = 3.0
 # After a preview, the lock is held until the service is back.
 LOCK_WAIT_SECONDS = 45.0
@@ -61,7 +48,7 @@ def status() -> Fields | None:
 def refuse_while_on() -> None:
     """An exempt output does not count: it moves nothing, and no stop would end it."""
     now = status() or {}
-    own = now.get("stoppable", now.get("pins_on", []))  # an older runtime reports only "pins_on"
+    own = now.get("stoppable", now.get("pins_on", []))  # release 0.1 reports only "pins_on"
     places = {"": own} | {f" of {name}": on for name, on in now.get("receivers", {}).items()}
     for place, pins in places.items():
         if pins:

@@ -28,7 +28,7 @@ class Admission:
         if lockout_file:
             with suppress(OSError, ValueError):
                 stored = json.loads(lockout_file.read_bytes())
-                # A time in the future is from before the computer started.
+                # The clock restarts at each boot, so a time in the future is from an earlier boot.
                 self._accepted_at = {key: at for key, at in stored.items() if at <= bank.clock()}
 
     def permit_was_withdrawn(self) -> bool:

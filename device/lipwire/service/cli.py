@@ -111,8 +111,8 @@ def _pair(args: argparse.Namespace) -> None:
 def _serve(args: argparse.Namespace) -> None:
     from lipwire.service import launch, plan, rehearsal
     from lipwire.service.config.reading import read_toml
+    from lipwire.service.journaling import Journaling
     from lipwire.service.outputs.console import Console
-    from lipwire.service.witness import Witness
 
     settings, folder = read_toml(args.config), args.config.parent
     is_rehearsal = args.command == "run" and args.rehearsal_dir and args.rehearsal_dir.exists()
@@ -130,12 +130,12 @@ def _serve(args: argparse.Namespace) -> None:
                 if is_rehearsal or args.simulate_pins or getattr(args, "dry_run", False)
                 else {}
             )
-            witness = Witness(
+            journaling = Journaling(
                 args.state_dir, planned.config, options, stack, release=_release(folder), **test
             )
-            options = witness.options
+            options = journaling.options
             if isinstance(planned, plan.HeadsetPlan):
-                planned = witness.watching(planned, may_record=not is_rehearsal)
+                planned = journaling.applied_to(planned, may_record=not is_rehearsal)
         if isinstance(planned, plan.ReceiverPlan):
             launch.run_receiver(planned, options)
         elif is_rehearsal:

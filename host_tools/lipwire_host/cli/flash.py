@@ -41,14 +41,14 @@ def run(args: argparse.Namespace) -> None:
         raise SettingError(f"--note has over {MAX_NOTE_LENGTH} characters. Shorten it.")
     from lipwire_host.remote.flash import flash, flash_card
     from lipwire_host.remote.fleet import flash_fleet
-    from lipwire_host.remote.replacing import Terms, examples_beside
+    from lipwire_host.remote.replacing import FlashOptions, examples_beside
 
-    terms = Terms(
+    options = FlashOptions(
         args.note, args.examples or (examples_beside(args.config) if args.config else []), args.accept_worse
     )
     if args.fleet:
-        with_sudo(args, partial(flash_fleet, args.fleet, report, terms=terms))
+        with_sudo(args, partial(flash_fleet, args.fleet, report, options=options))
     elif args.card:
         flash_card(args.card, args.model, args.config, report, args.note)
     else:
-        with_sudo(args, partial(flash, args.target, args.model, args.config, report, terms=terms))
+        with_sudo(args, partial(flash, args.target, args.model, args.config, report, options=options))

@@ -9,7 +9,7 @@ from lipwire.text import printable
 from lipwire_host.cli.devices import RECORDS_TARGET_HELP, report
 
 HELP = "Show what a headset and its receivers have heard and done, and why."
-USUAL_COUNT = 100
+DEFAULT_COUNT = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--lines",
         type=int,
         metavar="N",
-        help=f"only the last N events (without --since: {USUAL_COUNT})",
+        help=f"only the last N events (without --since: {DEFAULT_COUNT})",
     )
     parser.add_argument("-f", "--follow", action="store_true", help="go on showing new events, until Ctrl+C")
     parser.add_argument("--json", action="store_true", help="one JSON object for each event")
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     if args.lines is not None and not 0 <= args.lines <= sys.maxsize:
         raise SettingError(f"--lines {args.lines} is out of range. Give 0 or more.")
     since = None if args.since is None else parse_since(args.since, datetime.now())
-    count = USUAL_COUNT if args.lines is None and since is None else args.lines
+    count = DEFAULT_COUNT if args.lines is None and since is None else args.lines
     lines, entry = Lines(), None
     with closing(joined_entries(args.targets, since, count, args.follow, _warn)) as entries:
         for entry in entries:

@@ -56,7 +56,7 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _release_lines(found: dict[str, Any]) -> Iterator[str]:
-    """An older agent gives only the names."""
+    """The agent of release 0.1 gives only the names."""
     releases = found.get("details") or [{"name": name} for name in found["releases"] or ["none"]]
     for number, release in enumerate(releases):
         flashed = release.get("flashed") and datetime.fromisoformat(release["flashed"]).astimezone()

@@ -16,7 +16,7 @@ from lipwire_host.project.wire_terms import in_form_terms
 from lipwire_host.remote.flash import send_release
 from lipwire_host.remote.health import status
 from lipwire_host.remote.release import draft_release
-from lipwire_host.remote.replacing import ADVICE, Terms, examples_beside
+from lipwire_host.remote.replacing import ADVICE, FlashOptions, examples_beside
 from lipwire_host.remote.ssh import check_target
 
 # A service that has just started may still be connecting to its broker.
@@ -37,12 +37,12 @@ def send_project(
     device, config = project.settings().device, project.wiring.config()
     stored = read_toml(project.wiring.path)
     check_target(device)
-    terms = Terms(examples=examples_beside(project.wiring.path), accept_worse=accept_worse)
+    options = FlashOptions(examples=examples_beside(project.wiring.path), accept_worse=accept_worse)
     try:
         with in_form_terms():
             report("Checking the model and the configuration")
             draft = draft_release(project.model_path, project.wiring.path, settings=headset_part(stored))
-            send_release(device, draft, report, sudo_password, terms)
+            send_release(device, draft, report, sudo_password, options)
     except WorseModelError as error:
         raise WorseModelError(
             str(error).replace(ADVICE, 'To send it, tick "Even if it is worse".')

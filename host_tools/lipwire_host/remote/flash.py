@@ -1,4 +1,4 @@
-"""Puts a release on a device, over SSH or on its card, and takes one back."""
+"""Flashes a release over SSH or onto a card, and rolls one back."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from lipwire_host.files import write_atomically
 from lipwire_host.remote import receivers
 from lipwire_host.remote.agent import CutOffError, ask
 from lipwire_host.remote.release import Draft, build_release, draft_release
-from lipwire_host.remote.replacing import USUAL_TERMS, Terms, check_not_worse
+from lipwire_host.remote.replacing import DEFAULT_OPTIONS, FlashOptions, check_not_worse
 from lipwire_host.remote.setup import is_set_up, set_up
 from lipwire_host.remote.ssh import check_target
 
@@ -27,25 +27,29 @@ def flash(
     config: Path,
     report: Report,
     sudo_password: str | None = None,
-    terms: Terms = USUAL_TERMS,
+    options: FlashOptions = DEFAULT_OPTIONS,
 ) -> None:
-    """Sets the device up first if need be, which alone uses `sudo_password`."""
+    """Sets the device up first if needed. Only that uses `sudo_password`."""
     check_target(target)
-    with before_switching(report):
+    with reporting_interrupt(report):
         report("Checking the model and the configuration")
         draft = draft_release(model, config)
-    send_release(target, draft, report, sudo_password, terms)
+    send_release(target, draft, report, sudo_password, options)
 
 
 def send_release(
-    target: str, draft: Draft, report: Report, sudo_password: str | None = None, terms: Terms = USUAL_TERMS
+    target: str,
+    draft: Draft,
+    report: Report,
+    sudo_password: str | None = None,
+    options: FlashOptions = DEFAULT_OPTIONS,
 ) -> None:
-    with before_switching(report):
+    with reporting_interrupt(report):
         if not is_set_up(target):
             set_up(target, report, sudo_password)
         adopt_key(target, draft, report)
-        release, before = draft.packed(report, terms.note), ask(target, "status")
-        check_not_worse(target, draft, before, terms, report)
+        release, before = draft.packed(report, options.note), ask(target, "status")
+        check_not_worse(target, draft, before, options, report)
         report("Uploading")
     _switch(target, "flash", release, before, report)
     receivers.remember(target, draft.config)
@@ -62,7 +66,7 @@ def adopt_key(target: str, draft: Draft, report: Report) -> None:
 
 
 def roll_back(target: str, report: Report) -> None:
-    with before_switching(report):
+    with reporting_interrupt(report):
         before = ask(target, "status")
     _switch(target, "rollback", b"", before, report)
     # If this fails, the next rollback only reports this one again.
@@ -82,7 +86,7 @@ def flash_card(card: Path, model: Path | None, config: Path, report: Report, not
 
 
 @contextmanager
-def before_switching(report: Report) -> Iterator[None]:
+def reporting_interrupt(report: Report) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
@@ -91,7 +95,7 @@ def before_switching(report: Report) -> Iterator[None]:
 
 
 def _switch(target: str, verb: str, release: bytes, before: Fields, report: Report) -> None:
-    """Once the device has the request it goes on alone, so an interruption asks what came of it."""
+    """The device finishes a request without the host, so after an interruption this asks for the outcome."""
     try:
         report(f"Release {ask(target, verb, report, release)['release']} is running")
     except KeyboardInterrupt:

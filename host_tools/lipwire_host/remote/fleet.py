@@ -14,9 +14,9 @@ from lipwire.service.config.reading import key_path, read_toml, validate
 from lipwire.service.config.schema import HeadsetConfig, ReceiverConfig, Table
 from lipwire.service.config.values import File, Name
 from lipwire.service.plan import blaming
-from lipwire_host.remote.flash import adopt_key, before_switching, send_release
+from lipwire_host.remote.flash import adopt_key, reporting_interrupt, send_release
 from lipwire_host.remote.release import Draft, draft_release
-from lipwire_host.remote.replacing import USUAL_TERMS, Terms, examples_beside
+from lipwire_host.remote.replacing import DEFAULT_OPTIONS, FlashOptions, examples_beside
 from lipwire_host.remote.ssh import check_target
 
 MAX_HOSTS = 500
@@ -48,10 +48,10 @@ def read_inventory(path: Path) -> list[Host]:
 
 
 def flash_fleet(
-    inventory: Path, report: Report, sudo_password: str | None = None, terms: Terms = USUAL_TERMS
+    inventory: Path, report: Report, sudo_password: str | None = None, options: FlashOptions = DEFAULT_OPTIONS
 ) -> None:
     """Checks every release before it touches any device. Then one by one, halting at the first failure."""
-    with before_switching(report):
+    with reporting_interrupt(report):
         hosts, drafts = read_inventory(inventory), []
         for host in hosts:
             with blaming(f"{inventory}: {host.name}"):
@@ -66,7 +66,7 @@ def flash_fleet(
         report(f"{host.name} ({host.target}), {done + 1} of {len(hosts)}")
         halted = f"The rollout halted at {host.name}: {done} done, {len(hosts) - done - 1} untouched."
         try:
-            own = terms._replace(examples=terms.examples or examples_beside(host.config))
+            own = options._replace(examples=options.examples or examples_beside(host.config))
             send_release(host.target, draft, lambda line: report(f"  {line}"), sudo_password, own)
         except LipwireError as error:
             raise type(error)(f"{error} {halted}") from error
@@ -76,7 +76,7 @@ def flash_fleet(
 
 
 def _check_receivers(drafts: list[Draft]) -> None:
-    """Refuses now what a receiver would refuse when it is mouthed, if its headset is in the fleet too."""
+    """Checks that each receiver's headset, if it is in the fleet, may switch that receiver's pins on."""
     headsets = {
         draft.config.name: (draft.config, draft.manifest)
         for draft in drafts

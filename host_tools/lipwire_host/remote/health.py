@@ -35,10 +35,8 @@ def fleet_status(inventory: Path) -> Iterator[Fields]:
 
 def doctor(target: str) -> Iterator[tuple[Finding, Finding]]:
     """Each finding as it is made: in full, and without names, addresses or passwords."""
-    with closing(replies(target, "doctor")) as stream:
+    with closing(replies(target, "diagnose")) as stream:
         for reply, _ in stream:
             if "finding" in reply:
                 finding = Finding.model_validate(reply["finding"])
                 yield finding, finding.model_copy(update={"detail": reply["public"]})
-            elif reply["result"]:
-                raise DeviceError(f"{target} has an older version of lipwire. Run lipwire setup {target}.")

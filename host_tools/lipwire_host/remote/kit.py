@@ -3,6 +3,7 @@
 import io
 import tarfile
 import tempfile
+from collections.abc import Iterable
 from importlib.metadata import requires, version
 from pathlib import Path
 
@@ -16,17 +17,16 @@ SAMPLE_WORDS = ["open", "shut"] * 3
 
 def kit_files() -> Files:
     package = Path(lipwire.__file__).parent
-    sources = {
-        f"runtime/lipwire/{path.relative_to(package).as_posix()}": path for path in package.rglob("*.py")
-    }
+
+    def in_runtime(paths: Iterable[Path]) -> dict[str, Path]:
+        return {f"runtime/lipwire/{path.relative_to(package).as_posix()}": path for path in paths}
+
+    sources = in_runtime(package.rglob("*.py"))
     for name in ("deploy", "systemd"):
         sources |= {f"{name}/{path.name}": path for path in data_folder(name).glob("[!.]*") if path.is_file()}
     # A checkout on Windows may have CRLF line ends, which break shell scripts.
     files = {name: path.read_text("utf-8").encode() for name, path in sources.items()}
-    files |= {
-        f"runtime/lipwire/{path.relative_to(package).as_posix()}": path.read_bytes()
-        for path in WEIGHTS.glob("[!.]*")
-    }
+    files |= {name: path.read_bytes() for name, path in in_runtime(WEIGHTS.glob("[!.]*")).items()}
     needs = sorted(need for need in requires("lipwire") or () if "extra ==" not in need)
     metadata = f"Metadata-Version: 2.1\nName: lipwire\nVersion: {version('lipwire')}\n"
     return files | {

@@ -44,7 +44,7 @@ def _time_of_day(text: str) -> time:
 
 
 class Lines:
-    """Says each day and each device's release once, where they change."""
+    """Formats entries. The day and each device's release get a line of their own when they change."""
 
     def __init__(self) -> None:
         self._day, self._width = "", 0

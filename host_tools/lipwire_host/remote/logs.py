@@ -14,12 +14,12 @@ from lipwire.journal.clock import epoch_seconds
 from lipwire.journal.segments import Entry
 from lipwire_host.remote import receivers, records
 
-# A receiver's news may arrive before the headset's that caused it.
+# New entries are held back and sorted: a receiver's may arrive before the headset's that caused it.
 HOLD_SECONDS, WAKE_SECONDS = 0.5, 0.1
 
 
 class _Source:
-    """One device. Making it reads the `past`, oldest first: with a `headset`, only as its receiver."""
+    """One device's journal. `past` is oldest first. With a `headset`, only the entries about it count."""
 
     def __init__(self, target: str, request: dict[str, object], headset: str | None = None) -> None:
         self.headset, self._stream = headset, records.replies(target, "logs", **request)

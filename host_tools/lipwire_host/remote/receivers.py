@@ -1,4 +1,4 @@
-"""Where each headset's receivers are, as far as they were flashed from this computer."""
+"""The addresses of the receivers that were flashed from this computer, for `lipwire logs`."""
 
 import json
 from contextlib import suppress

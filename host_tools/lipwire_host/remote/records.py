@@ -27,7 +27,7 @@ def replies(target: str, verb: str, **fields: object) -> records.Replies:
     try:
         if not _is_state_folder(Path(target)):
             raise SettingError(
-                f"{target} is not a folder with a journal. Give the service's --state-dir, or pi@headset.local."
+                f"{target} has no journal. Give the service's --state-dir, or pi@headset.local."
             )
         yield from records.VERBS[verb](Path(target), fields)
     except OSError as error:

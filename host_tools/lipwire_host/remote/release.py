@@ -37,7 +37,7 @@ class Draft:
 
     @property
     def takes_key(self) -> bool:
-        """A configuration that names a key file of its own does not."""
+        """Whether it gets this computer's pairing key. With `mqtt.pairing_file` it has its own."""
         return self.config.mqtt is not None and self.config.mqtt.pairing_file is None
 
     def packed(self, report: Report, note: str | None = None) -> bytes:

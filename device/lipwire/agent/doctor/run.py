@@ -8,7 +8,7 @@ from lipwire.agent.doctor.camera import check_camera
 from lipwire.agent.doctor.redaction import private_words, redact
 from lipwire.agent.reports import Finding, problems_of
 from lipwire.errors import LipwireError
-from lipwire.service.config.schema import Config, Feedback, HeadsetConfig
+from lipwire.service.config.schema import Config, Feedback, ReceiverConfig
 from lipwire.service.notices import describe
 
 
@@ -23,7 +23,7 @@ def examine_device() -> Iterator[tuple[Finding, str]]:
         def attempt(
             name: str, check: Callable[[], Finding | Iterable[Finding]]
         ) -> Iterator[tuple[Finding, str]]:
-            for finding in _surviving(name, check):
+            for finding in _findings_of(name, check):
                 yield finding, redact(finding.detail, private)
 
         yield from attempt("system", board.describe_system)
@@ -31,14 +31,9 @@ def examine_device() -> Iterator[tuple[Finding, str]]:
         yield from attempt("cpu", board.check_cpu)
         yield from attempt("memory", board.check_memory)
         with units.service_paused(lock):
-            if config is None or isinstance(config, HeadsetConfig):
+            if not isinstance(config, ReceiverConfig):
                 yield from attempt("camera", lambda: check_camera(config))
-                is_used = not config or any(rule.say or rule.play for rule in config.commands.values())
-                feedback = config.feedback if config else Feedback()
-                yield from attempt("speaker", lambda: outputs.check_speaker(feedback, speaks=is_used))
-            elif any(rule.say or rule.play for rule in config.commands.values()):
-                speech = Feedback(tones=False, speaker=config.feedback.speaker)
-                yield from attempt("speaker", lambda: outputs.check_speaker(speech, speaks=True))
+            yield from attempt("speaker", lambda: _check_speaker(config))
             yield from attempt("pins", lambda: outputs.check_pins(config))
     yield from attempt("boot", board.check_pin_release)
     yield from attempt("broker", lambda: outputs.check_broker(config))
@@ -47,13 +42,20 @@ def examine_device() -> Iterator[tuple[Finding, str]]:
     yield from attempt("storage", board.check_storage)
 
 
-def _surviving(name: str, check: Callable[[], Finding | Iterable[Finding]]) -> Iterator[Finding]:
+def _findings_of(name: str, check: Callable[[], Finding | Iterable[Finding]]) -> Iterator[Finding]:
     """On new hardware any library may fail in a new way. That is a finding, and the other checks go on."""
     try:
         found = check()
         yield from [found] if isinstance(found, Finding) else found
     except Exception as error:
         yield Finding.of(name, f"The check broke ({describe(error)})", problem="Please report this.")
+
+
+def _check_speaker(config: Config | None) -> Finding:
+    speaks = bool(config and any(rule.say or rule.play for rule in config.commands.values()))
+    if isinstance(config, ReceiverConfig):
+        return outputs.check_speaker(Feedback(tones=False, speaker=config.feedback.speaker), speaks=speaks)
+    return outputs.check_speaker(config.feedback if config else Feedback(), speaks=speaks)
 
 
 def _config_of(release: releases.Release | None) -> Config | None:

@@ -25,7 +25,7 @@ NO_PICTURE = np.zeros((1, 1), np.uint8)
 
 @dataclass(frozen=True)
 class Expected:
-    """`commands` and `edges` come of the host's replay. `labels` are those that should pass the gate."""
+    """`commands` and `edges` come from the host's replay. `labels` are those that should pass the gate."""
 
     commands: list[Command]
     edges: list[Edge]

@@ -1,6 +1,5 @@
 """Sends each take to the device in turn."""
 
-import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,13 +7,12 @@ from pathlib import Path
 from lipwire.agent.reports import Observation
 from lipwire.agent.wire import MAX_PAYLOAD_BYTES
 from lipwire.errors import SettingError
-from lipwire.model import Model, load_model
-from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.plan import check_headset, make_recognizer
 from lipwire.service.rehearsal import Script
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.timing import on_picture_clock
-from lipwire_host.remote.agent import ask, replies
+from lipwire_host.remote import installed
+from lipwire_host.remote.agent import ask
 from lipwire_host.remote.hil.checks import Result
 from lipwire_host.remote.hil.expect import expect
 from lipwire_host.training.data.sentences import in_words_of
@@ -29,7 +27,8 @@ def run_hil(
             raise SettingError(
                 f"{take.video} is larger than {MAX_PAYLOAD_BYTES >> 20} MB. Cut it into parts."
             )
-    model, config = _installed(target)
+    content, text = installed.fetch(target)
+    model, config = installed.model_from(content), check_headset(tomllib.loads(text), Path())
     script.looped_polarity(config)
     config = script.applied_to(config)
     recognizer = make_recognizer(config, model)
@@ -44,10 +43,3 @@ def run_hil(
         yield Result(
             take.video, config, expected, Observation.model_validate(seen), script.loops, allowed_miss_percent
         )
-
-
-def _installed(target: str) -> tuple[Model, HeadsetConfig]:
-    (_, content), (last, _) = replies(target, "fetch")
-    with tempfile.TemporaryDirectory() as name:
-        (file := Path(name, "installed.lipwire")).write_bytes(content)
-        return load_model(file), check_headset(tomllib.loads(last["result"]["config"]), Path(name))

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 WHOLE_PHRASES = (None, Reason.UNSURE, Reason.DECOY)
 
 
-class Witness:
-    """Run the service with `options`, and a headset with the plan that `watching` gives."""
+class Journaling:
+    """Run the service with `options`, and a headset with the plan that `applied_to` gives."""
 
     def __init__(
         self, state_dir: Path, config: Config, options: Options, stack: ExitStack, **constants: object
@@ -40,8 +40,8 @@ class Witness:
         self._journal.write("started", {"version": version("lipwire")})
         self.options = replace(options, tell=self._tell, is_recording=self._is_recording)
 
-    def watching(self, plan: HeadsetPlan, *, may_record: bool = True) -> HeadsetPlan:
-        # A receiver does without numba.
+    def applied_to(self, plan: HeadsetPlan, *, may_record: bool = True) -> HeadsetPlan:
+        # Imported here, so that a receiver does not load numba.
         from lipwire.journal.recorder import Recorder
         from lipwire.recognizer import Recognizer
 
@@ -50,7 +50,7 @@ class Witness:
             recorder = Recorder(self._state_dir, plan.recognizer.model.manifest, self._warn)
             self._recorder = self._stack.enter_context(closing(recorder))
             plan.recognizer.on_tick = recorder.see
-        return replace(plan, recognizer=_Watched(plan.recognizer, self._journal, self._recorder))
+        return replace(plan, recognizer=_JournalledRecognizer(plan.recognizer, self._journal, self._recorder))
 
     def _tell(self, notice: Notice) -> None:
         self._print(notice)
@@ -63,8 +63,8 @@ class Witness:
         return bool(self._recorder and self._recorder.is_on)
 
 
-class _Watched:
-    """A recogniser whose every utterance is noted, before the gate decides on it."""
+class _JournalledRecognizer:
+    """Writes each utterance to the journal, before the gate decides on it."""
 
     def __init__(self, recognizer: "Recognizer", journal: Journal, recorder: "Recorder | None") -> None:
         from lipwire.journal.movements import MovementFinder
@@ -94,7 +94,7 @@ class _Watched:
     def _note(self, command: Command, rejected: Reason | None) -> None:
         self._movements.heard(command.end)
         details = command.as_json()
-        details = {"heard": details.pop("command"), "rejected": rejected, **details, **_grounds(command)}
+        details = {"heard": details.pop("command"), "rejected": rejected, **details, **_scores(command)}
         if self._recorder and self._recorder.is_on and rejected in WHOLE_PHRASES and not command.answered:
             from lipwire.journal.cutter import Utterance
 
@@ -105,10 +105,10 @@ class _Watched:
         self._journal.write("utterance", details)
 
 
-def _grounds(command: Command) -> dict[str, object]:
+def _scores(command: Command) -> dict[str, object]:
     return {
         "alternatives": [one.as_json() for one in command.alternatives],
         "evidence": round(command.evidence, 3),
-        # JSON has no infinity, which is what the sensitivities 0 and 1 need.
+        # It is infinite at sensitivity 0 or 1, and JSON has no infinity.
         "needed": round(command.needed, 3) if math.isfinite(command.needed) else None,
     }
