@@ -14,7 +14,8 @@ from lipwire.arrays import Int16s
 from lipwire.errors import RecordingError, VideoError
 from lipwire.events import Frame
 from lipwire.sound import SAMPLE_RATE_HZ
-from lipwire.video import SENSOR_MODE_TAG, opened, sensor_mode_in
+from lipwire.video import SENSOR_MODE_TAG
+from lipwire_host.recordings.header import header_of
 
 # A video's title is one of these and a time, if it was made in daily use: from a headset's clip, or in Talk.
 CLIP_TAG, TALK_TAG = "lipwire clip ", "lipwire talk "
@@ -58,8 +59,8 @@ def encode(frames: Sequence[Frame], title: str = "") -> bytes:
 
 
 def captured_at(video: Path, tags: Sequence[str] = (CLIP_TAG,)) -> str | None:
-    with suppress(VideoError), opened(video) as container:
-        title = container.metadata.get("title", "")
+    with suppress(VideoError):
+        title = header_of(video).title
         return next((title.removeprefix(tag) for tag in tags if title.startswith(tag)), None)
     return None
 
@@ -68,8 +69,8 @@ def common_sensor_mode(videos: Iterable[Path]) -> str | None:
     """That of all the videos that name one. Videos from elsewhere, or from early versions, do not."""
     by_mode = defaultdict[str, list[Path]](list)
     for video in videos:
-        with suppress(VideoError), opened(video) as container:
-            if mode := sensor_mode_in(container):
+        with suppress(VideoError):
+            if mode := header_of(video).sensor_mode:
                 by_mode[mode].append(video)
     if len(by_mode) > 1:
         usual, *_, rarest = sorted(by_mode, key=lambda mode: -len(by_mode[mode]))

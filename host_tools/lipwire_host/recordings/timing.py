@@ -11,9 +11,9 @@ from scipy.ndimage import gaussian_filter1d
 from lipwire.arrays import Doubles
 from lipwire.errors import VideoError
 from lipwire.names import name_key
-from lipwire.video import opened, picture_stream
 from lipwire_host.recordings.copies import sketch_of
 from lipwire_host.recordings.find import Recording, is_decoy
+from lipwire_host.recordings.header import header_of
 from lipwire_host.recordings.label import Label, Note, unnoted
 from lipwire_host.recordings.markers import QUIET, REST
 from lipwire_host.recordings.rate import RATE_HZ
@@ -35,7 +35,6 @@ GOOD_FIT, CLEAR_GAIN, LEAST_GAIN = 0.35, 0.55, 0.06
 FEW_MOVEMENTS, BAD_FIT = 3, 0.1
 RESTING = -0.3
 MAX_DELAY_SECONDS, SOUND_CLOCK_BONUS = 60, 0.05
-MPEG_STREAMS = ("mpeg", "mpegts")  # their clocks start anywhere
 
 
 class Fit:
@@ -174,8 +173,6 @@ def on_picture_clock(recording: Recording, note: Note = unnoted) -> Recording:
 
 
 def _picture_delay_seconds(recording: Recording) -> float:
-    with suppress(VideoError), opened(recording.video) as container:
-        streams = (picture_stream(container, recording.video), *container.streams.audio[:1])
-        picture, *sound = (float((one.start_time or 0) * (one.time_base or 0)) for one in streams)
-        return picture - sound[0] if sound else 0 if container.format.name in MPEG_STREAMS else picture
+    with suppress(VideoError):
+        return header_of(recording.video).picture_delay_seconds
     return 0

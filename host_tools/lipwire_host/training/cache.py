@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 import lipwire
-from lipwire.errors import LipwireError, VideoError
+from lipwire.errors import LipwireError
 from lipwire.zips import ZIP_FAULTS
 from lipwire_host.files import write_atomically
+from lipwire_host.recordings.header import MOST_FILES, file_version, unreadable
 
 Arrays = dict[str, NDArray[Any]]
 VIDEO_DIGITS = 12
@@ -36,10 +37,9 @@ def fingerprint(*parts: object) -> str:
 
 def file_fingerprint(path: Path) -> str:
     try:
-        status = path.stat()
-        return _file_digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return _file_digest(path, file_version(path))
     except OSError as error:
-        raise VideoError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+        raise unreadable(path, error) from error
 
 
 def video_digest(path: Path) -> str:
@@ -47,8 +47,8 @@ def video_digest(path: Path) -> str:
     return file_fingerprint(path)[:VIDEO_DIGITS]
 
 
-@lru_cache(1 << 15)
-def _file_digest(path: Path, *_version: int) -> str:
+@lru_cache(MOST_FILES)
+def _file_digest(path: Path, _version: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lipwire.model import Model
-from lipwire.video import stated_seconds
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recordings.copies import find_copies
 from lipwire_host.recordings.find import Recording
+from lipwire_host.recordings.header import header_of
 from lipwire_host.recordings.label import Note, unnoted
 from lipwire_host.recordings.rate import RATE_HZ
 from lipwire_host.recordings.timing import on_picture_clock
@@ -117,5 +117,5 @@ def _checked(
         from lipwire_host.training.audio.fit import check_audio
 
         check_audio(recordings, recipe)
-    seconds = math.fsum(stated_seconds(recording.video) for recording in recordings)
+    seconds = math.fsum(header_of(recording.video).seconds for recording in recordings)
     return in_content_order(recordings, recipe), size_augmentation(recipe, RATE_HZ * seconds)

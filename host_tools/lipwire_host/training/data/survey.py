@@ -11,8 +11,8 @@ from lipwire.errors import NoMouthError
 from lipwire.frontend.face import Face
 from lipwire.frontend.follower import FaceFollower
 from lipwire.frontend.view import MIN_SIDE
-from lipwire.video import opened, picture_stream
 from lipwire_host.recordings.find import Recording
+from lipwire_host.recordings.header import header_of
 from lipwire_host.training.data.locate import Mouth, sight_mouth, spoken_frames, usual_mouth
 from lipwire_host.training.parallel import cancellable, parallel_map
 
@@ -43,8 +43,8 @@ class Survey(NamedTuple):
 def by_size(recordings: list[Recording]) -> list[list[Recording]]:
     """Takes and clips are kept apart too, since takes come first and would fill a sample."""
     groups = defaultdict(list)
-    for recording, size in zip(recordings, parallel_map(_size, recordings), strict=True):
-        groups[size, recording.is_clip].append(recording)
+    for recording in recordings:
+        groups[header_of(recording.video).size, recording.is_clip].append(recording)
     return list(groups.values())
 
 
@@ -82,12 +82,6 @@ def _are_imagined(faces: list[Seen], recordings: list[Recording]) -> bool:
     except NoMouthError:
         return False
     return mouth.width > MOST_WIDTH_RATIO * max(seen.mouth.width for seen in faces[:2])
-
-
-def _size(recording: Recording) -> tuple[int, int]:
-    with opened(recording.video) as container:
-        stream = picture_stream(container, recording.video)
-        return stream.codec_context.width, stream.codec_context.height
 
 
 def _face_in(recording: Recording, oval: Mouth | None) -> Seen | None:
