@@ -11,13 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from lipwire.arrays import Doubles, Floats
+from lipwire.arrays import Bytes, Doubles, Floats
 from lipwire.events import Frame
 from lipwire.frontend.view import View
 from lipwire.model.manifest import Camera, Geometry
@@ -27,6 +26,7 @@ from lipwire_host.recordings.labels import Label
 
 MAX_SECONDS = 3600
 THUMBNAIL_SIZE, SKETCH_SIZE = (32, 24), 128
+BLOCK_FRAMES = 256
 KEY_OFFSETS_SECONDS, KEY_SIZE = (-0.1, 0, 0.1), 8  # a moment's search key is a part of three sketches
 NEIGHBOURS, CANDIDATES = 16, 3
 MARGIN_SECONDS = 0.13  # compared on each side of a label
@@ -48,13 +48,19 @@ class Sketch(NamedTuple):
     frames: Floats
 
     @classmethod
-    def of(cls, rows: list[tuple[float, Floats]]) -> Self:
-        seconds, frames = zip(*rows, strict=True)
-        return cls(np.maximum.accumulate(seconds), np.array(frames, np.float32))
+    def of(cls, rows: list[tuple[float, Bytes]]) -> Self:
+        """From each frame's `sketch_row`."""
+        seconds, thumbnails = zip(*rows, strict=True)
+        blocks = (np.array(thumbnails[at : at + BLOCK_FRAMES]) for at in range(0, len(rows), BLOCK_FRAMES))
+        return cls(np.maximum.accumulate(seconds), np.vstack([_projected(block) for block in blocks]))
+
+    @property
+    def length_seconds(self) -> float:
+        return float(self.seconds[-1] - self.seconds[0])
 
     def between(self, start: float, end: float) -> Self:
         kept = slice(self.seconds.searchsorted(start), self.seconds.searchsorted(end, "right"))
-        return self._replace(seconds=self.seconds[kept], frames=self.frames[kept])
+        return type(self)(self.seconds[kept], self.frames[kept])
 
 
 class Example(NamedTuple):
@@ -68,11 +74,15 @@ def sketch_of(video: Path) -> Sketch:
         return Sketch.of([sketch_row(frame) for frame in frames])
 
 
-def sketch_row(frame: Frame) -> tuple[float, Floats]:
-    """It does not depend on the picture's size, brightness or contrast."""
-    thumbnail = _shrinker(*frame.luma.shape).picture(frame.luma).astype(np.float32)
-    mean, spread = (value.item() for value in cv2.meanStdDev(thumbnail))
-    return frame.seconds, (thumbnail.ravel() - mean) / (spread + 1) @ _projection()
+def sketch_row(frame: Frame) -> tuple[float, Bytes]:
+    return frame.seconds, _shrinker(*frame.luma.shape).picture(frame.luma)
+
+
+def _projected(thumbnails: Bytes) -> Floats:
+    """It does not depend on the pictures' brightness or contrast."""
+    levels = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
+    levels -= levels.mean(1, keepdims=True)
+    return np.asarray(levels @ _projection() / (levels.std(1, keepdims=True) + 1), np.float32)
 
 
 @cache
@@ -100,8 +110,8 @@ def find_copies(recordings: Sequence[Recording], sketches: Sequence[Sketch]) -> 
     }
     examples, groups = list(spans), DisjointSet(range(len(spans)))
     pairs = [
-        (first, second, difference, (examples[first].recording.video, examples[second].recording.video))
-        for first, second, difference in _nearest_pairs(list(spans.values()))
+        (first, second, _difference(*aligned), tuple(examples[n].recording.video for n in (first, second)))
+        for first, second, aligned in _nearest_pairs(list(spans.values()))
         if not _share_frames(examples[first], examples[second])
     ]
     shared = Counter(videos for _, _, difference, videos in pairs if difference <= SAME)
@@ -123,8 +133,8 @@ def _most_labels_first(pair: tuple[Recording, Sketch]) -> int:
     return -len(pair[0].labels)
 
 
-def _nearest_pairs(spans: list[Sketch]) -> Iterator[tuple[int, int, float]]:
-    """The numbers of two spans that may be the same footage, and their `_difference`."""
+def _nearest_pairs(spans: list[Sketch]) -> Iterator[tuple[int, int, tuple[Sketch, Sketch]]]:
+    """The numbers of two spans that may be the same footage, and the parts to compare, on one clock."""
     if len(spans) < 2:
         return
     keys = [_search_keys(span) for span in spans]
@@ -132,26 +142,27 @@ def _nearest_pairs(spans: list[Sketch]) -> Iterator[tuple[int, int, float]]:
     seconds = np.concatenate([span.seconds for span in spans])
     # Many identical copies would crowd the other neighbours out.
     distinct, rows = np.unique(np.vstack(keys), axis=0, return_index=True)
-    tree = KDTree(distinct)
-    for number, (span, key) in enumerate(zip(spans, keys, strict=True)):
-        fastest = _fastest_frame(span)
-        moment = span.seconds[fastest]
+    fastest = [_fastest_frame(span) for span in spans]
+    asked = [key[frame] for key, frame in zip(keys, fastest, strict=True)]
+    found = rows[KDTree(distinct).query(asked, range(1, min(NEIGHBOURS, len(distinct)) + 1), eps=1)[1]]
+    for number, (span, frame, neighbours) in enumerate(zip(spans, fastest, found, strict=True)):
+        moment = span.seconds[frame]
         compared = span.between(moment - REACH_SECONDS, moment + REACH_SECONDS)
-        neighbours = tree.query(key[fastest], range(1, min(NEIGHBOURS, len(distinct)) + 1), eps=1)[1]
         shifts: dict[int, float] = {}
-        for row in rows[neighbours]:
-            if owners[row] != number and len(shifts) < CANDIDATES:
-                shifts.setdefault(int(owners[row]), seconds[row] - moment)
+        for owner, at in zip(owners[neighbours].tolist(), seconds[neighbours].tolist(), strict=True):
+            if owner != number and len(shifts) < CANDIDATES:
+                shifts.setdefault(owner, at - moment)
         for other, shift in shifts.items():
-            aligned = spans[other]._replace(seconds=spans[other].seconds - shift)
-            yield number, other, _difference(compared, aligned)
+            yield number, other, (compared, Sketch(spans[other].seconds - shift, spans[other].frames))
 
 
 def _search_keys(span: Sketch) -> Doubles:
-    columns = enumerate(np.repeat(KEY_OFFSETS_SECONDS, KEY_SIZE))
-    return np.column_stack(
-        [np.interp(span.seconds + offset, span.seconds, span.frames[:, column]) for column, offset in columns]
-    )
+    last = len(span.seconds) - 1
+    places = np.interp(span.seconds[:, None] + KEY_OFFSETS_SECONDS, span.seconds, np.arange(last + 1))
+    places, columns = places.repeat(KEY_SIZE, axis=1), np.arange(len(KEY_OFFSETS_SECONDS) * KEY_SIZE)
+    before = places.astype(int)
+    earlier, later = span.frames[before, columns], span.frames[np.minimum(before + 1, last), columns]
+    return np.asarray(earlier + (later - earlier) * (places - before), np.float64)
 
 
 def _fastest_frame(span: Sketch) -> int:
@@ -164,16 +175,19 @@ def _difference(word: Sketch, other: Sketch) -> float:
     """As a share of the movement. It is over `SAME` if they differ in the way that two utterances do."""
     start, end = max(word.seconds[0], other.seconds[0]), min(word.seconds[-1], other.seconds[-1])
     # Every frame of the slower video is in the faster one, but not the reverse.
-    slow, fast = sorted((word, other), key=lambda sketch: -np.diff(sketch.seconds).mean())
+    slow, fast = sorted(
+        (word, other), key=lambda sketch: -sketch.length_seconds / max(len(sketch.seconds) - 1, 1)
+    )
     slow, fast = slow.between(start, end), fast.between(start - PAIRING_SECONDS, end + PAIRING_SECONDS)
-    shorter = min(np.ptp(word.seconds), np.ptp(other.seconds))
+    shorter = min(word.length_seconds, other.length_seconds)
     if min(len(slow.seconds), len(fast.seconds)) < FEWEST_FRAMES or end - start < shorter / 2:
         return np.inf
     near = abs(slow.seconds[:, None] - fast.seconds) <= PAIRING_SECONDS
     paired = np.where(near, cdist(slow.frames, fast.frames), np.inf).argmin(1)
     difference, movement = slow.frames - fast.frames[paired], slow.frames - slow.frames.mean(0)
-    axes = np.linalg.svd(movement, full_matrices=False)[2][:MOVEMENT_AXES]
-    along = np.linalg.norm(difference @ axes.T)
+    # The principal axes come from the frames' Gram matrix, which is far smaller than their covariance.
+    axes = np.linalg.eigh(movement @ movement.T)[1][:, -MOVEMENT_AXES:].T @ movement
+    along = np.linalg.norm(difference @ axes.T / (np.linalg.norm(axes, axis=1) + 1e-6))
     share = float(along / (np.linalg.norm(movement) + 1e-6))
     # Strong compression also smooths the movement, so the limit rises with the share.
     is_noise = along <= (NOISE_SHARE + share) * np.linalg.norm(difference)
