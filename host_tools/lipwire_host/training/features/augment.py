@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Floats, Int8s, Int16s
+from lipwire.arrays import Bytes, Doubles, Floats, Int8s, Int16s, Int64s, exact_kernel
 from lipwire.frontend.extractor import FeatureSetup
 from lipwire.frontend.projection import RunningMean
 from lipwire.frontend.tracker import crop_mouths
@@ -123,16 +123,41 @@ def _crops(
         np.ascontiguousarray(pictures[shown]), poses[shown] + np.transpose(errors) * POSE_ERROR, crop
     )
     if random.random() < SOFT_SHARE:
-        crops = np.array([cv2.GaussianBlur(one, (3, 3), 0) for one in crops], np.float32)
-    place = np.minimum((times - stretch.start) / every, frames - 1)
-    before = place.astype(int)
-    copy = crops[np.minimum(before + 1, frames - 1)]
-    earlier = crops[before]
-    copy -= earlier
-    copy *= (place - before).astype(np.float32)[:, None, None]
-    copy += earlier
-    copy += light
+        _soften(crops)
+    places = np.minimum((times - stretch.start) / every, frames - 1)
+    grain, picks, strength = _grain(crop.shape), np.zeros(len(times), np.int64), 0.0
     if random.random() < NOISY_SHARE:
-        grain = _grain(crop.shape)
-        copy += grain[random.integers(0, len(grain), len(copy))] * np.float32(random.uniform(0, NOISE))
-    return np.asarray(copy, np.float32)
+        picks, strength = random.integers(0, len(grain), len(times)), random.uniform(0, NOISE)
+    return _retimed(crops, places, light, grain, picks, strength)
+
+
+@exact_kernel
+def _soften(crops: Floats) -> None:
+    """A 3x3 binomial blur of each crop, in place. Borders are mirrored."""
+    _, height, width = crops.shape
+    across, half, quarter = np.empty((height, width), np.float32), np.float32(0.5), np.float32(0.25)
+    for t in range(len(crops)):
+        for y in range(height):
+            row, out = crops[t, y], across[y]
+            for x in range(width - 2):
+                out[x + 1] = row[x + 1] * half + (row[x] + row[x + 2]) * quarter
+            out[0], out[-1] = (row[0] + row[1]) * half, (row[-1] + row[-2]) * half
+        for y in range(height):
+            above, below = across[abs(y - 1)], across[y + 1 if y + 1 < height else y - 1]
+            for x in range(width):
+                crops[t, y, x] = across[y, x] * half + (above[x] + below[x]) * quarter
+
+
+@exact_kernel
+def _retimed(
+    crops: Floats, places: Doubles, light: Floats, grain: Floats, picks: Int64s, strength: float
+) -> Floats:
+    """The crops at fractional `places`, in another `light`, each with one picture of `grain` added."""
+    copy, lit = np.empty((len(places), *light.shape), np.float32), light.ravel()
+    for t in range(len(places)):
+        before = int(places[t])
+        earlier, later = crops[before].ravel(), crops[min(before + 1, len(crops) - 1)].ravel()
+        share, noise, out = np.float32(places[t] - before), grain[picks[t]].ravel(), copy[t].ravel()
+        for i in range(len(out)):
+            out[i] = (later[i] - earlier[i]) * share + earlier[i] + lit[i] + noise[i] * np.float32(strength)
+    return copy
