@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,11 @@ from lipwire_host.training.data.spans import Span
 from lipwire_host.training.data.vocabulary import Vocabulary
 from lipwire_host.training.features.augment import WHOLE
 from lipwire_host.training.features.takes import Copy, Take
-from lipwire_host.training.parallel import parallel_map
+from lipwire_host.training.parallel import cancellable, parallel_map
 from lipwire_host.training.recipe import Recipe
 
 PROJECTION_SAMPLE = 16_000
+PROJECTION_JOBS = 32
 
 
 class Example(NamedTuple):
@@ -83,14 +85,13 @@ class Corpus:
 
 def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
     settings, adaptation = recipe.front_end, recipe.front_end.adaptation
-    raw = np.vstack([take.raw for take in takes])
-    mean = np.rint(raw.mean(0)).astype(np.int16)
+    offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
+    mean, spread = _mean_and_spread(np.vstack([take.raw for take in takes]), settings.novelty_columns)
     # The poorest picture that was enrolled must pass the picture check.
     whole = set(enrolment_of([take.recording for take in takes]))
     brightness, sharpness = np.percentile(
         [(take.brightness, take.sharpness) for take in takes if take.recording in whole], 5, axis=0
     ).tolist()
-    spread = max(float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, settings.novelty_columns].var(0).sum()), 1)
     enrolment = Enrolment(
         brightness=brightness,
         sharpness=sharpness,
@@ -99,28 +100,35 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
         good_match=GOOD_MATCH,
     )
 
-    offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
-    originals = [_original(take, mean, recipe, rate_hz) for take in takes]
     copies = [copy for take in takes for copy in take.copies]
     sources = [
         copy.source + offset for take, offset in zip(takes, offsets, strict=False) for copy in take.copies
     ]
-    role = np.concatenate([np.full(len(raw), WHOLE, np.int8), *(copy.role for copy in copies)])
+    role = np.concatenate([np.full(offsets[-1], WHOLE, np.int8), *(copy.role for copy in copies)])
 
     def centred(copy: Copy) -> Int16s:
         return copy.features() if adaptation else copy.features() - mean
 
+    # Raw features are five times the size of projected ones, so each run is made when it is needed.
+    runs = [partial(_original, take, mean, recipe, rate_hz) for take in takes]
+    runs += [partial(centred, copy) for copy in copies]
+    edges = np.cumsum([0, *(len(take.raw) for take in takes), *(len(copy.role) for copy in copies)])
     layout = Features(
         streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
         context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
     )
     every = len(role) // PROJECTION_SAMPLE + 1
-    sample = np.vstack([*(run[::every] for run in originals), *(centred(c)[::every].copy() for c in copies)])
-    projection = _projection(sample.astype(np.float32), recipe)
+    projection = _projection(np.vstack([run()[::every].copy() for run in runs], dtype=np.float32), recipe)
     project = Projector(layout, projection, adaptation).project
-    runs = [*map(project, originals), *parallel_map(lambda copy: project(centred(copy)), copies)]
+    frames = np.empty((edges[-1], len(projection.weights)), np.int8)
+
+    def fill(numbers: Int64s) -> None:
+        for number in cancellable(numbers):
+            frames[edges[number] : edges[number + 1]] = project(runs[number]())
+
+    parallel_map(fill, np.array_split(np.arange(len(runs)), PROJECTION_JOBS))
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
-    novelty = np.zeros(len(raw), np.int32)
+    novelty = np.zeros(offsets[-1], np.int32)
     if adaptation:
         novelty = np.concatenate([Novelty(settings, mean, spread, rate_hz).push(take.raw) for take in takes])
     return Corpus(
@@ -131,9 +139,9 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
         enrolment=enrolment,
         mean=mean,
         projection=projection,
-        frames=np.vstack(runs),
-        history=history_of(np.cumsum([0, *map(len, runs)]), layout),
-        source=np.concatenate([np.arange(len(raw)), *sources]),
+        frames=frames,
+        history=history_of(edges, layout),
+        source=np.concatenate([np.arange(offsets[-1]), *sources]),
         role=role,
         decoy=np.concatenate([take.layout.decoy for take in takes]),
         novelty=novelty,
@@ -142,9 +150,15 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
 
 def history_of(edges: Int64s, layout: Features) -> Int32s:
     """The frames that each frame is stacked with. None lies before the last of the `edges` between runs."""
-    run_starts = np.repeat(edges[:-1], np.diff(edges))
-    history = np.maximum(np.arange(edges[-1])[:, None] - layout.context_frames, run_starts[:, None])
-    return np.asarray(history, np.int32)
+    run_starts = np.repeat(edges[:-1].astype(np.int32), np.diff(edges))
+    history = np.arange(edges[-1], dtype=np.int32)[:, None] - np.array(layout.context_frames, np.int32)
+    np.maximum(history, run_starts[:, None], out=history)
+    return history
+
+
+def _mean_and_spread(raw: Int16s, novelty_columns: slice) -> tuple[Int16s, float]:
+    spread = float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, novelty_columns].var(0).sum())
+    return np.rint(raw.mean(0)).astype(np.int16), max(spread, 1)
 
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
