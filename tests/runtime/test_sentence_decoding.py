@@ -9,7 +9,7 @@ import pytest
 from lipwire.decoding.viterbi import Decoder
 from lipwire.decoding.word_margins import WordMargins
 from lipwire.model.tables import JUNCTION, NAT, START
-from lipwire_host.training.acoustic.mmi import state_posteriors
+from lipwire_host.training.acoustic.trellis import state_posteriors, trellis_of
 from lipwire_host.training.graph.builder import Step, sentence_graph
 from lipwire_host.training.recipe import Recipe
 
@@ -84,7 +84,7 @@ def test_a_word_that_is_said_twice_is_doubted_only_where_it_is_unclear():
 
 def test_state_posteriors_agree_with_a_sum_over_every_path():
     target = np.repeat(np.arange(len(GRAPH.emission), dtype=np.int32), np.diff(GRAPH.first_arc))
-    chances, ends = np.random.default_rng(0).uniform(0.2, 1, len(target)), GRAPH.final.astype(float)
+    chances, ends = np.random.default_rng(0).uniform(0.2, 1, len(target)), GRAPH.final.astype(bool)
     likelihoods = np.random.default_rng(1).uniform(0.1, 1, (7, REST + 1)).astype(np.float32)
 
     def paths(node, frame, states, weight):
@@ -100,5 +100,5 @@ def test_state_posteriors_agree_with_a_sum_over_every_path():
     expected = np.zeros(likelihoods.shape)
     for states, weight in paths(START, 0, (), 1.0):
         expected[range(len(states)), states] += weight
-    found = state_posteriors(likelihoods, GRAPH.emission, ends, GRAPH.source, target, chances)
+    found = state_posteriors(likelihoods, trellis_of(GRAPH, chances, ends))
     assert found == pytest.approx(expected / expected.sum(1, keepdims=True), abs=1e-5)

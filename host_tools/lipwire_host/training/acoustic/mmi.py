@@ -6,9 +6,10 @@ Frame-level training weighs all states alike, even those that do not tell two wo
 import numpy as np
 from scipy.special import softmax
 
-from lipwire.arrays import Doubles, Flags, Floats, Int32s, image_kernel
+from lipwire.arrays import Flags
 from lipwire.model.tables import JUNCTION, NAT, START, Graph
 from lipwire_host.training.acoustic.network import FloatNetwork, Optimiser
+from lipwire_host.training.acoustic.trellis import state_posteriors, trellis_of
 from lipwire_host.training.alignment.forced import Alignment
 from lipwire_host.training.features.corpus import Corpus
 from lipwire_host.training.parallel import cancellable
@@ -34,14 +35,14 @@ def train_on_sequences(
     target = graph.target
     chances = np.exp(-2 * EVIDENCE_SCALE * graph.cost / NAT) * ((target != START) | (graph.source == START))
     ends = np.isin(graph.emission, (JUNCTION, rest)) & (np.arange(len(graph.emission)) != START)
-    layout = graph.emission, ends.astype(float), graph.source, target, chances
+    trellis = trellis_of(graph, chances, ends)
     optimiser = Optimiser(network, LEARNING_RATE, steps)
     noise = random.standard_normal((1024, len(network.weights[0])), np.float32) * np.float32(INPUT_NOISE)
     for drawn in cancellable(random.integers(len(utterances), size=(steps, UTTERANCES_A_STEP))):
         frames = np.concatenate([utterances[number][0] for number in drawn])
-        layers = network.layers(
-            corpus.features(frames) + noise[random.integers(len(noise), size=len(frames))]
-        )
+        features = corpus.features(frames)
+        features += noise[random.integers(len(noise), size=len(frames))]
+        layers = network.layers(features)
         evidence = layers[-1][:, :-1] - network.log_priors[:-1].astype(np.float32)
         rows, resting = np.arange(len(frames)), rest + evidence[:, rest:].argmax(1)
         evidence[:, rest] = evidence[rows, resting]
@@ -52,8 +53,8 @@ def train_on_sequences(
         for own_frames, words in (utterances[number] for number in drawn):
             own, said = slice(first, first + len(own_frames)), np.zeros(rest + 1, np.float32)
             said[np.concatenate([[rest], *(alignment.word_states[word] for word in words)])] = 1
-            if (truth := state_posteriors(likelihoods[own] * said, *layout)).any():
-                excess = state_posteriors(likelihoods[own], *layout) - truth
+            if (truth := state_posteriors(likelihoods[own] * said, trellis)).any():
+                excess = state_posteriors(likelihoods[own], trellis) - truth
                 error[own, :rest] += excess[:, :rest]
                 error[rows[own], resting[own]] += excess[:, rest]
             first = own.stop
@@ -74,34 +75,3 @@ def _utterances(corpus: Corpus, allowed: Flags) -> list[tuple[range, tuple[int, 
         for start, stop in zip(starts, [*starts[1:], len(owner)], strict=True)
         if owner[start] >= 0
     ]
-
-
-@image_kernel
-def state_posteriors(
-    likelihoods: Floats, emission: Int32s, ends: Doubles, source: Int32s, target: Int32s, chances: Doubles
-) -> Floats:
-    """Forward-backward from the start of a graph to its `ends`. All zeros if no path gets there."""
-    frames, nodes = len(likelihoods), len(emission)
-    forward, backward, scales = np.zeros((frames + 1, nodes)), np.zeros((frames + 1, nodes)), np.ones(frames)
-    forward[0, START], backward[frames] = 1, ends
-    for t in range(frames):
-        for arc in range(len(source)):
-            i, j = source[arc], target[arc]
-            if emission[j] == JUNCTION:
-                forward[t + 1, j] += forward[t + 1, i] * chances[arc]
-            else:
-                forward[t + 1, j] += forward[t, i] * chances[arc] * likelihoods[t, emission[j]]
-        scales[t] = 1 / (forward[t + 1].sum() + 1e-300)
-        forward[t + 1] *= scales[t]
-    posteriors, total = np.zeros_like(likelihoods), (forward[frames] * ends).sum()
-    for t in range(frames - 1 if total > 1e-100 else -1, -1, -1):
-        for arc in range(len(source) - 1, -1, -1):
-            i, j = source[arc], target[arc]
-            if emission[j] == JUNCTION:
-                backward[t + 1, i] += backward[t + 1, j] * chances[arc]
-            else:
-                backward[t, i] += backward[t + 1, j] * chances[arc] * likelihoods[t, emission[j]] * scales[t]
-        for j in range(nodes):
-            if emission[j] != JUNCTION:
-                posteriors[t, emission[j]] += forward[t + 1, j] * backward[t + 1, j] / total
-    return posteriors
