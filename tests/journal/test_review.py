@@ -13,6 +13,7 @@ from lipwire.events import Command, Frame
 from lipwire.journal.clip_store import ClipStore
 from lipwire.names import DECOY
 from lipwire.service.simulation import ScriptedRecognizer, SimulatedHeadset
+from lipwire_host.enrolment.importing import Review, review_of
 from lipwire_host.project.folder import Project
 from lipwire_host.project.undoing import undo
 from lipwire_host.recordings.find import Recording
@@ -119,6 +120,17 @@ def test_clips_that_the_device_has_lost_or_damaged_are_not_kept(project, recorde
     inbox.fetch(str(state))
     assert not inbox.questions() and not list(project.folder.rglob("*.clip"))
     assert labels(project) == ["light on"]
+
+
+def test_clips_leave_the_warnings_on_a_take_that_waits_for_review(project, recorded):
+    take, review = (
+        project.under_review.add(b"video", [Label(0, 1, "yes")]),
+        Review(source="a", concerns=["?"]),
+    )
+    take.video.with_suffix(".json").write_text(review.model_dump_json())
+    Inbox(project).fetch(str(recorded))
+    Inbox(project).erase()
+    assert review_of(take) == review
 
 
 def test_clips_are_capped_and_balanced_across_days(tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ from lipwire_host.review.takes import as_take
 from lipwire_host.training.data.selection import CLIPS_FOR_EACH_COMMAND
 
 # Hidden, so that `lipwire train` on the whole project passes it by.
-FOLDER = ".review"
+FOLDER = ".clips"
 CLIP, QUESTION, ANSWER = ".clip", ".json", ".answer"
 
 
