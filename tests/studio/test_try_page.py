@@ -40,10 +40,13 @@ class ScriptedRecognizer:
         self.rejections = [self.script.pop(0)] if due else []
         return []
 
+    def ask(self, question):
+        self.question = question
 
-def attempt_at(project, text, confidence, picture=Picture.OK):
+
+def attempt_at(project, text, confidence, picture=Picture.OK, tryout=None):
     wearer, monitor = Puppet(), MouthMonitor(None, project.settings().placed_mouth)
-    tryout, recognizer = Tryout(project), ScriptedRecognizer()
+    tryout, recognizer = tryout or Tryout(project), ScriptedRecognizer()
     tryout.use(recognizer)
     recognizer.script = [Rejection(Command("move up", 1.5, 2.1, 2.3, confidence), Reason.UNSURE)]
     for number in range(160):
@@ -80,6 +83,15 @@ def test_a_correction_cannot_store_another_tabs_utterance(enrolled):
     (_, shown), (other, _) = (attempt_at(enrolled, text, 0.3) for text in ("stop", "listen"))
     with pytest.raises(LipwireError, match="no longer kept"):
         other.teach(shown.id, "stop")
+
+
+def test_an_attempt_keeps_its_video_when_the_camera_starts_again_on_a_new_clock(enrolled):
+    tryout, earlier = attempt_at(enrolled, "stop", 0.3)
+    frames = earlier.frames
+    tryout.pause()
+    attempt_at(enrolled, "listen", 0.01, tryout=tryout)
+    assert earlier.frames is frames
+    assert (len(tryout.attempts), tryout.attempts[1].hindrance) == (2, "")
 
 
 def test_a_correction_is_in_use_before_the_training_ends_and_can_be_undone(

@@ -24,9 +24,8 @@ KEPT_ATTEMPTS = 5
 LEAST_RESEMBLANCE, CLEAR_CONFIDENCE = 0.05, 0.8
 DECISION_SECONDS = 1.0  # the recogniser has decided this long after the lips stop
 SENTENCE_DECISION_SECONDS = HESITATION_SECONDS + 0.6
-RUN_ON_SECONDS = (
-    2.5  # if the lips have not rested this long after an attempt, it is cut out of their movement
-)
+# If the lips have not rested this long after an attempt, it is cut out of their movement.
+RUN_ON_SECONDS = 2.5
 RUN_ON_MARGIN_SECONDS = 0.15
 PRIMING_SECONDS = 1.0  # of recent frames, on which a new recogniser settles
 NO_COMMAND = "It looked like none of the commands."
@@ -52,6 +51,7 @@ class Attempt:
     """`guess` is the command that fired or came nearest. `frames` come once the attempt is over.
 
     `hindrance` says why it cannot become a command's example. `change` is the id of its correction.
+    The times of one `before_pause` may be on another clock, since the camera may have been opened again.
     """
 
     start: float
@@ -65,6 +65,7 @@ class Attempt:
     hindrance: str = ""
     taught: str = ""
     change: str = ""
+    before_pause: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -124,6 +125,7 @@ class Tryout:
         if self._recognizer:
             self._recognizer.ask(None)
         for attempt in self.attempts:
+            attempt.before_pause = True
             if attempt.is_open:
                 attempt.hindrance = "It cannot become an example, since the page was hidden."
 
@@ -155,11 +157,11 @@ class Tryout:
     def _can_switch(self, monitor: MouthMonitor) -> bool:
         resting = monitor.lips.began is None and not self._bursts and not self.question
         # If the lips never rest, the moment after a command is the next best time.
-        return resting or bool(
-            self.attempts
-            and self.attempts[-1].fired
-            and monitor.seconds - self.attempts[-1].end < DECISION_SECONDS / 2
-        )
+        recent = self._overlapping(monitor.seconds - DECISION_SECONDS / 2, math.inf)
+        return resting or bool(recent and recent[-1].fired)
+
+    def _overlapping(self, start: float, end: float) -> list[Attempt]:
+        return [one for one in self.attempts if one.start < end and one.end > start and not one.before_pause]
 
     def _note_picture(self, monitor: MouthMonitor) -> None:
         if self.picture is not Picture.OK:
@@ -172,7 +174,7 @@ class Tryout:
         if not self._bursts or monitor.seconds - (first := self._bursts[0]).end <= DECISION_SECONDS:
             return None
         is_sentence = self._decision_seconds > DECISION_SECONDS
-        ends = [one.end for one in self.attempts if one.start < first.end and one.end > first.start]
+        ends = [one.end for one in self._overlapping(first.start, first.end)]
         if is_sentence and not ends:
             may_come = monitor.seconds - monitor.lips.moved < self._decision_seconds
             if may_come and monitor.seconds - first.end < self._longest_seconds:
@@ -184,7 +186,7 @@ class Tryout:
 
     def _close_burst(self, monitor: MouthMonitor, burst: Burst) -> None:
         """A movement with a rest on both sides and at most one command gives the most exact example."""
-        inside = [one for one in self.attempts if one.start < burst.end and one.end > burst.start]
+        inside = self._overlapping(burst.start, burst.end)
         if not inside:
             inside = [Attempt(burst.start, burst.end, False, "", NO_COMMAND)]
             self.attempts += inside
