@@ -1,15 +1,18 @@
 import errno
 import os
+import shutil
 
 import numpy as np
 import pytest
 
 from lipwire import Frame, LipwireError, read_video
-from lipwire_host.project.examples import restore_example
+from lipwire_host.project import folder, shelf
+from lipwire_host.project.examples import delete_example, relabel_word, restore_example
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import is_stale
 from lipwire_host.project.phrases import add_command, remove_command
 from lipwire_host.project.wiring import Role
+from lipwire_host.recordings import find
 from lipwire_host.recordings.find import find_recordings
 from lipwire_host.recordings.labels import Label
 
@@ -55,7 +58,7 @@ def test_removal_can_be_undone_and_training_does_not_see_the_trash(project):
     assert project.wiring.config().gate.wake is None
     restore_example(project, project.trash.name_of(project.trash.recordings()[0]))
     assert project.wiring.config().gate.wake == "go"
-    assert project.groups()["go"][0].video.read_bytes() == content
+    assert project.examples.recordings()[0].video.read_bytes() == content
     assert list(project.trash.folder.iterdir()) == []
 
 
@@ -109,9 +112,11 @@ def test_a_model_with_a_removed_command_is_out_of_date(project, demo_model, mode
     assert is_stale(project)
 
 
-def test_labels_edited_elsewhere_are_seen_although_old_files_are_read_once(project, monkeypatch):
-    example = project.examples.add(b"video", [Label(0, 1, "left")])
-    for path in project.examples.folder.iterdir():
+@pytest.mark.parametrize("subfolder", ["", "monday"])
+def test_labels_edited_elsewhere_are_seen_although_old_files_are_read_once(project, monkeypatch, subfolder):
+    project.examples.folder.mkdir()
+    example = shelf.Shelf(project.examples.folder / subfolder).add(b"video", [Label(0, 1, "left")])
+    for path in project.examples.folder.rglob("*"):
         os.utime(path, (0, 0))
     assert list(project.commands()) == ["left"]
     with monkeypatch.context() as patch:
@@ -120,3 +125,38 @@ def test_labels_edited_elsewhere_are_seen_although_old_files_are_read_once(proje
     example.label_file.write_text(example.label_file.read_text().replace("left", "lift"))
     os.utime(example.label_file, (1, 1))
     assert list(project.commands()) == ["lift"]
+
+
+def test_an_example_that_is_deleted_while_the_folder_is_read_is_no_error(project, monkeypatch):
+    first, second = add(project, "go"), add(project, "halt")
+    list_files = find.list_files
+
+    def list_and_delete(*arguments):
+        listing = list_files(*arguments)
+        project.examples.erase([first])
+        return listing
+
+    monkeypatch.setattr(find, "list_files", list_and_delete)
+    assert [one.video for one in project.examples.recordings()] == [second.video]
+
+
+@pytest.mark.parametrize("twin", [".avi", ".lab"])
+def test_a_change_that_would_leave_the_examples_unreadable_is_refused(project, twin):
+    """Two videos have one label file, or one video has two."""
+    take, _ = add(project, "go"), add(project, "halt")
+    shutil.copy(take.video if twin == ".avi" else take.label_file, take.video.with_suffix(twin))
+    before, name = project.examples.recordings(), take.video.name
+    with pytest.raises(LipwireError, match="unreadable"):
+        delete_example(project, name) if twin == ".avi" else relabel_word(
+            project, name, take.labels[0], "halt"
+        )
+    assert project.examples.recordings() == before
+
+
+def test_faces_are_looked_for_again_only_when_the_examples_change(project, monkeypatch):
+    searches = []
+    monkeypatch.setattr(folder, "first_without_face", lambda found: searches.append(found) or found[0])
+    for text in ("go", "halt"):
+        add(project, text)
+        assert project.headset_camera().width == project.headset_camera().width == 64
+    assert list(map(len, searches)) == [1, 2]

@@ -25,7 +25,7 @@ def delete_example(project: Project, name: str) -> Change:
     with project.history.operation("") as change:
         recording = project.examples.find(name)
         change.summary = f"Deleted {_described(recording)}."
-        project.examples.hand_over(change, recording, project.trash)
+        project.discard(change, project.examples, recording)
     return change
 
 
@@ -89,7 +89,7 @@ def delete_word(project: Project, name: str, word: Label, shelf: Shelf | None = 
     with project.history.operation(f"Deleted an example of {_quoted(word.text)}.") as change:
         recording, stored = _find(shelf, name, word)
         if len(recording.labels) == 1:
-            shelf.hand_over(change, recording, project.trash)
+            project.discard(change, shelf, recording)
         else:
             rewrite_labels(change, shelf, recording, {stored: None})
     return change
@@ -106,9 +106,10 @@ def _find(shelf: Shelf, name: str, word: Label) -> tuple[Recording, Label]:
 
 def _removal_of(project: Project, recording: Recording) -> Change | None:
     """The change that last put a recording in the trash, if that did more than move recordings."""
+    name = recording.video.relative_to(project.folder).as_posix()
     for change in project.history.changes():
         moves = [step for step in change.steps if isinstance(step, Move)]
-        if any(move.target == change.name_of(recording.video) for move in moves):
+        if any(move.target == name for move in moves):
             return change if len(moves) < len(change.steps) else None
     return None
 

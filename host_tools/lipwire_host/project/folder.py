@@ -10,7 +10,7 @@ from lipwire.errors import LipwireError, SettingError
 from lipwire.events import Frame
 from lipwire.model.grammar import Grammar
 from lipwire.model.manifest import Camera
-from lipwire.names import DECOY, name_key
+from lipwire.names import name_key
 from lipwire.service.config.reading import read_toml, validate
 from lipwire.service.plan import blaming
 from lipwire.video import read_video
@@ -28,7 +28,7 @@ from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.recordings.footage import captured_at, encode
 from lipwire_host.recordings.labels import Label, clean_name
 from lipwire_host.recordings.markers import is_marker
-from lipwire_host.training.cache import Cache, default_folder
+from lipwire_host.training.cache import Cache, default_folder, file_fingerprint
 from lipwire_host.training.data.framing import camera_of
 from lipwire_host.training.data.locate import Mouth
 from lipwire_host.training.data.survey import first_without_face
@@ -111,9 +111,8 @@ class Project:
 
     def headset_camera(self) -> Camera | None:
         """The picture of the examples that show no whole face. Every further one must be shaped like it."""
-        whole = [one for one in self.examples.recordings() if one.has_words and not captured_at(one.video)]
-        first = first_without_face(whole)
-        return camera_of(next(read_video(first.video))) if first else None
+        recordings = tuple(one for one in self.examples.recordings() if one.has_words)
+        return _headset_camera(recordings, tuple(file_fingerprint(one.video) for one in recordings))
 
     def cache(self) -> Cache:
         """The feature cache, which knows this project's entries by an id that moves with its folder."""
@@ -164,17 +163,9 @@ class Project:
             return commands
         return {name: labels for name, labels in commands.items() if labels} or commands
 
-    def groups(self) -> dict[str | None, list[Recording]]:
-        """The recordings of one command, or of decoys, alone. Mixed takes and sentences are under None."""
-        names = [] if self.grammar() else list(self.commands())
-        groups: dict[str | None, list[Recording]] = {name: [] for name in [*names, DECOY, None]}
-        spellings = {frozenset([name_key(name)]): name for name in groups if name}
-        for recording in self.examples.recordings():
-            groups[spellings.get(frozenset(_names_in(recording)))].append(recording)
-        return groups
-
     def decoys(self) -> list[Recording]:
-        return self.groups()[DECOY]
+        """The recordings of decoys alone."""
+        return [one for one in self.examples.recordings() if one.labels and not one.has_words]
 
     def known_command(self, text: str) -> str:
         if name := self.spelling(text):
@@ -233,6 +224,11 @@ class Project:
             raise
         return Added(change, added)
 
+    def discard(self, change: Change, shelf: Shelf, recording: Recording) -> None:
+        """Moves it to the trash."""
+        change.readers.add(shelf.recordings)  # a second video may have the same label file
+        shelf.hand_over(change, recording, self.trash)
+
 
 def command_name(text: str) -> str:
     name = clean_name(text, "The phrase")
@@ -262,5 +258,7 @@ def compiled_grammar(text: str, source: str) -> Grammar:
 _parsed_lexicon = lru_cache(maxsize=1)(parse_lexicon)
 
 
-def _names_in(recording: Recording) -> set[str]:
-    return {name_key(label.text) for label in recording.labels}
+@lru_cache(maxsize=1)  # it opens every video, and runs the face networks
+def _headset_camera(recordings: tuple[Recording, ...], _fingerprints: tuple[str, ...]) -> Camera | None:
+    first = first_without_face([one for one in recordings if not captured_at(one.video)])
+    return camera_of(next(read_video(first.video))) if first else None

@@ -6,7 +6,7 @@ is used to put the files back. Once it has succeeded, the journal becomes its en
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lipwire.errors import LipwireError, SettingError
+from lipwire.service.plan import blaming
 from lipwire_host.files import write_atomically
 
 # Hidden, so that `lipwire train` on the whole project passes it by.
@@ -97,13 +98,17 @@ class Move:
 
 @dataclass
 class Change:
-    """`summary` is a sentence in the past tense. A change without steps changed nothing, and is not kept."""
+    """`summary` is a sentence in the past tense. A change without steps changed nothing, and is not kept.
+
+    The `readers` are called once the steps are taken. If one refuses the files, the steps are reverted.
+    """
 
     folder: Path
     summary: str
     id: str = field(default_factory=lambda: str(time.time_ns()))
     steps: list[Edit | Move] = field(default_factory=list)
     renamed: list[str] = field(default_factory=list)  # a phrase's old and new name
+    readers: set[Callable[[], object]] = field(default_factory=set)
 
     @property
     def made_at(self) -> datetime:
@@ -115,8 +120,8 @@ class Change:
 
     def read(self, path: Path) -> str | None:
         """The file as this change will leave it."""
-        edits = (step for step in reversed(self.steps) if isinstance(step, Edit))
-        last = next((edit for edit in edits if edit.path == self.name_of(path)), None)
+        name, edits = self.name_of(path), (step for step in reversed(self.steps) if isinstance(step, Edit))
+        last = next((edit for edit in edits if edit.path == name), None)
         return last.after if last else exact_text(path)
 
     def write(self, path: Path, text: str | None) -> None:
@@ -195,6 +200,9 @@ class History:
                 if not step.is_due(self.folder):
                     raise SettingError(f"Another program has just changed {step.path}. Try again.")
                 step.apply(self.folder)
+            with blaming("Nothing is changed, since it would leave the examples unreadable"):
+                for read in change.readers:
+                    read()
             self._journal.replace(self._entries / f"{change.id}.json")
         except BaseException:
             with suppress(OSError, LipwireError):  # the journal then stays, for the next attempt

@@ -25,6 +25,7 @@ def rewrite_labels(change: Change, shelf: Shelf, recording: Recording, replaceme
     wanted = sorted(filter(None, (replacements.get(label, label) for label in recording.labels)))
     if wanted == list(recording.labels):
         return
+    change.readers.add(shelf.recordings)  # the video may have a second label file, which would then differ
     if old := recording.label_file:
         edited = _edited(change.read(old) or "", replacements, TICKS_A_SECOND.get(kind_of(old), 1))
         if _reads_as(edited, old.name, wanted):

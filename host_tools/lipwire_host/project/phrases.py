@@ -116,7 +116,7 @@ def _drop_examples(project: Project, change: Change, name: str) -> None:
     for recording in project.examples.recordings():
         own = [label for label in recording.labels if same_name(label.text, name)]
         if own and len(own) == len(recording.labels):
-            project.examples.hand_over(change, recording, project.trash)
+            project.discard(change, project.examples, recording)
         else:
             decoys = {label: label._replace(text=DECOY) for label in own}
             rewrite_labels(change, project.examples, recording, decoys)

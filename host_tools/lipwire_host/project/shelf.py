@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,8 @@ from lipwire_host.recordings.find import VIDEO_SUFFIXES, Recording, find_recordi
 from lipwire_host.recordings.labels import Label, read_labels, write_labels
 
 COARSEST_CLOCK_NS = 2 * 10**9  # FAT's
+
+Stamp = tuple[int, int, int, bytes]
 
 
 class Shelf:
@@ -29,22 +31,18 @@ class Shelf:
         stamps, (last_stamps, found) = self._stamps(), self._last
         if stamps is None or stamps != last_stamps:
             videos = (path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
-            found = find_recordings([self.folder]) if any(videos) else []
+            try:
+                found = find_recordings([self.folder]) if any(videos) else []
+            except RecordingError:
+                if self._stamps() == stamps:
+                    raise
+                return self.recordings()  # another thread moved a file during the reading
             self._last = stamps, found
         return list(found)
 
-    def _stamps(self) -> dict[str, tuple[int, int, int, bytes]] | None:
-        """None if there is a subfolder. Within one tick of a file's clock, only its text shows a change."""
-        stamps, settled_ns = {}, time.time_ns() - COARSEST_CLOCK_NS
-        with suppress(OSError), os.scandir(self.folder) as entries:
-            for entry in entries:
-                status = entry.stat()
-                if entry.is_dir():
-                    return None
-                is_new = status.st_mtime_ns > settled_ns and Path(entry).suffix.lower() not in VIDEO_SUFFIXES
-                text = Path(entry).read_bytes() if is_new else b""
-                stamps[entry.name] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, text
-            return stamps
+    def _stamps(self) -> dict[str, Stamp] | None:
+        with suppress(OSError):
+            return dict(_stamps_under(self.folder, time.time_ns() - COARSEST_CLOCK_NS))
         return None
 
     def name_of(self, recording: Recording) -> str:
@@ -91,3 +89,16 @@ class Shelf:
                 recording.video.unlink(missing_ok=True)
                 if recording.label_file:
                     recording.label_file.unlink(missing_ok=True)
+
+
+def _stamps_under(folder: Path, settled_ns: int) -> Iterator[tuple[str, Stamp]]:
+    """A file that is newer than `settled_ns` could change again and keep its times, so its text counts."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            status = entry.stat()
+            if entry.is_dir():
+                yield from _stamps_under(Path(entry), settled_ns)
+                continue
+            is_new = status.st_mtime_ns > settled_ns and Path(entry).suffix.lower() not in VIDEO_SUFFIXES
+            text = Path(entry).read_bytes() if is_new else b""
+            yield entry.path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, text)
