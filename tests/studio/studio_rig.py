@@ -171,7 +171,7 @@ def serving(project):
         yield f"http://127.0.0.1:{server.port}"
     finally:
         server.shutdown()
-        workbench.without_camera()
+        workbench.close_camera()
 
 
 def launch_chromium(playwright, *flags):

@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from stand_in import until
 
 from lipwire_host.cli import main
 from lipwire_host.project.phrases import add_command
@@ -47,6 +48,24 @@ def test_only_examples_are_served(client):
 
 def test_a_huge_form_is_refused(client):
     assert client.post("/choose/add", data={"name": "x" * 300_000}, headers=OWN).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "message"),
+    [
+        ("/enrol/examples/delete-word/a.mp4", {"was_text": "go"}, "There is no example a.mp4"),
+        ("/enrol/import", {"path": "file:///a%00", "words": "go", "repeats": "1"}, "No video is named"),
+    ],
+)
+def test_a_refusal_is_shown_to_a_browser_that_names_no_referrer(client, path, form, message):
+    assert message in client.post(path, data=form, headers=OWN, follow_redirects=True).text
+
+
+def test_a_long_outcome_is_told_whole_and_once(client):
+    workbench, outcome = client.application.extensions["workbench"], "A file is left out. " * 300
+    workbench.start("enrol", "Cutting", lambda _: outcome)
+    until(lambda: not workbench.job.running)
+    assert [outcome in client.get(path).text for path in ("/choose", "/enrol", "/enrol")] == [0, 1, 0]
 
 
 def test_a_broken_file_is_named_on_the_page(client, project):

@@ -60,7 +60,7 @@ def check_order(project: Project, order: Order, note: Note = unnoted) -> tuple[l
     with about("words"):
         words = [] if order.labelled else _words(project, order)
     with about("path"):
-        if not (path := typed_path(order.path)):
+        if not (path := typed_path(order.path)) or "\0" in path:
             raise RecordingError("No video is named. Give the path of one, or of a folder of them.")
         if order.labelled:
             recordings = find_recordings(path, note)

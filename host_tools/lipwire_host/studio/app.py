@@ -15,7 +15,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 from lipwire.errors import LipwireError, SettingError
 from lipwire_host.enrolment.browser_camera import MAX_BATCH_BYTES
 from lipwire_host.project.folder import Project
-from lipwire_host.studio.context import posting_page, step_to_resume
+from lipwire_host.studio.context import posting_page, step_page, step_to_resume
 from lipwire_host.studio.guard import HOSTS, guard
 from lipwire_host.studio.pages import (
     changes,
@@ -67,7 +67,7 @@ def create_app(workbench: Workbench, key: str, port: int) -> Flask:
         if isinstance(error, SecurityError):
             return f"The studio answers only at {HOSTS[0]}.\n", 400, {"Content-Type": "text/plain"}
         if isinstance(error, MethodNotAllowed) and request.method == "GET":  # the address of a form
-            return redirect("/" + request.path.split("/")[1])
+            return redirect(step_page())
         return render_template("problem.html", title=error.name, problem=error.description), error.code or 500
 
     return app
@@ -102,4 +102,4 @@ def serve(project: Project, ports: Sequence[int], ready: Callable[[str], None], 
         server.run()
     finally:
         server.close()
-        workbench.without_camera()
+        workbench.close_camera()

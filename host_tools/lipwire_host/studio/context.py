@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from flask import current_app, redirect, render_template, request, session, url_for
+from flask import current_app, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from lipwire_host.enrolment.cameras import can_prompt
@@ -24,7 +24,6 @@ STEPS = {
 }
 TALK_STEPS = {"fit": "Fit", "choose": "Choose", "enrol": "Enrol", "train": "Train", "talk": "Talk"}
 LAST_STEP = ".step"
-MAX_NOTICE_LENGTH = 1500  # a notice travels in a cookie
 
 
 def bench() -> Workbench:
@@ -64,14 +63,17 @@ def step_to_resume() -> str:
 
 def show(template: str, **values: object) -> str:
     """A finished job's outcome is told once, on its own step."""
-    workbench, job, project = bench(), bench().job, bench().project
+    workbench, project = bench(), bench().project
     step = (request.blueprint or "").partition(".")[0]
-    if job and not job.running and job.step == step:
-        tell(
-            replace(job.change, summary=job.outcome) if job.change and job.change.steps else job.outcome,
-            "problem" if job.failed else "done",
-        )
-        workbench.job = None
+    with workbench.lock:
+        if (job := workbench.job) and not job.running:
+            if job.step == step:
+                change = job.change and job.change.steps and replace(job.change, summary=job.outcome)
+                tell(change or job.outcome, "problem" if job.failed else "done")
+                workbench.job = None
+            job = None
+        notices = list(workbench.notices)
+        workbench.notices.clear()
     if step in STEPS:
         with suppress(OSError):
             (project.folder / LAST_STEP).write_text(step, "ascii")
@@ -84,14 +86,14 @@ def show(template: str, **values: object) -> str:
         talking=talking,
         noun="phrase" if talking else "command",
         this_step=step,
-        notices=session.pop("notices", []),
+        notices=notices,
         course=(course := next_step(project)),
         finished=finished_steps(course),
         can_prompt=can_prompt(project),
         project=project,
         grammar=project.grammar(),
         settings=project.settings(),
-        job=job if job and workbench.job is job and (job.running or job.step == step) else None,
+        job=job,
         **values,
     )
 
@@ -102,7 +104,7 @@ def tell(notice: str | Change, kind: str = "done") -> None:
         text, change_id = notice, ""
     else:
         text, change_id = (notice.summary, notice.id) if notice.steps else ("Nothing has changed.", "")
-    session["notices"] = [*session.get("notices", [])[-1:], (kind, text[:MAX_NOTICE_LENGTH], change_id)]
+    bench().notices.append((kind, text, change_id))
 
 
 def back(notice: str | Change = "", view: str = ".page", kind: str = "done", focus: str = "") -> Response:
@@ -116,4 +118,9 @@ def posting_page() -> str:
     """The path of the page whose form was sent."""
     if (referrer := request.referrer or "").startswith(request.host_url):
         return "/" + urlsplit(referrer).path.lstrip("/\\")
-    return url_for(".page") if request.blueprint else "/"
+    return step_page()
+
+
+def step_page() -> str:
+    """The path of the step that the request's address lies under."""
+    return "/" + request.path.split("/")[1]

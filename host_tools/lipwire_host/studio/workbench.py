@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lipwire.errors import SettingError
@@ -29,6 +30,7 @@ class Workbench:
         self.lock = threading.RLock()
         self.activity: Prompting | Tryout | None = None
         self.job: Job | None = None
+        self.notices: deque[tuple[str, str, str]] = deque(maxlen=2)  # kind, text, and the change to undo
         self.viewer: Viewer | None = None
         self.learner = Learner(project)
         self._bedside: Bedside | None = None
@@ -67,9 +69,9 @@ class Workbench:
                 viewer.close()
             yield
 
-    def without_camera(self, work: Callable[[], object] = lambda: None) -> None:
+    def close_camera(self) -> None:
         with self.camera_released():
-            work()
+            pass
 
     def place(self, mouth: Mouth) -> Change:
         with self.lock:

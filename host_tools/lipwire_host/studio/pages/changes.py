@@ -24,7 +24,7 @@ def take_back() -> Response | dict[str, str]:
     change = undo(workbench.project, request.form["change"])
     workbench.restart_training()
     if _camera_settings(workbench.project) != before:
-        workbench.without_camera()
+        workbench.close_camera()
     if request.accept_mimetypes.best == "application/json":
         return {"summary": change.summary, "change": change.id}
     return back(change, posting_page())

@@ -54,9 +54,8 @@ def save() -> Response:
     doubt = UNVERIFIED_NOTE * (state is Freshness.UNVERIFIED)
 
     def send(job: Job) -> str:
-        outcome: list[str] = []
-        workbench.without_camera(lambda: outcome.append(send_project(project, job.report, password, worse)))
-        return doubt + outcome[0]
+        with workbench.camera_released():
+            return doubt + send_project(project, job.report, password, worse)
 
     workbench.start("wire", "Sending", send)
     return back()
