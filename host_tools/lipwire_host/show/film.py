@@ -1,11 +1,8 @@
 """Plays a video through a model, and films what the model sees and fires."""
 
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-import av
 
 from lipwire.arrays import Bytes
 from lipwire.errors import SettingError, VideoError
@@ -18,13 +15,12 @@ from lipwire.video import naming, opened, stated_seconds
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.recognizers import clip_recognizer, follows_streams, stream_recognizer
-from lipwire_host.recordings.footage import TIME_BASE
-from lipwire_host.show.canvas import HEIGHT, WIDTH, Canvas
+from lipwire_host.show.canvas import Canvas
+from lipwire_host.show.mp4 import encode_pictures
 from lipwire_host.show.sketches import sketcher_of
 
 MAX_SECONDS = 600
 MARK = "lipwire show"
-QUALITY = {"crf": "22", "preset": "ultrafast", "threads": "1"}
 
 
 def check_film_path(path: Path) -> None:
@@ -39,7 +35,7 @@ def check_film_path(path: Path) -> None:
 
 def write_film(model: Model, video: Path, path: Path, progress: Progress = quietly) -> None:
     with naming(video):
-        content = _encoded(drawn_frames(model, video, progress))
+        content = encode_pictures(drawn_frames(model, video, progress), MARK)
     write_atomically(path, content)
 
 
@@ -72,20 +68,3 @@ def drawn_frames(model: Model, video: Path, progress: Progress = quietly) -> Ite
                 canvas.note(command, None)
             status += f"   picture: {recognizer.picture}"
         yield frame.seconds, canvas.draw(frame, sketch, status)
-
-
-def _encoded(frames: Iterable[tuple[float, Bytes]]) -> bytes:
-    with av.open(content := io.BytesIO(), "w", format="mp4") as container:
-        container.metadata["comment"] = MARK
-        stream = container.add_stream("libx264", options=dict(QUALITY))
-        assert isinstance(stream, av.VideoStream)
-        codec = stream.codec_context
-        codec.width, codec.height, codec.time_base = WIDTH, HEIGHT, TIME_BASE
-        tick = -1
-        for seconds, image in frames:
-            picture = av.VideoFrame.from_ndarray(image, "rgb24")
-            picture.pts = tick = max(round(seconds / TIME_BASE), tick + 1)
-            picture.time_base = TIME_BASE
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode(None))
-    return content.getvalue()

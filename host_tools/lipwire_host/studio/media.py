@@ -1,11 +1,8 @@
-"""A recording as a page shows it."""
+"""A recording as a page shows it. A `fingerprint` is unused, except as a key of the function's cache."""
 
-import io
-from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -14,11 +11,11 @@ from lipwire.arrays import Bytes
 from lipwire.model import load_model
 from lipwire.video import read_video, stated_seconds
 from lipwire_host.recordings.find import Recording
+from lipwire_host.show.mp4 import encode_pictures
 from lipwire_host.training.data.crops import example_crops
 
 PLAYED_WIDTH, MOVEMENT_WIDTH = 480, 64
 POINTS_A_SECOND = 30
-TIME_BASE = Fraction(1, 1000)
 
 
 def shrunk(luma: Bytes, width: int) -> Bytes:
@@ -37,33 +34,20 @@ def length_seconds(video: Path) -> float:
 
 
 @lru_cache(maxsize=4)  # a player asks for several ranges
-def playable(video: Path, modified_ns: int) -> bytes:
+def playable(video: Path, fingerprint: str) -> bytes:
     """A small grey MP4, for a kind of video that the browser cannot play."""
-    content = io.BytesIO()
-    with av.open(content, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", options={"preset": "ultrafast"})
-        assert isinstance(stream, av.VideoStream)
-        codec, tick = stream.codec_context, -1
-        codec.height, codec.width = shrunk(next(read_video(video)).luma, PLAYED_WIDTH).shape
-        codec.time_base = TIME_BASE
-        for frame in read_video(video):
-            picture = av.VideoFrame.from_ndarray(shrunk(frame.luma, PLAYED_WIDTH), "gray")
-            picture.pts = tick = max(round(frame.seconds / TIME_BASE), tick + 1)
-            picture.time_base = TIME_BASE
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode(None))
-    return content.getvalue()
+    return encode_pictures((frame.seconds, shrunk(frame.luma, PLAYED_WIDTH)) for frame in read_video(video))
 
 
-# The words of one take are asked for one by one. `fingerprints` only tells versions of the two files apart.
-@lru_cache(maxsize=32)
-def crop_strips(model_path: Path, recording: Recording, fingerprints: tuple[str, str]) -> list[bytes]:
+@lru_cache(maxsize=32)  # the words of one take are asked for one by one
+def crop_strips(model_path: Path, recording: Recording, fingerprint: str) -> list[bytes]:
     """For each label, a PNG file of the crops that the model learns from."""
     crops = example_crops(load_model(model_path), recording, recording.labels)
     return [cv2.imencode(".png", np.hstack(list(own)))[1].tobytes() for own in crops]
 
 
-def movement_curve(video: Path) -> str:
+@lru_cache(maxsize=4)  # each edit of a word loads the page again
+def movement_curve(video: Path, fingerprint: str) -> str:
     """An SVG picture of how much changes from frame to frame, as wide as the video is long."""
     seconds, changes, before = [], [], None
     for frame in read_video(video):

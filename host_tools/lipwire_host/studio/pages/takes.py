@@ -48,7 +48,7 @@ def page(place: str, name: str) -> ResponseReturnValue:
 def video(place: str, name: str) -> Response:
     path = _shelf(place).find(name).video
     if "converted" in request.args:
-        return send_file(io.BytesIO(playable(path, path.stat().st_mtime_ns)), "video/mp4")
+        return send_file(io.BytesIO(playable(path, file_fingerprint(path))), "video/mp4")
     return send_file(path)
 
 
@@ -60,7 +60,8 @@ def poster(place: str, name: str) -> Response:
 
 @pages.get("/movement/<path:name>")
 def movement(place: str, name: str) -> Response:
-    return Response(movement_curve(_shelf(place).find(name).video), mimetype="image/svg+xml")
+    path = _shelf(place).find(name).video
+    return Response(movement_curve(path, file_fingerprint(path)), mimetype="image/svg+xml")
 
 
 @pages.get("/crops/<path:name>")
@@ -69,7 +70,7 @@ def crops(place: str, name: str) -> Response:
     word = request.args.get("word", 0, type=int)
     if not 0 <= word < len(recording.labels):
         abort(404)
-    strips = crop_strips(model, recording, (file_fingerprint(model), file_fingerprint(recording.video)))
+    strips = crop_strips(model, recording, file_fingerprint(model) + file_fingerprint(recording.video))
     return Response(strips[word], mimetype="image/png")
 
 
