@@ -19,6 +19,7 @@ from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.progress import quietly
 from lipwire_host.project import report
 from lipwire_host.project.folder import Project
+from lipwire_host.project.grades import Grade
 from lipwire_host.project.report import last_report
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.bedside import HELD_BACK, Bedside
@@ -93,7 +94,7 @@ def test_trust_is_earned_by_cross_validation(enrolled):
     assert trusted(wrong=1) == trusted(right=0) == set()
     results = last_report(enrolled)
     for result in results.results:
-        result.right, result.grade = 0 if result.command == first else 5, report.Grade.STRONG
+        result.right, result.grade = 0 if result.command == first else 5, Grade.STRONG
     assert trusted(results=results) == {second, third}
 
 

@@ -19,10 +19,11 @@ from lipwire_host.enrolment.prompts import Prompt, sentence_round
 from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.project import freshness
+from lipwire_host.project.grades import CommandResult, Grade
 from lipwire_host.project.grammars import set_grammar
 from lipwire_host.project.lexicons import set_lexicon
 from lipwire_host.project.readiness import Readiness, Round, readiness_of, readings
-from lipwire_host.project.report import CommandResult, Grade, Report, recipe_for
+from lipwire_host.project.report import Report, recipe_for
 from lipwire_host.project.undoing import undo
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.app import create_app

@@ -15,8 +15,9 @@ from lipwire_host.export import save_model
 from lipwire_host.project import report
 from lipwire_host.project.examples import delete_word, move_word, relabel_word
 from lipwire_host.project.freshness import Freshness, freshness
+from lipwire_host.project.grades import Grade
 from lipwire_host.project.phrases import add_command
-from lipwire_host.project.report import Grade, train_project
+from lipwire_host.project.report import train_project
 from lipwire_host.project.undoing import undo
 from lipwire_host.project.wiring import Role
 from lipwire_host.recordings.labels import Label

@@ -78,9 +78,9 @@ def _prompt(args: argparse.Namespace) -> None:
     from lipwire_host.enrolment.terminal import cues
     from lipwire_host.language.jsgf import grammar_text, read_grammar
     from lipwire_host.project.folder import GRAMMAR, LEXICON, MODEL, Project
+    from lipwire_host.project.grades import FIRST_ROUND_EXAMPLES
     from lipwire_host.project.grammars import set_grammar
     from lipwire_host.project.phrases import add_command
-    from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
     from lipwire_host.project.settings import HEADSET
     from lipwire_host.project.starters import start_from
 

@@ -14,14 +14,9 @@ from lipwire_host.enrolment.prompts import (
 )
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import is_trained
+from lipwire_host.project.grades import FIRST_ROUND_EXAMPLES, MOST_PROMPTED_EXAMPLES, CommandResult, Grade
 from lipwire_host.project.readiness import Readiness
-from lipwire_host.project.report import (
-    FIRST_ROUND_EXAMPLES,
-    MOST_PROMPTED_EXAMPLES,
-    CommandResult,
-    Grade,
-    last_report,
-)
+from lipwire_host.project.report import last_report
 
 
 class Stage(StrEnum):

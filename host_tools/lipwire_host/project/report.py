@@ -1,10 +1,7 @@
-"""Trains a project's model, and says in plain words how each command fared."""
+"""Trains a project's model, and stores the report on it."""
 
 import contextlib
 import os
-from collections import Counter
-from collections.abc import Mapping
-from enum import StrEnum
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -12,15 +9,15 @@ from pydantic import BaseModel, ValidationError
 from lipwire.errors import LipwireError, RecordingError
 from lipwire.model import Model, load_model
 from lipwire.model.manifest import Audio
-from lipwire.names import name_key
 from lipwire_host.comparison import Comparison, WorseModelError
 from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.progress import Progress, quietly
 from lipwire_host.project.folder import Project
+from lipwire_host.project.grades import CommandResult, command_results, word_results
 from lipwire_host.project.lexicons import check_spelt
-from lipwire_host.project.readiness import Readiness, Round, readiness_of, readings
+from lipwire_host.project.readiness import Readiness, Round, readiness_of
 from lipwire_host.project.succession import (
     CANDIDATE,
     CANDIDATE_REPORT,
@@ -31,50 +28,11 @@ from lipwire_host.project.succession import (
 )
 from lipwire_host.recordings.copies import copy_notes
 from lipwire_host.recordings.find import Recording, is_decoy
-from lipwire_host.recordings.labels import Label
 from lipwire_host.training.cache import file_fingerprint
-from lipwire_host.training.calibration.advice import decoy_advice, mislabelling
+from lipwire_host.training.calibration.advice import mislabelling
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.train import Trained, train, train_provisional
-from lipwire_host.trials import Outcome, Tally, tally
-
-FIRST_ROUND_EXAMPLES = 5
-MOST_PROMPTED_EXAMPLES = 11  # two further rounds; beyond that, more examples seldom help
-FEWEST_TESTED = 3
-STRONG_SHARE, HOPELESS_SHARE = 0.8, 0.6
-RECORD_MORE = "Record more, mouthing it the same way each time."
-
-
-class Grade(StrEnum):
-    STRONG = "Strong"
-    WEAK = "Often missed"
-    MISTAKEN = "Mistaken"
-    MISLABELLED = "Mislabelled?"
-    ALIKE = "Looks alike"
-    HOPELESS = "Not improving"
-    UNTESTED = "Too few to tell"
-
-
-class CommandResult(BaseModel):
-    """Of the `recorded` examples, `learnt` were usable and no copies, and `tested` were held out."""
-
-    command: str
-    grade: Grade
-    recorded: int
-    learnt: int
-    tested: int
-    right: int
-    advice: str
-
-    @property
-    def needs_examples(self) -> bool:
-        if self.grade is Grade.UNTESTED:
-            return self.learnt < FIRST_ROUND_EXAMPLES
-        return self.grade in (Grade.WEAK, Grade.MISTAKEN) and self.learnt < MOST_PROMPTED_EXAMPLES
-
-    @property
-    def needs_replacing(self) -> bool:
-        return self.grade in (Grade.ALIKE, Grade.HOPELESS)
+from lipwire_host.trials import Tally, tally
 
 
 class Suspect(BaseModel):
@@ -130,10 +88,10 @@ def train_project(project: Project, progress: Progress = quietly) -> Report:
         readiness = readiness_of(
             trained.model, _round(trained, counts, recordings), lexicon, before.readiness if before else None
         )
-        results = _word_results(commands, counts.known, trained, readiness)
+        results = word_results(commands, counts.known, trained, readiness)
     else:
         readiness = None
-        results = [_result(name, len(labels), counts.known, trained) for name, labels in commands.items()]
+        results = command_results(commands, counts.known, trained)
     left_out = [*trained.left_out, *copy_notes(trained.copies).values()]
     report = Report(
         model=file_fingerprint(project.folder / CANDIDATE),
@@ -197,72 +155,3 @@ def _round(trained: Trained, counts: Tally, recordings: list[Recording]) -> Roun
         wrong=counts.wrong,
         guessed=counts.nearest_right,
     )
-
-
-def _word_results(
-    words: Mapping[str, list[Label]], outcomes: list[Outcome], trained: Trained, readiness: Readiness
-) -> list[CommandResult]:
-    """A word is right if the best guess at its sentence had it, so it is not blamed for its neighbours."""
-    read, doubted, results = readings(outcomes), readings(trained.suspects), []
-    for word, labels in words.items():
-        key = name_key(word)
-        tested, right = (read[key].total(), read[key][key]) if key in read else (0, 0)
-        others = Counter({other: n for other, n in read.get(key, {}).items() if other not in (key, "")})
-        alike = [other for pair in readiness.inseparable if word in pair for other in pair if other != word]
-        if alike:
-            grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
-        elif key in doubted and doubted[key][key] < doubted[key].total():
-            grade, advice = Grade.MISLABELLED, "A sentence with it looks like another. Check its label."
-        elif tested < FEWEST_TESTED:
-            grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
-        elif right >= STRONG_SHARE * tested:
-            grade, advice = Grade.STRONG, ""
-        elif others:
-            grade, advice = Grade.MISTAKEN, f'It was read as "{others.most_common()[0][0]}". {RECORD_MORE}'
-        else:
-            grade, advice = Grade.WEAK, RECORD_MORE
-        learnt = _learnt(trained.model, key, len(labels))
-        counted = {"recorded": len(labels), "learnt": learnt, "tested": tested, "right": right}
-        results.append(CommandResult(command=word, grade=grade, advice=advice, **counted))
-    return results
-
-
-def _learnt(model: Model, key: str, recorded: int) -> int:
-    counts = model.manifest.training.examples if model.manifest.training else ()
-    return dict(zip(map(name_key, model.commands), counts, strict=False)).get(key, recorded)
-
-
-def _result(name: str, recorded: int, all_outcomes: list[Outcome], trained: Trained) -> CommandResult:
-    key, model = name_key(name), trained.model
-
-    def holds(text: str) -> bool:
-        return key == name_key(text)
-
-    def differs(suspect: Outcome) -> bool:
-        return holds(suspect.label.text) and bool(suspect.nearest and not holds(suspect.nearest.command))
-
-    outcomes = [outcome for outcome in all_outcomes if holds(outcome.label.text)]
-    fired = [outcome.fired.command for outcome in outcomes if outcome.fired]
-    right, mistaken = sum(map(holds, fired)), Counter(text for text in fired if not holds(text))
-    learnt = _learnt(model, key, recorded)
-    pairs = (pair for pair in model.look_alikes if key in map(name_key, pair))
-    alike = [other for pair in pairs for other in pair if name_key(other) != key]
-    if alike:
-        grade, advice = Grade.ALIKE, f'It looks like "{alike[0]}" on the lips. Replace one of the two.'
-    elif any(map(differs, trained.suspects)):
-        grade, advice = Grade.MISLABELLED, "An example of it looks like another phrase. Check its label."
-    elif learnt >= MOST_PROMPTED_EXAMPLES and (
-        right < HOPELESS_SHARE * len(outcomes) or mistaken.total() > 1
-    ):
-        grade, advice = Grade.HOPELESS, f"{learnt} examples have not made it reliable. Replace it."
-    elif mistaken:
-        grade, advice = Grade.MISTAKEN, f'It fired "{mistaken.most_common()[0][0]}". {RECORD_MORE}'
-    elif len(outcomes) < FEWEST_TESTED:
-        grade, advice = Grade.UNTESTED, "Too few of its examples could be tested. Record more."
-    elif right < STRONG_SHARE * len(outcomes):
-        blamed = decoy_advice({name: trained.lost_to_decoys.get(name, 0)}, len(outcomes))
-        grade, advice = Grade.WEAK, blamed[0] if blamed else RECORD_MORE
-    else:
-        grade, advice = Grade.STRONG, ""
-    counted = {"recorded": recorded, "learnt": learnt, "tested": len(outcomes), "right": right}
-    return CommandResult(command=name, grade=grade, advice=advice, **counted)

@@ -10,7 +10,8 @@ from lipwire.model import Model, load_model
 from lipwire_host.enrolment.tryout import Tryout, recognizer_for
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import Freshness, freshness
-from lipwire_host.project.report import Grade, provisional_model, train_project
+from lipwire_host.project.grades import Grade
+from lipwire_host.project.report import provisional_model, train_project
 from lipwire_host.studio.jobs import Job
 
 TRAINING = "Training"

@@ -2,7 +2,8 @@
 
 from lipwire.model import Model
 from lipwire.names import name_key
-from lipwire_host.project.report import FEWEST_TESTED, Grade, Report
+from lipwire_host.project.grades import FEWEST_TESTED, Grade
+from lipwire_host.project.report import Report
 
 FEWEST_PHRASES = 2  # a model of one phrase has nothing to tell it from
 FEWEST_RIGHT = 2

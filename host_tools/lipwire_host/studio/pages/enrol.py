@@ -14,8 +14,8 @@ from lipwire_host.enrolment.prompting import Prompting
 from lipwire_host.enrolment.prompts import EXTRA_ROUND_EXAMPLES, decoy_prompts, prompts_for, prompts_to_reach
 from lipwire_host.project.examples import erase_deleted, restore_example
 from lipwire_host.project.folder import Project
+from lipwire_host.project.grades import FIRST_ROUND_EXAMPLES
 from lipwire_host.project.readiness import alike_by_spelling
-from lipwire_host.project.report import FIRST_ROUND_EXAMPLES
 from lipwire_host.recordings.copies import Example
 from lipwire_host.studio.context import back, bench, show
 from lipwire_host.studio.jobs import Job
