@@ -133,7 +133,8 @@ def test_an_example_that_is_deleted_while_the_folder_is_read_is_no_error(project
 
     def list_and_delete(*arguments):
         listing = list_files(*arguments)
-        project.examples.erase([first])
+        for path in (first.video, first.label_file):
+            path.unlink(missing_ok=True)
         return listing
 
     monkeypatch.setattr(find, "list_files", list_and_delete)
@@ -151,6 +152,13 @@ def test_a_change_that_would_leave_the_examples_unreadable_is_refused(project, t
             project, name, take.labels[0], "halt"
         )
     assert project.examples.recordings() == before
+
+
+def test_erasing_one_of_two_videos_with_one_label_file_keeps_the_labels(project):
+    take = add(project, "go")
+    shutil.copy(take.video, take.video.with_suffix(".avi"))
+    project.examples.erase([take])
+    assert list(project.commands()) == ["go"]
 
 
 def test_faces_are_looked_for_again_only_when_the_examples_change(project, monkeypatch):

@@ -84,11 +84,14 @@ class Shelf:
         return Recording(video, recording.labels, labels and video.with_name(labels.name))
 
     def erase(self, recordings: Iterable[Recording]) -> None:
-        for recording in recordings:
-            with changing(recording.video):
-                recording.video.unlink(missing_ok=True)
-                if recording.label_file:
-                    recording.label_file.unlink(missing_ok=True)
+        """A label file stays while another video has it."""
+        erased = {one.video: one.label_file for one in recordings}
+        in_use = {one.label_file for one in self.recordings() if one.video not in erased}
+        for video, label_file in erased.items():
+            with changing(video):
+                video.unlink(missing_ok=True)
+                if label_file and label_file not in in_use:
+                    label_file.unlink(missing_ok=True)
 
 
 def _stamps_under(folder: Path, settled_ns: int) -> Iterator[tuple[str, Stamp]]:
