@@ -42,7 +42,7 @@ def state() -> dict[str, object]:
             bedside.is_due = False
             workbench.start("train", TRAINING, bedside.catch_up)
         bedside.news.wait_for(lambda: bedside.mark != request.args.get("mark"), LONGEST_WAIT_SECONDS)
-        job = workbench.job
+        job = job if (job := workbench.job) and job.title == TRAINING else None
         now = viewer.monitor.seconds if viewer and viewer.monitor.frames else 0
         return {
             "mark": bedside.mark,
