@@ -27,9 +27,9 @@ from lipwire.service.plan import plan_headset
 from lipwire.service.simulation import SimulatedHeadset
 from lipwire_host.comparison import WorseModelError
 from lipwire_host.evaluation.figures import share
+from lipwire_host.project.candidate import adopt_candidate
 from lipwire_host.project.folder import Project, Take
 from lipwire_host.project.report import train_project
-from lipwire_host.project.succession import adopt_candidate
 from lipwire_host.recordings.find import Recording, find_recordings
 from lipwire_host.remote.logs import joined_entries
 from lipwire_host.replay import Replay

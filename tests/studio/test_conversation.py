@@ -22,7 +22,7 @@ from lipwire_host.project.folder import Project
 from lipwire_host.project.grades import Grade
 from lipwire_host.project.report import last_report
 from lipwire_host.recordings.labels import Label
-from lipwire_host.studio.bedside import HELD_BACK, Bedside
+from lipwire_host.studio.talk_session import HELD_BACK, TalkSession
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import open_for_talk, phrases_of
 from lipwire_host.talk.conversation import Conversation, Reader, with_pause
@@ -103,32 +103,32 @@ def test_from_an_empty_folder_each_answer_is_learnt_until_all_is_erased(tmp_path
     monkeypatch.setattr(report, "Recipe", lambda **given: Recipe(augmented_frames=2000, **given))
     project = open_for_talk(tmp_path / "new")
     assert [phrase.text for phrase in phrases_of(project) if phrase.urgent] == ["help me now"]
-    bedside = Bedside(project, threading.RLock())
-    sitting = Sitting(bedside.conversation)
+    session = TalkSession(project, threading.RLock())
+    sitting = Sitting(session.conversation)
     first = sitting.mouth("some water")
     assert first.guesses == ()
-    assert bedside.answer(first.id, "Some Water")
-    bedside.catch_up(JOB)
+    assert session.answer(first.id, "Some Water")
+    session.update_model(JOB)
     second = sitting.mouth("open up")
     assert ([guess.command for guess in second.guesses], second.sure) == (["some water"], False)
 
-    bedside.answer(second.id, "no way")
-    bedside.answer(second.id, "open up")  # a second thought, and a new phrase
+    session.answer(second.id, "no way")
+    session.answer(second.id, "open up")  # a second thought, and a new phrase
     still = [sitting.wearer.frame() for _ in range(60)]
     kept.keep_example(project, still, Label(still[20].seconds, still[40].seconds, "move me up"))
-    bedside.catch_up(JOB)
+    session.update_model(JOB)
     assert [label.text for label in project.sentences()] == ["some water", "open up"]
     third = sitting.mouth("open up")
     assert (third.guesses[0].command, third.sure) == ("open up", False)
 
     project.change(learning_paused=True)
-    assert not bedside.answer(third.id, "open up")
-    assert bedside.take_back(second.id)
+    assert not session.answer(third.id, "open up")
+    assert session.take_back(second.id)
     assert [label.text for label in project.sentences()] == ["some water"]
     other = Project.open(tmp_path / "other").cache()
     other.fetch("key", lambda: {"features": np.zeros(1)})
     kept.erase_examples(project)
-    bedside.forget()
+    session.erase_model()
     left = [path.suffix for path in tmp_path.rglob("*") if path.suffix in (".mp4", ".lipwire", ".features")]
     assert (left, other.fetch("key", dict).keys()) == ([".features"], {"features"})
 
@@ -166,10 +166,10 @@ def test_talk_keeps_the_better_model_unless_it_has_learnt_an_erased_example(enro
     else:
         wearer = Puppet()
         kept.keep_example(enrolled, [wearer.frame() for _ in range(3)], Label(0, 9, "stop"))
-    bedside = Bedside(enrolled, threading.RLock())
-    outcomes = {bedside.catch_up(JOB) for _ in range(2)}
+    session = TalkSession(enrolled, threading.RLock())
+    outcomes = {session.update_model(JOB) for _ in range(2)}
     assert (len(trainings), outcomes == {HELD_BACK}) == (1, not erased)
-    assert (bedside.reader.model.manifest == before.manifest) is not erased
+    assert (session.reader.model.manifest == before.manifest) is not erased
 
 
 def batch(*times, side=16):

@@ -10,7 +10,7 @@ from studio_rig import KEY, audit_narrow_too, press, serving
 from lipwire import load_model
 from lipwire.names import DECOY
 from lipwire_host.comparison import WorseModelError
-from lipwire_host.project import report, succession
+from lipwire_host.project import candidate, report
 from lipwire_host.project.freshness import is_stale
 from lipwire_host.recordings.footage import captured_at
 from lipwire_host.synthetic import write_take
@@ -58,14 +58,14 @@ def test_from_a_headsets_clips_to_a_new_model_by_single_keys(page, enrolled, tmp
         assert not list(tmp_path.rglob("*.clip"))
 
         # The real training and comparison, of a model that then fires nothing.
-        before, compare = enrolled.model_path.read_bytes(), succession.compare
+        before, compare = enrolled.model_path.read_bytes(), candidate.compare
 
         def deafened(old, new, *rest):
             record = tuple(one.model_copy(update={"fired": ()}) for one in new.manifest.training.held_out)
             training = new.manifest.training.model_copy(update={"held_out": record})
             return compare(old, new.amended(training=training), *rest)
 
-        monkeypatch.setattr(succession, "compare", deafened)
+        monkeypatch.setattr(candidate, "compare", deafened)
         with pytest.raises(WorseModelError):
             report.train_project(enrolled)
         assert enrolled.model_path.read_bytes() == before

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from studio_rig import KEY, PATIENCE_SECONDS, Puppet, audit, audit_narrow_too, launch_chromium, press, serving
 
 from lipwire_host.enrolment.browser_camera import BrowserCamera
-from lipwire_host.studio import bedside
+from lipwire_host.studio import talk_session
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import open_for_talk
 
@@ -103,7 +103,7 @@ def test_the_studio_asks_its_use_and_gets_the_browsers_own_frames(page, project,
 
 
 def test_a_sure_phrase_is_spoken_and_its_correction_is_kept_and_erased(page, enrolled, monkeypatch):
-    monkeypatch.setattr(bedside, "trusted_phrases", lambda *_: frozenset(["move up"]))
+    monkeypatch.setattr(talk_session, "trusted_phrases", lambda *_: frozenset(["move up"]))
     monkeypatch.setattr(kept, "learn", lambda *_: None)
     with talking(page, enrolled):
         expect(page.locator("#said")).to_have_text("move up")
@@ -123,7 +123,7 @@ def test_a_sure_phrase_is_spoken_and_its_correction_is_kept_and_erased(page, enr
 
 
 def test_a_guess_is_only_offered_and_one_switch_picks_it(page, enrolled, monkeypatch):
-    monkeypatch.setattr(bedside, "trusted_phrases", lambda *_: frozenset())
+    monkeypatch.setattr(talk_session, "trusted_phrases", lambda *_: frozenset())
     enrolled.change(scan_seconds=10, voice="Bo", learning_paused=True)
     with talking(page, enrolled):
         expect(page.locator("#guesses .scanned")).to_have_text("move up")

@@ -40,7 +40,7 @@ class BrowserCamera:
         self._offset, self._seconds = 0.0, -2 * GAP_SECONDS
 
     def receive(self, sender: str, frames: list[Frame]) -> None:
-        """Of two pages that send at once, the first keeps its turn."""
+        """Of two pages that send at once, only the first is used."""
         with self._arrival:
             if frames and sender != self._sender and time.monotonic() - self._heard_at > TAKEOVER_SECONDS:
                 self._sender, self._offset = sender, self._seconds + 2 * GAP_SECONDS - frames[0].seconds
@@ -54,7 +54,7 @@ class BrowserCamera:
             self._arrival.notify()
 
     def frames(self) -> Iterator[Frame | None]:
-        """None stands for a wait in vain. They end where another camera changes the picture's size."""
+        """None means that no frame came in time. They end if the picture's size changes."""
         shape = None
         while True:
             with self._arrival:

@@ -173,7 +173,7 @@ class LiveCamera:
         self._feed = Feed(self._held, STUCK_SECONDS, wait_for_camera=False)
 
     def frames(self) -> Iterator[Frame | None]:
-        """None stands for a wait in vain. Time runs on, with a gap, where the camera was opened again."""
+        """None means that no frame came in time. Time has a gap where the camera was opened again."""
         self._feed.start()
         opening, offset, seconds = 1, 0.0, 0.0
         while True:

@@ -52,7 +52,7 @@ def resemble_others(utterances: Sequence[Utterance], names: Sequence[str], examp
                 for at in known
             ]
         )
-        costs -= costs.mean(0)  # some words are near to everything
+        costs -= costs.mean(0)  # some words' examples have a low cost against any utterance
         own = costs[range(len(known)), [words.index(names[at]) for at in known]]
         flags[known] = own > costs.min(1) + RIVAL_MARGIN
     return flags

@@ -188,7 +188,7 @@ def _agree_on_edges(takes: list[_Take], names: np.ndarray) -> None:
 
 
 def _checked(take: _Take, usual: Doubles, names: np.ndarray, known: Examples, vouched: bool) -> Cut:
-    """If what the words are compared with is `vouched` for, their likeness settles a close count."""
+    """With `vouched`, the examples are trusted: if every word resembles its own, a close count passes."""
     similarity, repeated = take.shapes(take.chosen) @ usual.T, usual.any(1)
     rivals = np.where((names[:, None] != names) & repeated, similarity, -1)
     doubtful = (rivals.max(1) > similarity.diagonal() + RIVAL_MARGIN) & repeated

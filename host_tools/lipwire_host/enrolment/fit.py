@@ -25,8 +25,8 @@ EDGE_MARGINS = np.array([0.55, 0.3])  # from the lips' centre to the picture's e
 # The advice changes once this many of the last few checks, which come three to a second, differ from it.
 OUTVOTING_CHECKS, RECENT_CHECKS = 5, 6
 FEWEST_CHECKS = 3  # before any advice is shown
-# The landmark network takes about 25 ms for a picture, so it looks seldom, and more seldom once satisfied.
-LOOK_SECONDS, SATISFIED_LOOK_SECONDS, LOOKS_IN_VAIN = 1, 3, 3
+# The landmark network takes about 25 ms for a picture, so it runs seldom, and less once the oval fits.
+LOOK_SECONDS, SATISFIED_LOOK_SECONDS, KEPT_FINDINGS = 1, 3, 3
 OVAL_WIDTH_RATIO = 1.5
 NO_LIPS = "No lips in the oval. Put it on the lips, as wide as they are."
 
@@ -63,7 +63,7 @@ class OvalCheck:
 
     def __init__(self) -> None:
         self._next_seconds, self._least_match = -math.inf, MIN_MATCH
-        self._findings: deque[str] = deque(maxlen=LOOKS_IN_VAIN)
+        self._findings: deque[str] = deque(maxlen=KEPT_FINDINGS)
 
     @cached_property
     def _finder(self) -> MouthFinder:
@@ -124,7 +124,7 @@ def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth
     for topic, found, fatal, advice in reversed(faults):
         if found:
             checks[topic] = Check(topic, advice, fatal)
-    # What cannot be seen is not called good. Blur hides lips too, so a blurred picture still says so.
+    # A check that cannot be made is unknown. Blur can be why no lips are found, so its advice stays.
     if brightness < MIN_BRIGHTNESS:
         checks |= {topic: Check(topic, "", known=False) for topic in ("Focus", "Framing")}
     elif checks["Framing"].advice == NO_LIPS and not checks["Focus"].advice:

@@ -32,7 +32,7 @@ def cues(project: Project, prompts: list[Prompt]) -> Iterator[Cue]:
             monitor.move_to(mouth_in(monitor.frames))
         while prompter.cue.phase is not Phase.DONE:
             prompter.step(monitor, monitor.push(next(frames)))
-            # Kept only once it has served: a mouth that was found wrongly is then looked for again.
+            # Stored only after the first example, so that a wrong mouth is looked for again next time.
             if prompter.cue != shown and prompter.cue.done == 1:
                 project.place_mouth(monitor.mouth)
             if prompter.cue != shown:

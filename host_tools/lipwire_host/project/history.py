@@ -50,7 +50,7 @@ class Edit:
     def inverse(self) -> "Edit":
         return Edit(self.path, self.after, self.before)
 
-    def is_due(self, folder: Path) -> bool:
+    def can_apply(self, folder: Path) -> bool:
         return exact_text(folder / self.path) == self.before
 
     def apply(self, folder: Path) -> None:
@@ -62,7 +62,7 @@ class Edit:
             write_atomically(path, self.after.encode(errors="surrogateescape"))
 
     def revert(self, folder: Path) -> None:
-        if self.inverse().is_due(folder):
+        if self.inverse().can_apply(folder):
             self.inverse().apply(folder)
 
 
@@ -77,7 +77,7 @@ class Move:
     def inverse(self) -> "Move":
         return Move(self.target, self.path, self.labels)
 
-    def is_due(self, folder: Path) -> bool:
+    def can_apply(self, folder: Path) -> bool:
         return (folder / self.path).exists() and not (folder / self.target).exists()
 
     def apply(self, folder: Path) -> None:
@@ -90,9 +90,9 @@ class Move:
             source.with_name(self.labels).unlink()
 
     def revert(self, folder: Path) -> None:
-        if self.inverse().is_due(folder):
+        if self.inverse().can_apply(folder):
             self.inverse().apply(folder)
-        elif self.labels and self.is_due(folder):
+        elif self.labels and self.can_apply(folder):
             (folder / self.target).with_name(self.labels).unlink(missing_ok=True)
 
 
@@ -197,7 +197,7 @@ class History:
         write_atomically(self._journal, json.dumps(entry).encode())
         try:
             for step in change.steps:
-                if not step.is_due(self.folder):
+                if not step.can_apply(self.folder):
                     raise SettingError(f"Another program has just changed {step.path}. Try again.")
                 step.apply(self.folder)
             with blaming("Nothing is changed, since it would leave the examples unreadable"):

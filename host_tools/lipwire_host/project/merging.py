@@ -1,4 +1,4 @@
-"""Three-way merges: makes the change from `base` to `wanted` in a `current` that has moved on."""
+"""Three-way merges: makes the change from `base` to `wanted` in a `current` that has changed too."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher

@@ -14,11 +14,7 @@ from lipwire_host.export import save_model
 from lipwire_host.files import write_atomically
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.progress import Progress, quietly
-from lipwire_host.project.folder import Project
-from lipwire_host.project.grades import CommandResult, command_results, word_results
-from lipwire_host.project.lexicons import check_spelt
-from lipwire_host.project.readiness import Readiness, Round, readiness_of
-from lipwire_host.project.succession import (
+from lipwire_host.project.candidate import (
     CANDIDATE,
     CANDIDATE_REPORT,
     REPORT,
@@ -26,6 +22,10 @@ from lipwire_host.project.succession import (
     compare_with_present,
     has_candidate,
 )
+from lipwire_host.project.folder import Project
+from lipwire_host.project.grades import CommandResult, command_results, word_results
+from lipwire_host.project.lexicons import check_spelt
+from lipwire_host.project.readiness import Readiness, Round, readiness_of
 from lipwire_host.recordings.copies import copy_notes
 from lipwire_host.recordings.find import Recording, is_decoy
 from lipwire_host.training.cache import file_fingerprint

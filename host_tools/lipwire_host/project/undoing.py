@@ -30,7 +30,7 @@ def undo(project: Project, change_id: str) -> Change:
         with history.operation(
             (REDONE if earlier.summary.startswith(UNDONE) else UNDONE) + summary
         ) as change:
-            if earlier.renamed and _has_moved_on(project, earlier):
+            if earlier.renamed and _changed_since(project, earlier):
                 write_rename(project, change, *reversed(earlier.renamed))
             else:
                 _step_back(project, change, earlier)
@@ -40,7 +40,7 @@ def undo(project: Project, change_id: str) -> Change:
     return change
 
 
-def _has_moved_on(project: Project, rename: Change) -> bool:
+def _changed_since(project: Project, rename: Change) -> bool:
     """Whether the new name may stand anywhere that the renaming did not write it."""
     written = {project.folder / step.path: step.after for step in rename.steps if isinstance(step, Edit)}
     old, new = rename.renamed
@@ -67,7 +67,7 @@ def _step_back(project: Project, change: Change, earlier: Change) -> None:
     if now and then and now != then and not earlier.renamed:
         with blaming("That cannot be undone now"), in_form_terms():
             _check_names_not_renamed(project, earlier, values_in(now), values_in(then))
-            # An old part among newer ones makes a file that has never been checked.
+            # A merge of the old text with later changes has never been checked.
             if then not in (step.before for step in earlier.steps if isinstance(step, Edit)):
                 project.wiring.check_no_worse(values_in(now), values_in(then))
                 check_no_evidence_lost(project, values_in(now), values_in(then))

@@ -16,7 +16,7 @@ from lipwire.service.outputs.group import STOP_COMMAND
 REPEAT_SECONDS, REGRET_SECONDS = 6.0, 3.0
 SURE_CONFIDENCE = 0.75
 # Each clip of one command, before or already answered, makes the next worth this much less.
-# It is large, because a command with clips of a new day draws the words of look-alikes that have none.
+# It is large: if only one of two look-alikes has recent examples, the other is then read as that one.
 REPETITION_COST = 1.25
 
 

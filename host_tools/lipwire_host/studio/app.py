@@ -89,7 +89,7 @@ def serve(project: Project, ports: Sequence[int], ready: Callable[[str], None], 
     """Until interrupted, on the first free port; 0 is any. `ready` is given the address of `path`."""
     listener = _listen(ports)
     key, port, workbench = secrets.token_urlsafe(16), listener.getsockname()[1], Workbench(project)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no news
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
     server = create_server(
         create_app(workbench, key, port),
         sockets=[listener],

@@ -62,7 +62,7 @@ def step_to_resume() -> str:
 
 
 def show(template: str, **values: object) -> str:
-    """A finished job's outcome is told once, on its own step."""
+    """Renders a page. A finished job's outcome is shown once, on the step that started it."""
     workbench, project = bench(), bench().project
     step = (request.blueprint or "").partition(".")[0]
     with workbench.lock:

@@ -10,7 +10,7 @@ Work = Callable[["Job"], str]
 
 
 class _OutdatedError(Exception):
-    """Leaves the work at its next report of progress."""
+    """Aborts the work at its next report of progress, so that it can start again."""
 
 
 class Job:

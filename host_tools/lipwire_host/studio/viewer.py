@@ -18,7 +18,10 @@ IDLE_SECONDS = 30
 
 
 class Viewer:
-    """`monitor` is read and changed under `lock`, which `listener` is called with. `problem` ends it."""
+    """`monitor` is read and changed under `lock`, which `listener` is called with.
+
+    `problem` is the message of the error that ended the thread, if one did.
+    """
 
     def __init__(
         self, project: Project, lock: threading.RLock, listener: Callable[[MouthMonitor, list[Burst]], None]

@@ -1,4 +1,4 @@
-"""All that the studio holds in memory: the camera, what it is being used for, and the job in hand."""
+"""All that the studio holds in memory: the camera, what it is being used for, and the current job."""
 
 import threading
 import time
@@ -13,9 +13,9 @@ from lipwire_host.enrolment.tryout import Tryout
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
 from lipwire_host.project.history import Change
-from lipwire_host.studio.bedside import Bedside
 from lipwire_host.studio.jobs import Job, Work
 from lipwire_host.studio.learning import TRAINING, Learner
+from lipwire_host.studio.talk_session import TalkSession
 from lipwire_host.studio.viewer import Viewer
 from lipwire_host.training.data.locate import Mouth
 
@@ -33,12 +33,15 @@ class Workbench:
         self.notices: deque[tuple[str, str, str]] = deque(maxlen=2)  # kind, text, and the change to undo
         self.viewer: Viewer | None = None
         self.learner = Learner(project)
-        self._bedside: Bedside | None = None
+        self._talk: TalkSession | None = None
         self._attended_at = self._talked_at = -float("inf")
         self._camera_free = threading.Lock()
 
     def look(self, attending: bool) -> Viewer | None:
-        """A page wants the picture. There is none while a job has the device."""
+        """Opens the camera or keeps it open, unless a job has the device.
+
+        A page is `attending` if it shows the present activity.
+        """
         if attending:
             self._attended_at = time.monotonic()
         if not self._camera_free.acquire(blocking=False):
@@ -53,16 +56,16 @@ class Workbench:
         finally:
             self._camera_free.release()
 
-    def talk(self) -> Bedside:
-        """The talk screen is open."""
+    def talk(self) -> TalkSession:
+        """Also notes that the talk screen is still open."""
         with self.lock:
-            self._bedside = self._bedside or Bedside(self.project, self.lock)
+            self._talk = self._talk or TalkSession(self.project, self.lock)
             self._talked_at = time.monotonic()
-            return self._bedside
+            return self._talk
 
     @contextmanager
     def camera_released(self) -> Iterator[None]:
-        """The next look after the block opens it afresh."""
+        """Closes the camera, ends the activity, and keeps the camera closed during the block."""
         with self._camera_free:
             viewer, self.viewer, self.activity = self.viewer, None, None
             if viewer:
@@ -80,7 +83,7 @@ class Workbench:
             return change
 
     def follow_oval(self) -> None:
-        """An undo or an edit of the file may have moved it."""
+        """Gives the monitor the stored oval, which an undo or an edit of the file may have moved."""
         with self.lock:
             mouth = self.project.settings().placed_mouth or DEFAULT_MOUTH
             if self.viewer and self.viewer.monitor.mouth != mouth:
@@ -118,5 +121,5 @@ class Workbench:
             return  # what is mouthed for a prompt is not spoken
         if activity:
             activity.pause()
-        if self._bedside and time.monotonic() - self._talked_at < TALK_ATTENTION_SECONDS:
-            self._bedside.step(monitor, bursts)
+        if self._talk and time.monotonic() - self._talked_at < TALK_ATTENTION_SECONDS:
+            self._talk.step(monitor, bursts)

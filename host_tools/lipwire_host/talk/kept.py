@@ -10,13 +10,13 @@ from lipwire.model import load_model
 from lipwire.names import DECOY
 from lipwire_host.comparison import WorseModelError
 from lipwire_host.progress import Progress
+from lipwire_host.project.candidate import CANDIDATE, CANDIDATE_REPORT, REPORT, adopt_candidate
 from lipwire_host.project.examples import delete_example
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import is_trained
 from lipwire_host.project.history import changing
 from lipwire_host.project.phrases import add_command
 from lipwire_host.project.report import train_project, waiting_report
-from lipwire_host.project.succession import CANDIDATE, CANDIDATE_REPORT, REPORT, adopt_candidate
 from lipwire_host.recordings.find import Recording
 from lipwire_host.recordings.footage import TALK_TAG
 from lipwire_host.recordings.labels import Label

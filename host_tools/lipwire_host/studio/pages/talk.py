@@ -10,10 +10,10 @@ from lipwire.service.outputs.phrases import synthesise
 from lipwire_host.enrolment.cameras import picture_to_match
 from lipwire_host.project.phrases import add_command
 from lipwire_host.project.settings import BROWSER
-from lipwire_host.studio.bedside import HELD_BACK, Bedside
 from lipwire_host.studio.context import bench
 from lipwire_host.studio.jobs import Job
 from lipwire_host.studio.learning import TRAINING
+from lipwire_host.studio.talk_session import HELD_BACK, TalkSession
 from lipwire_host.studio.viewer import Viewer
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import phrases_of
@@ -33,20 +33,22 @@ def page() -> str:
 @pages.get("/state")
 def state() -> dict[str, object]:
     """Answers as soon as the utterances differ from the page's `mark`, and otherwise after a short wait."""
-    workbench, bedside = bench(), bench().talk()
+    workbench, session = bench(), bench().talk()
     viewer = workbench.look(attending=False)
-    with bedside.news:
-        bedside.conversation.held = request.args.get("held", "")
-        bedside.conversation.teaching = request.args.get("teaching") == "true"
-        if bedside.is_due and not (workbench.job and workbench.job.running):
-            bedside.is_due = False
-            workbench.start("train", TRAINING, bedside.catch_up)
-        bedside.news.wait_for(lambda: bedside.mark != request.args.get("mark"), LONGEST_WAIT_SECONDS)
+    with session.utterances_changed:
+        session.conversation.held = request.args.get("held", "")
+        session.conversation.teaching = request.args.get("teaching") == "true"
+        if session.needs_update and not (workbench.job and workbench.job.running):
+            session.needs_update = False
+            workbench.start("train", TRAINING, session.update_model)
+        session.utterances_changed.wait_for(
+            lambda: session.mark != request.args.get("mark"), LONGEST_WAIT_SECONDS
+        )
         job = job if (job := workbench.job) and job.title == TRAINING else None
         now = viewer.monitor.seconds if viewer and viewer.monitor.frames else 0
         return {
-            "mark": bedside.mark,
-            "revision": bedside.revision,
+            "mark": session.mark,
+            "revision": session.revision,
             "utterances": [
                 {
                     "id": one.id,
@@ -56,27 +58,27 @@ def state() -> dict[str, object]:
                     "seconds": one.end - one.start,
                     "alternatives": [guess.as_json() for guess in one.guesses],
                 }
-                for one in bedside.conversation.utterances
+                for one in session.conversation.utterances
             ],
             "problem": viewer.problem if viewer else "",
             "live": bool(viewer and viewer.live),
-            "advice": _advice(viewer, bedside) if viewer else "",
-            "learning": bedside.is_due or bool(job and job.running),
-            "setback": _setback(job) if job and not job.running else "",
+            "advice": _advice(viewer, session) if viewer else "",
+            "learning": session.needs_update or bool(job and job.running),
+            "training_problem": _training_problem(job) if job and not job.running else "",
         }
 
 
-def _setback(job: Job) -> str:
+def _training_problem(job: Job) -> str:
     return f"Learning failed. {job.outcome}" if job.failed else HELD_BACK * (job.outcome == HELD_BACK)
 
 
-def _advice(viewer: Viewer, bedside: Bedside) -> str:
+def _advice(viewer: Viewer, session: TalkSession) -> str:
     faults = {check.topic: check.advice for check in viewer.monitor.checks if check.advice}
     if not sees_mouth(viewer.monitor) and "Light" not in faults:
         return "Looking for your mouth."
     if advice := faults.get("Light") or faults.get("Frame rate"):
         return advice
-    picture = bedside.reader.stream.picture if bedside.reader else Picture.OK
+    picture = session.reader.stream.picture if session.reader else Picture.OK
     return "" if picture in (Picture.OK, Picture.SETTLING) else f"The picture is not clear: {picture}."
 
 
@@ -136,7 +138,7 @@ def _after_erasing() -> None:
     workbench = bench()
     workbench.restart_training()
     if not kept.has_examples(workbench.project):
-        workbench.talk().forget()
+        workbench.talk().erase_model()
     workbench.talk().changed()
 
 

@@ -4,13 +4,13 @@ from werkzeug import Response
 from lipwire.names import name_key
 from lipwire_host.language.lexicon import Lexicon
 from lipwire_host.language.replacements import replacements_for
+from lipwire_host.project.candidate import adopt_candidate
 from lipwire_host.project.fields import about
 from lipwire_host.project.folder import Project
 from lipwire_host.project.freshness import freshness
 from lipwire_host.project.phrases import replace_command
 from lipwire_host.project.readiness import FEWEST_TESTED, LEAST_RIGHT, MOST_WRONG
 from lipwire_host.project.report import Report, last_report, recipe_for, waiting_report
-from lipwire_host.project.succession import adopt_candidate
 from lipwire_host.recordings.copies import Example
 from lipwire_host.recordings.find import is_decoy
 from lipwire_host.studio.context import back, bench, show

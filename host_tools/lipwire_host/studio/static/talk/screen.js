@@ -1,4 +1,4 @@
-// The talk screen's link to the server: the camera, the news, and the settings.
+// The talk screen's link to the server: the camera, the utterances, and the settings.
 import { BrowserCamera } from "../browser_camera.js";
 import { ask, byId, post, say } from "../page.js";
 import { showKept } from "./kept.js";
@@ -39,11 +39,11 @@ function showStatus(text, ready = false) {
   byId("status").classList.toggle("ready", ready);
 }
 
-function showState({ problem, live, advice, learning, setback }) {
+function showState({ problem, live, advice, learning, training_problem: trainingProblem }) {
   const hindrance = problem || (live ? advice : camera?.problem || "Waiting for the camera.");
   showStatus(hindrance || "Watching your lips", !hindrance);
   const paused = project.learning_paused ? "Learning is paused. Nothing new is kept." : "";
-  say(byId("learning"), setback || (learning ? "Learning. You can go on talking." : paused));
+  say(byId("learning"), trainingProblem || (learning ? "Learning. You can go on talking." : paused));
   const picture = byId("picture");
   picture.hidden = project.own_camera || !live;
   if (!picture.hidden && picture.complete) picture.src = `/live/picture.jpg?at=${performance.now()}`;

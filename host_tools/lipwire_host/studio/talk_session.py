@@ -20,18 +20,18 @@ UNDOABLE_EXAMPLES = 50
 HELD_BACK = "The newest model read you worse, so the one before stays. It tries again with the next example."
 
 
-class Bedside:
-    """`conversation` is used under `lock`. `news` is notified when its utterances change.
+class TalkSession:
+    """`conversation` is used under `lock`. `utterances_changed` is a condition on that lock.
 
     `revision` counts the changes to the phrases, the examples and the model.
     """
 
     def __init__(self, project: Project, lock: threading.RLock) -> None:
-        self._project, self.news = project, threading.Condition(lock)
+        self._project, self.utterances_changed = project, threading.Condition(lock)
         self.conversation = Conversation()
         self.reader: Reader | None = None
         self.revision = 0
-        self.is_due = True  # to load the model, and to train it if it is out of date
+        self.needs_update = True
         self._kept: deque[tuple[str, str]] = deque(maxlen=UNDOABLE_EXAMPLES)
 
     @property
@@ -43,11 +43,11 @@ class Bedside:
         before = self.mark
         self.conversation.step(monitor, with_pause(monitor, bursts) if sees_mouth(monitor) else [])
         if self.mark != before:
-            self.news.notify_all()
+            self.utterances_changed.notify_all()
 
     def answer(self, utterance_id: str, text: str) -> bool:
         """The user has said what an utterance was. Returns whether it is kept as an example."""
-        with self.news:
+        with self.utterances_changed:
             if utterance := self.conversation.find(utterance_id):
                 utterance.answered, frames = True, self.conversation.cut(utterance)
         if self._project.settings().learning_paused:
@@ -70,24 +70,24 @@ class Bedside:
         return bool(names)
 
     def changed(self) -> None:
-        self.is_due, self.revision = True, self.revision + 1
+        self.needs_update, self.revision = True, self.revision + 1
 
-    def forget(self) -> None:
-        """Call this once no example is left."""
-        with self.news:
+    def erase_model(self) -> None:
+        """And the utterances in memory. Call this once no example is left."""
+        with self.utterances_changed:
             self.conversation.utterances = []
             self._use(None)
         kept.erase_model(self._project)
 
-    def catch_up(self, job: Job) -> str:
-        """The work of a job. The old model stays in use meanwhile."""
+    def update_model(self, job: Job) -> str:
+        """Trains it if it is out of date, and loads it. The old model stays in use meanwhile."""
         project = self._project
         with suppress(LipwireError):  # a damaged one is replaced below, if there are examples
             self._load()
         if kept.has_examples(project):
             kept.learn(project, job.progress)
             if not kept.has_examples(project):  # they were erased as the training ended
-                self.forget()
+                self.erase_model()
         self._load()
         return HELD_BACK if waiting_report(project) else "The model has learnt all your examples."
 
@@ -100,6 +100,6 @@ class Bedside:
                 self._use(Reader(model, trusted, project.wiring.config().recognition))
 
     def _use(self, reader: Reader | None) -> None:
-        with self.news:
+        with self.utterances_changed:
             self.reader, self.revision = reader, self.revision + 1
             self.conversation.use(reader)
