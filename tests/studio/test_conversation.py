@@ -22,7 +22,7 @@ from lipwire_host.project.folder import Project
 from lipwire_host.project.grades import Grade
 from lipwire_host.project.report import last_report
 from lipwire_host.recordings.labels import Label
-from lipwire_host.studio.talk_session import HELD_BACK, TalkSession
+from lipwire_host.studio.talk_session import HELD_BACK, IMPORTED, TalkSession
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import open_for_talk, phrases_of
 from lipwire_host.talk.conversation import Conversation, Reader, with_pause
@@ -170,6 +170,19 @@ def test_talk_keeps_the_better_model_unless_it_has_learnt_an_erased_example(enro
     outcomes = {session.update_model(JOB) for _ in range(2)}
     assert (len(trainings), outcomes == {HELD_BACK}) == (1, not erased)
     assert (session.reader.model.manifest == before.manifest) is not erased
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_the_model_goes_with_the_last_example_unless_it_was_trained_elsewhere(enrolled, imported):
+    enrolled.examples.erase(enrolled.examples.recordings())
+    session, wearer = TalkSession(enrolled, threading.RLock()), Puppet()
+    example = kept.keep_example(enrolled, [wearer.frame() for _ in range(3)], Label(0, 9, "stop"))
+    if imported:
+        (enrolled.folder / report.REPORT).unlink()
+        assert session.update_model(JOB) == IMPORTED
+    kept.erase_example(enrolled, example.video.name)
+    session.example_erased()
+    assert enrolled.model_path.exists() is imported
 
 
 def batch(*times, side=16):

@@ -10,14 +10,17 @@ from lipwire_host.enrolment.monitor import MouthMonitor
 from lipwire_host.enrolment.utterances import Burst
 from lipwire_host.project.folder import Project
 from lipwire_host.project.report import last_report, waiting_report
+from lipwire_host.recordings.footage import TALK_TAG, captured_at
 from lipwire_host.recordings.labels import Label
 from lipwire_host.studio.jobs import Job
 from lipwire_host.talk import kept
 from lipwire_host.talk.conversation import Conversation, Reader, sees_mouth, with_pause
 from lipwire_host.talk.trust import trusted_phrases
+from lipwire_host.training.cache import video_digest
 
 UNDOABLE_EXAMPLES = 50
 HELD_BACK = "The newest model read you worse, so the one before stays. It tries again with the next example."
+IMPORTED = "This model was trained on other recordings, so it stays. To replace it, train in the studio."
 
 
 class TalkSession:
@@ -72,6 +75,12 @@ class TalkSession:
     def changed(self) -> None:
         self.needs_update, self.revision = True, self.revision + 1
 
+    def example_erased(self) -> None:
+        """The model goes with the last example, unless it was trained elsewhere."""
+        if not kept.has_examples(self._project) and not _has_imported_model(self._project):
+            self.erase_model()
+        self.changed()
+
     def erase_model(self) -> None:
         """And the utterances in memory. Call this once no example is left."""
         with self.utterances_changed:
@@ -85,6 +94,8 @@ class TalkSession:
         with suppress(LipwireError):  # a damaged one is replaced below, if there are examples
             self._load()
         if kept.has_examples(project):
+            if _has_imported_model(project):
+                return IMPORTED
             kept.learn(project, job.progress)
             if not kept.has_examples(project):  # they were erased as the training ended
                 self.erase_model()
@@ -103,3 +114,14 @@ class TalkSession:
         with self.utterances_changed:
             self.reader, self.revision = reader, self.revision + 1
             self.conversation.use(reader)
+
+
+def _has_imported_model(project: Project) -> bool:
+    """One that was copied in without its recordings. The project could not train it again."""
+    videos = [one.video for one in project.examples.recordings()]
+    if last_report(project) or not all(captured_at(video, [TALK_TAG]) for video in videos):
+        return False
+    with suppress(LipwireError):
+        training = load_model(project.model_path).manifest.training
+        return not training or set(training.videos).isdisjoint(map(video_digest, videos))
+    return False

@@ -13,7 +13,7 @@ from lipwire_host.project.settings import BROWSER
 from lipwire_host.studio.context import bench
 from lipwire_host.studio.jobs import Job
 from lipwire_host.studio.learning import TRAINING
-from lipwire_host.studio.talk_session import HELD_BACK, TalkSession
+from lipwire_host.studio.talk_session import HELD_BACK, IMPORTED, TalkSession
 from lipwire_host.studio.viewer import Viewer
 from lipwire_host.talk import kept
 from lipwire_host.talk.board import phrases_of
@@ -69,7 +69,9 @@ def state() -> dict[str, object]:
 
 
 def _training_problem(job: Job) -> str:
-    return f"Learning failed. {job.outcome}" if job.failed else HELD_BACK * (job.outcome == HELD_BACK)
+    if job.failed:
+        return f"Learning failed. {job.outcome}"
+    return job.outcome if job.outcome in (HELD_BACK, IMPORTED) else ""
 
 
 def _advice(viewer: Viewer, session: TalkSession) -> str:
@@ -130,16 +132,14 @@ def erase() -> dict[str, object]:
 @pages.post("/erase-all")
 def erase_all() -> dict[str, object]:
     kept.erase_examples(bench().project)
+    bench().talk().erase_model()
     _after_erasing()
     return {}
 
 
 def _after_erasing() -> None:
-    workbench = bench()
-    workbench.restart_training()
-    if not kept.has_examples(workbench.project):
-        workbench.talk().erase_model()
-    workbench.talk().changed()
+    bench().restart_training()
+    bench().talk().example_erased()
 
 
 @pages.post("/add")
