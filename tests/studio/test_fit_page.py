@@ -47,7 +47,7 @@ def with_a_cheek(luma):
         (lambda luma: np.tile(luma[:20], (5, 1)), MOUTH, 1, "No lips"),
         (with_a_cheek, Mouth(0.52, 0.46, 0.275), 1, "No lips"),
         (lambda luma: luma[:, 44:], Mouth(0.36, 0.46, 0.7), 1, "near the edge"),
-        (lambda luma: luma, MOUTH, 3, "Too slow"),
+        (lambda luma: luma, MOUTH, 3, "The camera is too slow"),
     ],
 )
 def test_advice_names_the_fault(spoil, mouth, period, advice):

@@ -125,8 +125,10 @@ def test_a_sure_phrase_is_spoken_and_its_correction_is_kept_and_erased(page, enr
 def test_a_guess_is_only_offered_and_one_switch_picks_it(page, enrolled, monkeypatch):
     monkeypatch.setattr(talk_session, "trusted_phrases", lambda *_: frozenset())
     enrolled.change(scan_seconds=10, voice="Bo", learning_paused=True)
+    page.add_init_script("""sessionStorage.history = '[{"text": "hello", "at": 0}]'""")
     with talking(page, enrolled):
         expect(page.locator("#guesses .scanned")).to_have_text("move up")
+        expect(page.locator(".words")).to_have_text("Last said: hello", use_inner_text=True)
         page.evaluate(STOP_CAMERA)
         page.clock.install()
         audit_narrow_too(page, "talk-offer")
@@ -145,6 +147,8 @@ def test_help_and_typing_work_with_no_model_no_camera_and_no_server(page, projec
     with talking(page, project):
         expect(page.get_by_text("The camera is blocked")).to_be_visible()
         expect(page.get_by_text("not a medical device")).to_be_visible()
+        expect(page.get_by_text("Nothing is taught yet")).to_be_visible()
+        audit_narrow_too(page, "talk-untaught")
     page.context.set_offline(True)
     expect(page.get_by_text("Lip reading has stopped")).to_be_visible()
     page.get_by_label("Or type anything").fill("<b>hello</b>")

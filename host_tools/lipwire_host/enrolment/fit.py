@@ -106,6 +106,7 @@ def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth
     size = np.array(frames[-1].luma.shape[::-1])
     centre, mouth_pixels = size * mouth[:2], mouth.width * size[0]
     fps = (len(frames) - 1) / max(frames[-1].seconds - frames[0].seconds, 1e-3)
+    is_slow = len(frames) > 1 and fps < MIN_FPS
     faults = (
         ("Light", brightness < MIN_BRIGHTNESS, True, "Too dark. Light the mouth from the front."),
         ("Light", (picture > GLARE_LEVEL).mean() > GLARE_SHARE, False, "Glare. Dim the light, or angle it."),
@@ -118,7 +119,7 @@ def check_fit(frames: Sequence[Frame], readings: Sequence[Reading], mouth: Mouth
             False,
             "The lips are near the edge. Aim the camera at them, or move it back.",
         ),
-        ("Frame rate", len(frames) > 1 and fps < MIN_FPS, False, "Too slow. More light often helps."),
+        ("Frame rate", is_slow, False, "The camera is too slow. More light often helps."),
     )
     checks = {topic: Check(topic, "") for topic, *_ in faults}
     for topic, found, fatal, advice in reversed(faults):

@@ -105,6 +105,7 @@ def project() -> dict[str, object]:
         "folder": project.folder.name,
         "own_camera": settings.camera == BROWSER,
         "size": [camera.width, camera.height] if camera else None,
+        "has_model": project.model_path.exists(),
         "has_espeak": bool(shutil.which("espeak-ng")),
         **settings.model_dump(include={"voice", "scan_seconds", "learning_paused"}),
     }

@@ -70,6 +70,7 @@ function hear(utterance) {
   // A twitch of the lips must not take away the utterance that the user is naming.
   if (offer?.asking) return;
   if (offer && String(offer.guesses) !== String(guesses)) replacedAt = performance.now();
+  if (lastSaid()) display(lastSaid().text, "Last said:", "earlier");
   showOffer({ utterance, guesses });
 }
 
@@ -83,8 +84,10 @@ export function showUtterances(utterances) {
 
 export function showPhrases(project) {
   const teachable = project.phrases.length > 0 && !project.learning_paused;
-  byId("teach").hidden = !teachable;
-  byId("teach").classList.toggle("primary", project.phrases.every(({ examples }) => !examples));
+  const untaught = !project.has_model && project.phrases.every(({ examples }) => !examples);
+  byId("teach").hidden = !teachable || untaught;
+  byId("teach-first").hidden = !teachable || !untaught;
+  byId("asks-first").hidden = !teachable || !project.phrases.some(({ trusted, examples }) => examples && !trusted);
   if (!teachable) endLesson();
   // The buttons stay, so that the focus and the scan's mark stay too.
   if (JSON.stringify(phrases.map(({ text }) => text)) !== JSON.stringify(project.phrases.map(({ text }) => text))) {
@@ -130,10 +133,12 @@ byId("typing").addEventListener("submit", (event) => {
 byId("add").addEventListener("click", async () => {
   if (byId("typing").reportValidity() && (await send("add", { text: byId("typed").value }))) byId("typing").reset();
 });
-byId("teach").addEventListener("click", () => {
-  showOffer();
-  startLesson(phrases);
-});
+for (const id of ["teach", "teach-first"]) {
+  byId(id).addEventListener("click", () => {
+    showOffer();
+    startLesson(phrases);
+  });
+}
 byId("clear").addEventListener("click", clearHistory);
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || isTyping(event) || isTeaching()) return;
