@@ -13,7 +13,7 @@ from lipwire_host.training import parallel
 from lipwire_host.training.cache import Cache
 from lipwire_host.training.inputs import digest_inputs
 from lipwire_host.training.recipe import Recipe
-from lipwire_host.training.sizing import size_model
+from lipwire_host.training.sizing import size_augmentation, size_model
 from lipwire_host.training.train import train, train_provisional
 from lipwire_host.trials import tally
 
@@ -118,6 +118,17 @@ def test_copies_are_neither_counted_nor_tested_against_their_original(enrolment,
     assert sorted(one.label.text for one in tally(trained.trials, trained.model.knows).known) == sorted(
         WORDS * 2
     )
+
+
+def test_effort_levels_off_with_plenty_of_sentences():
+    def steps(seconds):
+        span = SimpleNamespace(guess=range(30 * seconds), label=SimpleNamespace(text="open it"))
+        return size_model(recipe, [SimpleNamespace(layout=SimpleNamespace(spans=[span]))], 30).network_steps
+
+    recipe = Recipe().changed(grammar=object())
+    assert (steps(500) / steps(250), steps(2000) / steps(500)) == (2, 2)
+    assert [size_augmentation(recipe, 30 * 60 * minutes).copies for minutes in (5, 35)] == [9, 6]
+    assert size_augmentation(Recipe(), 30 * 60 * 35).copies == 9
 
 
 def test_sizing_keeps_given_values_and_is_recorded(first):

@@ -3,6 +3,8 @@
 A value that the caller gave is never changed. The model records the result.
 """
 
+import math
+
 import numpy as np
 
 from lipwire.model.manifest import Geometry
@@ -11,7 +13,7 @@ from lipwire_host.training.features.takes import Take
 from lipwire_host.training.recipe import Recipe
 
 MIN_COPIES, USUAL_COPIES, MAX_COPIES = 3, 9, 32
-MOST_FRAMES = 600_000  # of copies, where that allows MIN_COPIES
+MOST_FRAMES, MOST_SENTENCE_FRAMES = 600_000, 400_000  # of copies, where that allows MIN_COPIES
 # A recipe's own network suits this much speech, which is about twenty commands five times.
 USUAL_SECONDS, PLENTY_SECONDS = 100, 500
 WITH_INTENSITY = {"moments": 12, "intensity": 48}  # for sentences; for commands it only adds noise
@@ -52,7 +54,8 @@ def size_front_end(recipe: Recipe, geometry: Geometry) -> Recipe:
 def size_augmentation(recipe: Recipe, frames: float) -> Recipe:
     """Sets how many distorted copies to make of recordings with so many frames in all."""
     wanted = np.clip(recipe.augmented_frames / max(frames, 1), USUAL_COPIES, MAX_COPIES)
-    copies = int(max(min(wanted, MOST_FRAMES / max(frames, 1)), MIN_COPIES))
+    most = MOST_SENTENCE_FRAMES if _levels_off(recipe) else MOST_FRAMES
+    copies = int(max(min(wanted, most / max(frames, 1)), MIN_COPIES))
     return recipe.sized(copies=copies if recipe.augmented_frames else 0)
 
 
@@ -64,6 +67,8 @@ def size_model(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
     seconds = sum(len(span.guess) for span in spans) / rate_hz
     running = recipe.grammar is not None and np.median([len(span.label.text.split()) for span in spans]) > 1
     effort = max(seconds / USUAL_SECONDS, 1) * (RUNNING_EFFORT if running else 1)
+    if running and _levels_off(recipe):
+        effort *= math.sqrt(PLENTY_SECONDS / max(seconds, PLENTY_SECONDS))
     recipe = recipe.sized(network_steps=min(round(recipe.network_steps * effort), MOST_STEPS))
     values: dict[str, object] = {**RUNNING_SPEECH} if running else {}
     if not (recipe.grammar or recipe.lexicon or recipe.audio or recipe.front_end.on_host):
@@ -79,3 +84,11 @@ def size_model(recipe: Recipe, takes: list[Take], rate_hz: int) -> Recipe:
         if running and not recipe.lexicon:
             values["sequence_steps"] = recipe.network_steps // 6
     return recipe.sized(**values | (VISEMES if recipe.lexicon else {}))
+
+
+def _levels_off(recipe: Recipe) -> bool:
+    """Whether steps grow only with the square root of plentiful speech, and copies are fewer.
+
+    On GRID's held-out training sentences, a third less of each cost nothing. Visemes and sound are untried.
+    """
+    return recipe.grammar is not None and not (recipe.lexicon or recipe.audio)
