@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lipwire_host.training import parallel
-from lipwire_host.training.parallel import cancellable, parallel_map
+from lipwire_host.training.parallel import cancellable, chunked_map, parallel_map
 
 
 @pytest.mark.parametrize("cores", [1, 3])
@@ -14,6 +14,11 @@ def test_nested_jobs_give_their_results_in_order(cores, monkeypatch):
     monkeypatch.setattr(parallel, "usable_cores", lambda: cores)
     table = parallel_map(lambda row: parallel_map(lambda column: 10 * row + column, range(10)), range(7))
     assert list(itertools.chain(*table)) == list(range(70))
+
+
+@pytest.mark.parametrize("count", [0, 1, parallel.CHUNKS, 1001])
+def test_chunked_jobs_give_their_results_in_order(count):
+    assert chunked_map(str, range(count)) == [str(number) for number in range(count)]
 
 
 def test_an_idle_thread_takes_a_nested_job(monkeypatch):

@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from lipwire_host.progress import Progress, quietly
@@ -12,6 +13,7 @@ from lipwire_host.progress import Progress, quietly
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 MAX_THREADS = 8  # each holds one decoded recording in memory
+CHUNKS = 4 * MAX_THREADS
 PROGRESS_SECONDS = 0.1
 
 _worker = threading.local()
@@ -43,6 +45,13 @@ def parallel_map(
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
+
+
+def chunked_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """A `parallel_map` for many jobs of about a millisecond, which are not worth a hand-over each."""
+    size = len(items) // CHUNKS + 1
+    chunks = (items[at : at + size] for at in range(0, len(items), size))
+    return list(chain.from_iterable(parallel_map(lambda own: [*map(function, cancellable(own))], chunks)))
 
 
 def run_all(jobs: Iterable[Callable[[], Any]], progress: Progress, stage: str) -> list[Any]:

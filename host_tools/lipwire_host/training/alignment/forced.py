@@ -1,7 +1,7 @@
 """Forced alignment: the HMM's states, and which frames belong to each, by Baum-Welch EM."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -22,7 +22,8 @@ from lipwire_host.training.alignment.gaussians import FloatGaussians, lda_gaussi
 from lipwire_host.training.alignment.tying import tie_states
 from lipwire_host.training.alignment.units import MOST_SCORED_STATES, Units
 from lipwire_host.training.data.clusters import SAMPLE, cluster
-from lipwire_host.training.features.corpus import Corpus
+from lipwire_host.training.features.corpus import Corpus, Example
+from lipwire_host.training.parallel import chunked_map
 from lipwire_host.training.recipe import Recipe
 from lipwire_host.training.strategies import units_of
 
@@ -55,7 +56,9 @@ class Alignment:
 
     @cached_property
     def likeliest(self) -> Int64s:
-        return np.asarray(self.occupancy.argmax(axis=1), np.int64)
+        # SciPy's sparse argmax takes one row at a time, in Python.
+        starts = range(0, self.occupancy.shape[0], BLOCK_FRAMES)
+        return np.concatenate([self.occupancy[at : at + BLOCK_FRAMES].toarray().argmax(1) for at in starts])
 
 
 def align(
@@ -77,12 +80,8 @@ def align(
         for _ in range(recipe.em_rounds):
             alignment = _alignment(corpus, units, background, kinds, posteriors)
             gaussians = fit_gaussians(corpus, alignment, np.ones(len(spoken), bool), recipe)
-            posteriors = [
-                posteriors_of(corpus, example, chain, alignment.resting, gaussians, recipe)
-                if can_align(corpus, example, chain, recipe)
-                else posterior
-                for example, chain, posterior in zip(examples, chains, posteriors, strict=True)
-            ]
+            realign = partial(_realigned, corpus, alignment.resting, gaussians, recipe)
+            posteriors = chunked_map(realign, list(zip(examples, chains, posteriors, strict=True)))
         if untimed:
             bounds = [word_bounds(*each) for each in zip(examples, chains, posteriors, strict=True)]
     if not (recipe.fixed_states or corpus.vocabulary.sentences or units.visemes):
@@ -120,6 +119,20 @@ def word_frames(
             for word, (start, stop) in zip(example.words, bounds.tolist(), strict=True):
                 found.append((alignment.word_states[word], slice(start, stop)))
     return found
+
+
+def _realigned(
+    corpus: Corpus,
+    resting: Int64s,
+    gaussians: FloatGaussians,
+    recipe: Recipe,
+    aligned: tuple[Example, Int64s, Doubles],
+) -> Doubles:
+    """An example that cannot be aligned keeps the posteriors that it had."""
+    example, chain, before = aligned
+    if not can_align(corpus, example, chain, recipe):
+        return before
+    return posteriors_of(corpus, example, chain, resting, gaussians, recipe)
 
 
 def _background(

@@ -19,11 +19,10 @@ from lipwire_host.training.data.spans import Span
 from lipwire_host.training.data.vocabulary import Vocabulary
 from lipwire_host.training.features.augment import WHOLE
 from lipwire_host.training.features.takes import Copy, Take
-from lipwire_host.training.parallel import cancellable, parallel_map
+from lipwire_host.training.parallel import chunked_map
 from lipwire_host.training.recipe import Recipe
 
 PROJECTION_SAMPLE = 16_000
-PROJECTION_JOBS = 32
 
 
 class Example(NamedTuple):
@@ -122,11 +121,10 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     project = Projector(layout, projection, adaptation).project
     frames = np.empty((edges[-1], len(projection.weights)), np.int8)
 
-    def fill(numbers: Int64s) -> None:
-        for number in cancellable(numbers):
-            frames[edges[number] : edges[number + 1]] = project(runs[number]())
+    def fill(number: int) -> None:
+        frames[edges[number] : edges[number + 1]] = project(runs[number]())
 
-    parallel_map(fill, np.array_split(np.arange(len(runs)), PROJECTION_JOBS))
+    chunked_map(fill, range(len(runs)))
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
     novelty = np.zeros(offsets[-1], np.int32)
     if adaptation:
