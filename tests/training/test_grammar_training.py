@@ -158,7 +158,7 @@ def test_a_clip_that_ends_in_its_last_word_still_shows_rest_after_it(sentence_mo
     setup, recipe = Setup.of(load_model(sentence_model)), QUICK.changed(grammar=GRAMMAR)
     with closing(Spool()) as spool:
         (take,), _ = extract_takes(find_recordings([tmp_path]), setup, recipe, Cache(), spool, quietly)
-    assert len(take.raw) - take.layout.spans[0].reach.stop >= 0.2 * setup.rate_hz
+    assert take.frames - take.layout.spans[0].reach.stop >= 0.2 * setup.rate_hz
 
 
 def test_a_word_with_no_example_is_named_with_its_line(transcribed, tmp_path, capsys):

@@ -66,7 +66,7 @@ def _utterances(corpus: Corpus, allowed: Flags) -> list[tuple[range, tuple[int, 
     owners = np.full(len(allowed), -1)
     for margin in (REST_FRAMES, 0):  # the rest around an example never takes from its neighbour
         for number, example in enumerate(corpus.examples):
-            reach, take = example.span.reach, owners[example.offset :][: len(example.take.raw)]
+            reach, take = example.span.reach, owners[example.offset :][: example.take.frames]
             take[max(reach.start - margin, 0) : reach.stop + margin] = number
     owner = np.where(corpus.whole(allowed), owners[corpus.source], -1)
     starts = np.flatnonzero((np.diff(owner, prepend=-2) != 0) | (np.diff(corpus.source, prepend=0) < 0))

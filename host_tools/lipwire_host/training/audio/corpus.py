@@ -110,7 +110,7 @@ def build_audio_corpus(
 def _powers_of(take: Take, lag_frames: int, rate_hz: int) -> Floats:
     first_seconds = -held_frames(rate_hz) / rate_hz if take.recording.is_clip else 0
     sounds = read_sound(take.recording.video)
-    return all_powers(sounds, first_seconds, len(take.raw) + lag_frames, rate_hz)
+    return all_powers(sounds, first_seconds, take.frames + lag_frames, rate_hz)
 
 
 def _spoken_and_usable(lips: Corpus, audible_db: Doubles) -> tuple[Flags, Flags]:

@@ -124,7 +124,7 @@ def _record(fitter: Fitter, copies: Copies, inputs: Inputs, validation: Validati
     """Copies count neither as examples nor as decoys."""
     corpus, rate_hz = fitter.corpus, fitter.setup.rate_hz
     said = Counter(word for example in without_copies(corpus, copies) for word in example.words)
-    seconds = {take.recording: len(take.raw) / rate_hz for take in corpus.takes}
+    seconds = {take.recording: take.frames / rate_hz for take in corpus.takes}
     repeated = sum(min(label.end, seconds[of]) - label.start for of, label in copies if is_decoy(label))
     return Training(
         lipwire_version=version("lipwire"),

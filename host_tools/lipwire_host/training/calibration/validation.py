@@ -56,7 +56,7 @@ def decode(fitter: Fitter, model: Model, stretches: Iterable[int]) -> list[FoldR
         labels = tuple(span.label for span in take.layout.spans if span.core.start in stretch)
         whole = bool(labels) and (take.recording.is_clip or model.manifest.front_end.whole_utterance)
         ahead = LOOK_AHEAD_SECONDS + task_of(fitter.recipe).wait_seconds
-        stop = min(stretch.stop + round(ahead * rate_hz), len(take.raw))
+        stop = min(stretch.stop + round(ahead * rate_hz), take.frames)
         frames = slice(offset + stretch.start, offset + stop)
         scores, novelty = scorer.score(fitter.stacked(frames)), corpus.novelty[frames].tolist()
         spotter.reset()

@@ -84,8 +84,8 @@ class Corpus:
 
 def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate_hz: int) -> Corpus:
     settings, adaptation = recipe.front_end, recipe.front_end.adaptation
-    offsets = np.cumsum([0, *(len(take.raw) for take in takes)]).tolist()
-    mean, spread = _mean_and_spread(np.vstack([take.raw for take in takes]), settings.novelty_columns)
+    offsets = np.cumsum([0, *(take.frames for take in takes)]).tolist()
+    mean, spread = _mean_and_spread(takes, offsets, settings.novelty_columns)
     # The poorest picture that was enrolled must pass the picture check.
     whole = set(enrolment_of([take.recording for take in takes]))
     brightness, sharpness = np.percentile(
@@ -111,7 +111,7 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     # Raw features are five times the size of projected ones, so each run is made when it is needed.
     runs = [partial(_original, take, mean, recipe, rate_hz) for take in takes]
     runs += [partial(centred, copy) for copy in copies]
-    edges = np.cumsum([0, *(len(take.raw) for take in takes), *(len(copy.role) for copy in copies)])
+    edges = np.cumsum([0, *(take.frames for take in takes), *(len(copy.role) for copy in copies)])
     layout = Features(
         streams=tuple(Stream(name=name, size=size) for name, size in recipe.streams.items()),
         context_frames=tuple(round(seconds * rate_hz) for seconds in recipe.context_seconds),
@@ -128,7 +128,9 @@ def build_corpus(takes: list[Take], vocabulary: Vocabulary, recipe: Recipe, rate
     examples, stretches = _examples(takes, offsets, vocabulary, round(recipe.label_lag_seconds * rate_hz))
     novelty = np.zeros(offsets[-1], np.int32)
     if adaptation:
-        novelty = np.concatenate([Novelty(settings, mean, spread, rate_hz).push(take.raw) for take in takes])
+        novelty = np.concatenate(
+            [Novelty(settings, mean, spread, rate_hz).push(take.raw()) for take in takes]
+        )
     return Corpus(
         vocabulary=vocabulary,
         examples=examples,
@@ -154,19 +156,26 @@ def history_of(edges: Int64s, layout: Features) -> Int32s:
     return history
 
 
-def _mean_and_spread(raw: Int16s, novelty_columns: slice) -> tuple[Int16s, float]:
-    spread = float(raw[:: len(raw) // PROJECTION_SAMPLE + 1, novelty_columns].var(0).sum())
-    return np.rint(raw.mean(0)).astype(np.int16), max(spread, 1)
+def _mean_and_spread(takes: list[Take], offsets: list[int], columns: slice) -> tuple[Int16s, float]:
+    """The mean of the raw features, and the summed variance of those `columns`."""
+    every, sums, sample = offsets[-1] // PROJECTION_SAMPLE + 1, [], []
+    for take, offset in zip(takes, offsets, strict=False):
+        raw = take.raw()
+        sums.append(raw.sum(0, np.int64))
+        sample.append(raw[-offset % every :: every, columns].copy())
+    mean = np.rint(np.sum(sums, axis=0) / offsets[-1]).astype(np.int16)
+    return mean, max(float(np.vstack(sample).var(0).sum()), 1)
 
 
 def _original(take: Take, mean: Int16s, recipe: Recipe, rate_hz: int) -> Int16s:
     """Centred as in a stream, where a clip would follow rest. The mean of the whole clip would flatter it."""
-    if not (adaptation := recipe.front_end.adaptation):
-        return take.raw - mean
+    raw, adaptation = take.raw(), recipe.front_end.adaptation
+    if not adaptation:
+        return raw - mean
     running = RunningMean(len(mean), adaptation, rate_hz)
     if take.recording.is_clip:
-        running.settle(take.raw[0])
-    return running.centre(take.raw)
+        running.settle(raw[0])
+    return running.centre(raw)
 
 
 def _projection(sample: Floats, recipe: Recipe) -> Linear:
@@ -196,7 +205,7 @@ def _examples(
         starts = [stretch.start for stretch in take.layout.stretches]
         for span in take.layout.spans:
             stretch = len(stretches) + int(np.searchsorted(starts, span.core.start, "right")) - 1
-            lagged = span.delayed(lag_frames, len(take.raw)) if span.parts else span
+            lagged = span.delayed(lag_frames, take.frames) if span.parts else span
             examples.append(Example(vocabulary.numbers(span.label.text), take, lagged, offset, stretch))
         stretches += [(take, offset, stretch) for stretch in take.layout.stretches]
     return examples, stretches

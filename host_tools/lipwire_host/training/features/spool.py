@@ -1,4 +1,4 @@
-"""Holds the distorted copies' raw features until PCA has shrunk them. A large corpus has 600 MB of them."""
+"""Holds raw features until PCA has shrunk them. A large corpus has 600 MB of them."""
 
 import os
 import tempfile

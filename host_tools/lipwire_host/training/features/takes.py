@@ -53,8 +53,11 @@ class Copy(NamedTuple):
 
 @dataclass
 class Take:
+    """Its `raw` features can be read while the spool is open."""
+
     recording: Recording
-    raw: Int16s
+    raw: Callable[[], Int16s]
+    frames: int
     layout: Layout
     brightness: float
     sharpness: float
@@ -123,14 +126,15 @@ class TakeMaker:
 
     def takes(self) -> list[Take]:
         stored, rate_hz = self._cache.fetch(self._key, self._extract), self._setup.rate_hz
-        self._recording.check_length(len(stored["raw"]) / rate_hz)
+        raw = stored["raw"]
+        self._recording.check_length(len(raw) / rate_hz)
         layout = layout_of(self._recording, stored["activity"], rate_hz, task_of(self._recipe).sentences)
         if has_timed_words(self._recording) and not self._recording.captured:
             self._check_timing(stored["activity"])
         if self._settings.tracker:
             self._check_seen(layout.spans, stored["activity"], stored["matches"])
         (brightness, sharpness), sketch = stored["picture"], Sketch(stored["seconds"], stored["frames"])
-        take = Take(self._recording, stored["raw"], layout, brightness, sharpness, sketch)
+        take = Take(self._recording, self._spool.keep(raw), len(raw), layout, brightness, sharpness, sketch)
         if self._settings.whole_utterance:
             return [self._one_template(take, span) for span in layout.spans]
         key = fingerprint(
@@ -142,7 +146,7 @@ class TakeMaker:
         )
 
         def copy(number: int) -> Copy:
-            made = self._cache.fetch(fingerprint(key, number), partial(self._copy, take, number))
+            made = self._cache.fetch(fingerprint(key, number), partial(self._copy, raw, layout, number))
             return Copy(self._spool.keep(made["features"]), made["source"], made["role"])
 
         take.copies = parallel_map(copy, range(self._recipe.copies))
@@ -216,15 +220,15 @@ class TakeMaker:
     def _random(self, number: int) -> np.random.Generator:
         return np.random.default_rng([int(self._video[:16], 16), self._recipe.seed, number])
 
-    def _copy(self, take: Take, number: int) -> Arrays:
+    def _copy(self, raw: Int16s, layout: Layout, number: int) -> Arrays:
         def varied(_: list[range], timings: list[Doubles], random: np.random.Generator) -> list[Int16s]:
             assert self._host
-            return [self._host.vary(take.raw, times, random) for times in timings]
+            return [self._host.vary(raw, times, random) for times in timings]
 
         augment = varied if self._host else image_augmenter(*self._tracked()[1:3], self._setup)
         broken = number % (COPIES_FOR_EACH_BROKEN + 1) == 2
         return distorted_copy(
-            augment, take.layout, self._setup, self._recipe.after_rest_share, broken, self._random(number)
+            augment, layout, self._setup, self._recipe.after_rest_share, broken, self._random(number)
         )
 
     def _one_template(self, take: Take, span: Span) -> Take:
@@ -243,4 +247,4 @@ class TakeMaker:
             for _ in range(self._recipe.copies)
             if self._host
         ]
-        return replace(take, raw=raw, layout=layout, copies=varied)
+        return replace(take, raw=self._spool.keep(raw), frames=len(raw), layout=layout, copies=varied)
