@@ -129,6 +129,18 @@ def test_clips_keep_to_their_number_and_age_and_talk_does_not_crowd_out_commands
     assert b"".join(path.read_bytes() for path in store.paths()) == b"Ci"
 
 
+def test_files_that_are_no_clips_are_neither_pruned_nor_erased(tmp_path):
+    store = ClipStore(tmp_path)
+    store.add("a", b"clip", faint=False)
+    own = [tmp_path / "clips" / name for name in ("holiday.mp4", "download.part")]
+    for path in own:
+        path.touch()
+        os.utime(path, (0, 0))
+    store.prune()
+    assert store.erase() == 1
+    assert sorted((tmp_path / "clips").iterdir()) == sorted(own)
+
+
 def test_one_command_switches_and_one_erases(recorded, tmp_path, capsys):
     state = shutil.copytree(recorded, tmp_path / "state")
 

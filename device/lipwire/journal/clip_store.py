@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from lipwire.journal.segments import sync_folder
 
 SWITCH_FILE, FOLDER = "recorder.json", "clips"
-DRAFT = ".part"
+DRAFT_FILE = "next.part"
 MOST_CLIPS, MOST_DAYS = 1000, 365
 # What a flash and the journal may still need.
 RESERVE_BYTES = 200 << 20
@@ -63,12 +63,12 @@ class ClipStore:
     def prune(self) -> None:
         """Keeps to the limits. Faint clips go first while they are over half, so that talk leaves room."""
         switch, kept = self.switch(), []
-        for path in [*self._folder.glob(f"*{DRAFT}"), *self.paths()]:
+        for path in [self._folder / DRAFT_FILE, *self.paths()]:
             with suppress(FileNotFoundError):
                 # If the clock has gone far back, the age is unknown.
                 if abs(time.time() - path.stat().st_mtime) > switch.days * DAY_SECONDS:
                     path.unlink()
-                elif path.suffix != DRAFT:
+                elif path.name != DRAFT_FILE:
                     kept.append(path)
         faint = [path for path in kept if path.stem.endswith(FAINT)]
         while len(kept) > switch.clips:
@@ -77,17 +77,17 @@ class ClipStore:
             oldest.unlink(missing_ok=True)
 
     def erase(self) -> int:
-        """Returns how many clips there were."""
-        count = len(self.paths())
-        for path in self._folder.glob("*"):
+        """Returns how many clips there were. Other files in the folder may be the user's own, and stay."""
+        paths = self.paths()
+        for path in [self._folder / DRAFT_FILE, *paths]:
             path.unlink(missing_ok=True)
         if self._folder.exists():
             sync_folder(self._folder)
-        return count
+        return len(paths)
 
 
 def _write(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"next{DRAFT}")
+    draft = path.with_name(DRAFT_FILE)
     try:
         with draft.open("wb") as file:
             file.write(content)
