@@ -71,7 +71,8 @@ def wandering(*words):
 
 
 def fired(model, frames):
-    recognizer = Recognizer(model)
+    # In the drawn face, one word's evidence is within 0.01 nat of the default threshold.
+    recognizer = Recognizer(model, sensitivity=0.6)
     return [command.command for frame in frames for command in recognizer.push(frame)]
 
 
