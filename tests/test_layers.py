@@ -19,7 +19,7 @@ LAYERS = {
         faces linear video
         frontend scoring soundtrack
         audio decoding
-        activity clips self_test
+        activity clips self_test ticks
         recognizer
         journal
         service
@@ -27,7 +27,7 @@ LAYERS = {
         agent
     """,
     "lipwire_host": """
-        __init__ files progress recordings replay resources
+        __init__ files progress recordings replay resources tflite
         language locating methods synthetic trials
         export recognizers
         show summary training

@@ -15,7 +15,9 @@ MOST_HELD = 64
 
 
 class BufferedFrame(NamedTuple):
-    picture: Callable[[], Bytes]
+    """`picture` gives None if the frame is damaged."""
+
+    picture: Callable[[], Bytes | None]
     seconds: float
 
 
@@ -23,7 +25,7 @@ class Release(NamedTuple):
     """The times of the frames that may be left out, and then the frames that must be taken."""
 
     skipped: list[float]
-    frames: list[tuple[Bytes, float]]
+    frames: list[tuple[Bytes | None, float]]
 
 
 class ActivityGate:
@@ -47,7 +49,10 @@ class ActivityGate:
         if not (self._taken and picture_ok and self._spotter.idle):
             self._busy_seconds = seconds
         self._taken, self._taken_seconds = content, seconds
-        self.dozing = seconds - self._busy_seconds >= IDLE_SECONDS
+        self.dozing = self.may_doze_after(seconds)
+
+    def may_doze_after(self, seconds: float) -> bool:
+        return seconds - self._busy_seconds >= IDLE_SECONDS
 
     def hold(self, frame: BufferedFrame) -> Release:
         step = frame.seconds - (self._held[-1].seconds if self._held else self._taken_seconds)
@@ -56,7 +61,10 @@ class ActivityGate:
             self._held.append(frame)
             return Release([], [])
         held, self._held, newest = self._held, [], frame.picture()
-        if regular and newest.tobytes() != self._taken and self._extractor.change(newest) < STILL_CHANGE:
+        if regular and newest is not None and self._is_at_rest(newest):
             return Release([one.seconds for one in held], [(newest, frame.seconds)])
         self.dozing, self._busy_seconds = False, frame.seconds - IDLE_SECONDS / 2
         return Release([], [*((one.picture(), one.seconds) for one in held), (newest, frame.seconds)])
+
+    def _is_at_rest(self, picture: Bytes) -> bool:
+        return picture.tobytes() != self._taken and self._extractor.change(picture) < STILL_CHANGE

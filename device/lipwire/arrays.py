@@ -18,6 +18,7 @@ Int64s = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+# A kernel's caller makes its output: each kind of array that a kernel makes takes time to compile.
 # numba's cache notices changes to a kernel's own file only, so a kernel calls no kernel of another file.
 def exact_kernel(function: Function) -> Function:
     """Compile `function` so that it gives the same bits on every platform."""
@@ -29,7 +30,19 @@ def image_kernel(function: Function) -> Function:
     return _kernel(function, fastmath=True)
 
 
-def _kernel(function: Function, *, fastmath: bool) -> Function:
+def ordered_kernel(function: Function) -> Function:
+    """As `image_kernel`, for short sums, which are faster in their written order."""
+    return _kernel(function, fastmath={"contract"})
+
+
+def inner_kernel(function: Function) -> Function:
+    """For what only other kernels call, and so needs no wrapper. Floating point is as in `image_kernel`."""
+    from numba.extending import register_jitable
+
+    return cast(Function, register_jitable(error_model="numpy", fastmath=True)(function))
+
+
+def _kernel(function: Function, *, fastmath: bool | set[str]) -> Function:
     # Here, because numba takes half a second to import, and many modules want only the types above.
     from numba import njit
 

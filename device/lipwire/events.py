@@ -33,6 +33,22 @@ class Frame:
     sensor_mode: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class EncodedFrame:
+    """A frame that is decoded only if it is looked at.
+
+    `luma` makes the picture, at least so wide if the camera's is. It gives None if the picture is damaged.
+    """
+
+    luma: Callable[[float], NDArray[np.uint8] | None]
+    seconds: float
+    sound: Sound | None = None
+
+    def decoded(self, least_width: float = math.inf) -> Frame | None:
+        luma = self.luma(least_width)
+        return None if luma is None else Frame(luma, self.seconds, sound=self.sound)
+
+
 def check_frame(frame: Frame) -> None:
     """For frames from a user's program. The picture's shape is checked where it is used."""
     if not isinstance(frame, Frame):

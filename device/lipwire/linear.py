@@ -10,12 +10,13 @@ HALF = 1 << (GAIN_BITS - 1)
 
 def apply_linear(linear: Linear, rows: Int8s | Int16s) -> Int32s:
     """Shape (frames, inputs) to (frames, outputs), rounded to nearest and held within the int16 range."""
-    return _apply(linear.weights, linear.gains, linear.bias, rows)
+    out = np.empty((len(rows), len(linear.weights)), np.int32)
+    _apply(linear.weights, linear.gains, linear.bias, rows, out)
+    return out
 
 
 @exact_kernel
-def _apply(weights: Int8s, gains: Int32s, bias: Int32s, rows: Int8s | Int16s) -> Int32s:
-    out = np.empty((len(rows), len(weights)), np.int32)
+def _apply(weights: Int8s, gains: Int32s, bias: Int32s, rows: Int8s | Int16s, out: Int32s) -> None:
     for t in range(len(rows)):
         for i in range(len(weights)):
             total = np.int32(0)
@@ -23,4 +24,3 @@ def _apply(weights: Int8s, gains: Int32s, bias: Int32s, rows: Int8s | Int16s) ->
                 total = np.int32(total + np.int32(weights[i, j]) * np.int32(rows[t, j]))
             scaled = ((np.int64(total) * gains[i] + HALF) >> GAIN_BITS) + bias[i]
             out[t, i] = min(max(scaled, -32767), 32767)
-    return out

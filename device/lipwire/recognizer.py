@@ -1,26 +1,27 @@
 """Frames in, commands out. It does no I/O and reads no clock, so a replay is exact."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.activity import ActivityGate, BufferedFrame
+from lipwire.activity import MOST_HELD, ActivityGate, BufferedFrame
 from lipwire.arrays import Bytes, Doubles
-from lipwire.audio.pipeline import AudioFrontEnd
 from lipwire.decoding.acceptance import DEFAULT_SENSITIVITY, Hypothesis, Verifier, as_command, thresholds
 from lipwire.decoding.sentences import Outcome, SentenceJudge
 from lipwire.decoding.spotter import Spotter, Spotting, best_guess
 from lipwire.decoding.stop_guard import StopGuard
 from lipwire.decoding.talk import TalkLog
-from lipwire.errors import ModelError, SettingError
+from lipwire.errors import ModelError, SettingError, VideoError
 from lipwire.events import (
     ANSWER_SECONDS,
     GAP_SECONDS,
     Command,
+    EncodedFrame,
     Frame,
     Picture,
     Question,
@@ -31,13 +32,13 @@ from lipwire.events import (
 from lipwire.frontend.check import FAULT_GAP_SECONDS, PictureCheck
 from lipwire.frontend.extractor import DeviceExtractor, FeatureExtractor, FeatureSetup
 from lipwire.frontend.face_view import view_of
-from lipwire.frontend.pipeline import FrontEnd
 from lipwire.frontend.resample import FrameResampler
 from lipwire.frontend.view import View
 from lipwire.model import Model, check_model
 from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
+from lipwire.ticks import TickScorer
 
 
 class Parts(NamedTuple):
@@ -89,13 +90,13 @@ class Recognizer:
         parts: Parts | None = None,
     ) -> None:
         check_model(model)
-        extractor, self._scorer, self._spotter, activity_gate = parts or device_parts(model)
+        extractor, scorer, self._spotter, activity_gate = parts or device_parts(model)
         self._model, self._rate_hz = model, model.manifest.geometry.rate_hz
         self._has_device_scorer = parts is None
         self._thresholds = partial(thresholds, model, sensitivity, sensitivities)
-        self._view, self._front_end = view_of(model), FrontEnd(model, adapt, extractor)
+        self._view, self._ticks = view_of(model), TickScorer(model, adapt, extractor, scorer)
         self.on_tick: Callable[[float, Bytes, Doubles | None], None] | None = None
-        self._extractor, self._trusts_picture = extractor, trust_picture
+        self._trusts_picture = trust_picture
         self._guessing, self._activity = guess, activity_gate if doze else None
         self._verifier = Verifier(self._thresholds())
         self._sentences: SentenceJudge | None = None
@@ -112,9 +113,12 @@ class Recognizer:
         return self._check.state if self._check else Picture.SETTLING
 
     @property
-    def least_width(self) -> float:
-        """Frames may be scaled down to this width at no loss. It may be read from any thread."""
-        return self._view.least_width
+    def slack_seconds(self) -> float:
+        """For how long no phrase is likely to end. A live stream's frames can wait so long."""
+        is_deciding = self._verifier.is_pending or (self._sentences and self._sentences.is_busy)
+        if is_deciding or (self._guard and self._guard.is_watching) or not isinstance(self._spotter, Spotter):
+            return 0.0
+        return self._spotter.frames_to_end / self._rate_hz
 
     @property
     def hears(self) -> bool:
@@ -170,38 +174,102 @@ class Recognizer:
         self._view.reset()
         self._restart()
 
-    def push(self, frame: Frame) -> list[Command]:
+    def push(self, frame: Frame | EncodedFrame) -> list[Command]:
         """Take the next frame, and return the commands that it completes.
 
         Afterwards `rejections` holds the utterances that this frame rejected, and
         `may_have_missed_stop` says whether a flaw in the picture could have hidden a stop command.
         """
-        check_frame(frame)
-        self.rejections, self._newest_seconds = [], float(frame.seconds)
-        self.may_have_missed_stop = False
-        if self._sentences:
-            self._sentences.withdraw_offer()
+        if not isinstance(frame, EncodedFrame):
+            check_frame(frame)
+        self._begin(frame.seconds)
         if not (self._activity and self._activity.dozing and self._check):
-            return self._take(self._view.of(frame), self._newest_seconds, frame.sound)
-        skipped, frames = self._activity.hold(BufferedFrame(self._view.later(frame), self._newest_seconds))
+            return self._take(self._picture_of(frame), self._newest_seconds, frame.sound)
+        skipped, frames = self._activity.hold(BufferedFrame(self._picture_later(frame), self._newest_seconds))
         if skipped:
             for seconds in skipped:
                 self._check.skipped(seconds)
             self._resampler.skip_to(self._newest_seconds)
         return [command for picture, seconds in frames for command in self._take(picture, seconds)]
 
-    def _take(self, picture: Bytes, seconds: float, sound: Sound | None = None) -> list[Command]:
+    def push_all(self, frames: Iterable[Frame]) -> Iterator[tuple[float, list[Command]]]:
+        """A recording as a new stream. For each frame it yields its time and just what `push` would give.
+
+        It takes up to half a second of frames ahead, which makes it faster. To stop early, `reset`.
+        """
+        self.reset()
+        run: list[tuple[Bytes, float]] = []
+        try:
+            for frame in frames:
+                check_frame(frame)
+                if run and not self._extends(run, frame.seconds):
+                    yield from self._take_run(run)
+                if not self._extends(run, frame.seconds):
+                    yield frame.seconds, self.push(frame)
+                    continue
+                run.append((self._view.of(frame), frame.seconds))
+        except VideoError:
+            yield from self._take_run(run)  # the frames before the damage
+            raise
+        yield from self._take_run(run)
+
+    def _extends(self, run: list[tuple[Bytes, float]], seconds: float) -> bool:
+        """Whether a frame will be used, with no restart and no dozing, whatever `run` turns out to hold."""
+        if not (self._activity and self._check and self._view.is_fixed and len(run) < MOST_HELD):
+            return False
+        last = run[-1][1] if run else self._last_seconds
+        is_awake = not self._activity.may_doze_after(last)
+        return is_awake and last < seconds and self._check.blind_seconds(seconds) <= GAP_SECONDS
+
+    def _take_run(self, run: list[tuple[Bytes, float]]) -> Iterator[tuple[float, list[Command]]]:
+        """Empties `run`. Its pictures are scored as a block, up to the first that may be left out."""
+        frames, run[:] = run[:], []
+        resampler, previous, block = copy(self._resampler), self._last_picture, []
+        for picture, seconds in frames:
+            if (content := picture.tobytes()) == previous or not (
+                self._check and self._check.is_lit(picture)
+            ):
+                break
+            block += resampler.push(picture, seconds)
+            previous = content
+        if block:
+            self._ticks.prepare(block)
+        for picture, seconds in frames:
+            self._begin(seconds)
+            yield seconds, self._take(picture, self._newest_seconds)
+
+    def _begin(self, seconds: float) -> None:
+        self.rejections, self._newest_seconds, self.may_have_missed_stop = [], float(seconds), False
+        if self._sentences:
+            self._sentences.withdraw_offer()
+
+    def _picture_of(self, frame: Frame | EncodedFrame) -> Bytes | None:
+        decoded = frame.decoded(self._view.least_width) if isinstance(frame, EncodedFrame) else frame
+        return None if decoded is None else self._view.of(decoded)
+
+    def _picture_later(self, frame: Frame | EncodedFrame) -> Callable[[], Bytes | None]:
+        if isinstance(frame, Frame):
+            return self._view.later(frame)
+        if self._view.is_fixed:
+            return partial(self._picture_of, frame)
+        decoded = frame.decoded()  # a face is followed through every frame
+        return self._view.later(decoded) if decoded else lambda: None
+
+    def _take(self, picture: Bytes | None, seconds: float, sound: Sound | None = None) -> list[Command]:
         if seconds < self._last_seconds - GAP_SECONDS:
             self.reset()
             self.may_have_missed_stop = True
         check = self._check = self._check or PictureCheck(self._model.manifest.enrolment, seconds)
         if (blind_seconds := check.blind_seconds(seconds)) > FAULT_GAP_SECONDS:
             self.may_have_missed_stop = True
-        content = picture.tobytes()
-        if self._audio and sound:
-            self._audio.push(sound)
-        if content == self._last_picture or seconds <= self._last_seconds:
-            # Left out, a repeated picture cannot pass for a mouth that has come to rest.
+        if sound:
+            self._ticks.hear(sound)
+        if (
+            picture is None
+            or (content := picture.tobytes()) == self._last_picture
+            or seconds <= self._last_seconds
+        ):
+            # Left out, a damaged or repeated picture cannot pass for a mouth that has come to rest.
             check.repeated(seconds)
             return []
         if not check.saw(picture, seconds):
@@ -211,7 +279,7 @@ class Recognizer:
         if seconds - self._last_seconds > GAP_SECONDS and self._last_picture:
             self._restart()
         elif blind_seconds > GAP_SECONDS and not check.blind_seconds(seconds):
-            self._front_end.restart_adaptation()  # or the bad pictures would stay in the running mean
+            self._ticks.restart_adaptation()  # or the bad pictures would stay in the running mean
         self._last_picture, self._last_seconds = content, seconds
         pictures = self._resampler.push(picture, seconds)
         ticks = enumerate(pictures, self._resampler.ticks - len(pictures))
@@ -245,9 +313,8 @@ class Recognizer:
         self._verifier = Verifier(self._needed)
         # At sensitivity 0 nothing fires, so this verifier reports each utterance once, at its best.
         self._guesser = Verifier(thresholds(self._model, sensitivity=0)) if self._guessing else None
-        self._audio = AudioFrontEnd(self._model) if self.hears else None
         self._talk = TalkLog(self._model) if self._has_device_scorer else None
-        self._front_end.reset()
+        self._ticks.reset()
         self._spotter.reset()
         if self._model.grammar and isinstance(self._spotter, Spotter):
             self._sentences = SentenceJudge(self._model, self._spotter, self._needed)
@@ -257,28 +324,22 @@ class Recognizer:
             self._activity.reset()
 
     def _tick(self, tick: int, picture: Bytes, check: PictureCheck) -> list[Command]:
-        seen = self._front_end.push(picture[None])
+        seconds = self._resampler.seconds(tick)
+        match, pose, scores = self._ticks.tick(picture, seconds)
         if self.on_tick:
-            pose = self._extractor.pose if isinstance(self._extractor, DeviceExtractor) else None
-            self.on_tick(self._resampler.seconds(tick), picture, pose)
-        check.matched(0 if self._view.shows_stranger else seen.matches[0], self._resampler.seconds(tick))
-        if self._audio:
-            if (joined := self._audio.tick(seen, self._resampler.seconds(tick))) is None:
-                return []
-            seen = joined
-        costs, evidence = self._scorer.score(seen.features)
-        hypothesis = self._spotter.step(costs[0], evidence[0], int(seen.novelty[0]))
+            self.on_tick(seconds, picture, pose)
+        check.matched(0 if self._view.shows_stranger else match, seconds)
+        if not scores:
+            return []
+        hypothesis = self._spotter.step(*scores)
         if self._talk:
-            self._talk.step(costs[0], self._resampler.seconds(self._spotter.ticks))
+            self._talk.step(scores[0], self._resampler.seconds(self._spotter.ticks))
         trusted_from = (check.bad_until - self._resampler.seconds(0)) * self._rate_hz
         trusted_from = -math.inf if self._trusts_picture else trusted_from
         if self._guard:
             flaw = check.flaw_at(self._resampler.seconds(self._spotter.ticks - 1))
-            self.may_have_missed_stop |= self._guard.step(
-                costs[0], evidence[0], int(seen.novelty[0]), flaw, hypothesis
-            )
+            self.may_have_missed_stop |= self._guard.step(*scores, flaw, hypothesis)
         if self._sentences:
-            scores = costs[0], evidence[0], int(seen.novelty[0])
             outcomes = self._sentences.step(hypothesis, *scores, trusted_from)
         else:
             decisions = self._verifier.step(hypothesis, self._spotter.ticks, trusted_from)

@@ -15,7 +15,7 @@ from lipwire.model import Model
 from lipwire.model.manifest import Camera
 from lipwire.model.tables import SelfTest, named_tables
 from lipwire.scoring.fusion import new_scorer
-from lipwire.scoring.litert import NetworkRunner
+from lipwire.scoring.network import NetworkRunner
 from lipwire.sound import SAMPLE_RATE_HZ, Sound
 
 # The image stages use floating point. This is their mean difference, in steps of an int8 feature.
@@ -57,7 +57,8 @@ def porting_vectors(model: Model, test: SelfTest) -> dict[str, NDArray[Any]]:
     raw, matches = front_end.clip_raw(_pictures(model, test.frames))
     between: dict[str, NDArray[Any]] = {"raw": raw, "stacked": front_end.clip_features(raw, matches).features}
     if network := model.tables.network:
-        between["logits"] = NetworkRunner(network).logits(test.features[:, : network.hidden.weights.shape[1]])
+        inputs = test.features[:, : network.hidden.weights.shape[1]]
+        between["logits"] = NetworkRunner(network).logits(inputs).astype(np.int8)
     return named_tables(test, "self_test.") | {f"self_test.{name}": table for name, table in between.items()}
 
 

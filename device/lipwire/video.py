@@ -33,26 +33,36 @@ SENSOR_MODE_TAG = "lipwire sensor_mode="
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 PLANAR_8_BIT = {"gray", "nv12", "nv21"} | {f"yuv{j}{n}p" for j in ("", "j") for n in (420, 422, 444)}
 
+Matrix = tuple[int, ...] | None
 
-def luma_of(picture: av.VideoFrame, width: int | None = None) -> NDArray[np.uint8]:
+
+def luma_of(picture: av.VideoFrame) -> NDArray[np.uint8]:
     """The upright brightness plane, without a copy where the decoder already has one."""
+    return _upright(_stored_luma(picture, None), _display_matrix(picture))
+
+
+def _stored_luma(picture: av.VideoFrame, width: int | None) -> NDArray[np.uint8]:
     ready = picture.format.name in PLANAR_8_BIT and not width
     plane = (picture if ready else picture.reformat(width, format="yuv444p", threads=1)).planes[0]
-    luma = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
-    return _upright(luma, picture)
+    return np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
 
 
-def colour_of(picture: av.VideoFrame, width: int | None = None) -> NDArray[np.uint8]:
+def _colour(picture: av.VideoFrame, width: int | None, matrix: Matrix) -> NDArray[np.uint8]:
     """Upright RGB, shape (height, width, 3)."""
-    return _upright(np.asarray(picture.to_ndarray(width=width, format="rgb24"), np.uint8), picture)
+    return _upright(np.asarray(picture.to_ndarray(width=width, format="rgb24"), np.uint8), matrix)
 
 
-def _upright(pixels: NDArray[np.uint8], picture: av.VideoFrame) -> NDArray[np.uint8]:
-    """As a player shows it. PyAV's `rotation` would take a mirror for a half turn."""
+def _display_matrix(picture: av.VideoFrame) -> Matrix:
+    """PyAV's `rotation` would take a mirror for a half turn."""
     matrix = picture.side_data.get("DISPLAYMATRIX")
+    return None if matrix is None else struct.unpack_from("5i", matrix)
+
+
+def _upright(pixels: NDArray[np.uint8], matrix: Matrix) -> NDArray[np.uint8]:
+    """As a player shows it."""
     if matrix is None:
         return pixels
-    a, b, _, c, d = struct.unpack_from("5i", matrix)  # (x, y) is shown at (a x + c y, b x + d y)
+    a, b, _, c, d = matrix  # (x, y) is shown at (a x + c y, b x + d y)
     if abs(b) > abs(a):
         pixels, a, d = pixels.swapaxes(0, 1), c, b
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
@@ -177,21 +187,27 @@ def _frames(container: av.container.InputContainer, path: Path | str) -> Iterato
         raise VideoError(f"{path} says that its pixels are {stretch:.2g} times as wide as high. Convert it.")
     period = 1 / float(stream.guessed_rate or 30)
     tick_seconds, is_avi = stream.time_base, container.format.name == "avi"
+    numerator, denominator = (tick_seconds.numerator, tick_seconds.denominator) if tick_seconds else (0, 1)
     is_stills = container.format.name.endswith(
         "_pipe"
     )  # pictures in a row, to which FFmpeg gives 25 a second
     sensor_mode = sensor_mode_in(container)
-    first, stamp, shown_ticks = None, -period, 0
+    first, stamp, shown_ticks, matrix = None, -period, 0, None
     for picture in _in_runs(decoded_pictures(container, stream)):
         # AVI stores no presentation times, and FFmpeg's guesses at them are out of order.
         ticks, shown_ticks = picture.dts if is_avi else picture.pts, picture.duration
-        stamp = stamp + period if ticks is None or not tick_seconds else float(ticks * tick_seconds)
+        stamp = stamp + period if ticks is None or not numerator else ticks * numerator / denominator
         if first is not None and is_stills:
             raise VideoError(untimed(Path(path)))
+        if first is None or picture.key_frame:  # reading it is slow, and only then can it change
+            matrix = _display_matrix(picture)
         first = stamp if first is None else first
         width = None if abs(stretch - 1) < SQUARE_ENOUGH else max(round(picture.width * stretch), 1)
-        colour = partial(colour_of, picture, width)
-        yield Frame(luma_of(picture, width), stamp - first, colour, sensor_mode=sensor_mode)
+        luma, colour = (
+            _upright(_stored_luma(picture, width), matrix),
+            partial(_colour, picture, width, matrix),
+        )
+        yield Frame(luma, stamp - first, colour, sensor_mode=sensor_mode)
     if first is None:
         raise VideoError(f"{path} holds no frames. Record or copy it again.")
     seconds, stated = stamp - first, _stated_end(container, stream) - first

@@ -15,12 +15,12 @@ from lipwire.model import Model
 from lipwire.model.file import MANIFEST_CHECKSUM, MAX_MODEL_BYTES
 from lipwire.model.manifest import FORMAT_VERSION, TableEntry
 from lipwire.model.tables import named_tables
-from lipwire.scoring.litert import to_tflite
 from lipwire.self_test import porting_vectors, take_self_test
 from lipwire.zips import MANIFEST
 from lipwire_host.files import check_writable, write_atomically
 from lipwire_host.recordings.find import VIDEO_SUFFIXES
 from lipwire_host.recordings.labels import LABEL_SUFFIXES
+from lipwire_host.tflite import to_tflite
 
 SELF_TEST_FPS, SELF_TEST_FRAMES = 20, slice(16, 40)
 

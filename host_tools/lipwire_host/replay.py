@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from lipwire.events import Command, Picture, Reason
+from lipwire.events import Command, Frame, Picture, Reason
 from lipwire.recognizer import Recognizer
 from lipwire.soundtrack import read_frames
 from lipwire.video import naming
+
+USABLE = (Picture.OK, Picture.SETTLING)
 
 
 class Replay:
@@ -24,16 +26,18 @@ class Replay:
 
     def __iter__(self) -> Iterator[tuple[Command, Reason | None]]:
         recognizer = self._recognizer
-        recognizer.reset()
         with naming(self._video):
-            for frame in read_frames(self._video, recognizer.hears):
-                if frame.sound and frame.sound.samples.any():
-                    self.lacks_sound = False
-                fired = recognizer.push(frame)
+            for seconds, fired in recognizer.push_all(self._frames()):
                 for rejection in recognizer.rejections:
                     yield rejection.nearest, rejection.reason
                 for command in fired:
                     yield command, None
-                if recognizer.picture not in (Picture.OK, Picture.SETTLING):
-                    self.faults[recognizer.picture] += frame.seconds - self.seconds
-                self.seconds = frame.seconds
+                if recognizer.picture not in USABLE:
+                    self.faults[recognizer.picture] += seconds - self.seconds
+                self.seconds = seconds
+
+    def _frames(self) -> Iterator[Frame]:
+        for frame in read_frames(self._video, self._recognizer.hears):
+            if frame.sound and frame.sound.samples.any():
+                self.lacks_sound = False
+            yield frame

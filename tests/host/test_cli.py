@@ -9,7 +9,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from lipwire import Frame, read_video
-from lipwire.scoring.litert import NetworkRunner
+from lipwire.scoring.network import NetworkRunner
 from lipwire_host.cli import main
 from lipwire_host.synthetic import talk, write_take, write_video
 

@@ -1,7 +1,9 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from scipy.special import log_softmax
 from scipy.stats import norm
 
@@ -14,9 +16,11 @@ from lipwire.model.tables import (
     NAT,
     Gaussians,
     Linear,
+    Network,
 )
-from lipwire.scoring.litert import NetworkRunner
+from lipwire.scoring.network import NetworkRunner
 from lipwire.scoring.scorer import IntegerScorer
+from lipwire_host.tflite import to_tflite
 from lipwire_host.training.acoustic.network import FloatNetwork
 from lipwire_host.training.acoustic.quantize import quantize_gaussians, quantize_network
 from lipwire_host.training.alignment.gaussians import FloatGaussians
@@ -59,7 +63,30 @@ def test_the_farthest_point_does_not_overflow_a_gaussian(model):
     assert costs == 127 * 255**2 * size >> 16
 
 
-def test_litert_computes_the_documented_arithmetic(model):
+@pytest.mark.parametrize("sizes", [(384, 288, 366), (61, 33, 17, 9)])
+def test_the_network_gives_the_same_bits_as_litert(sizes):
+    random, features = np.random.default_rng(3), features_for(sizes[0], 300)
+    layers = [
+        Linear(
+            random.integers(-127, 128, (rows, columns), np.int8),
+            (2 ** random.uniform(8, 20, rows)).astype(np.int32),
+            random.integers(-5000, 5000, rows, np.int32),
+        )
+        for columns, rows in pairwise(sizes)
+    ]
+    network = Network(layers[0], layers[-1], np.zeros(sizes[-1], np.int32), *layers[1:-1])
+    kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    litert = Interpreter(model_content=to_tflite(network), experimental_op_resolver_type=kernels)
+    litert.allocate_tensors()
+    logits = NetworkRunner(network).logits(features)
+    assert len(np.unique(logits)) > 200
+    for row, found in zip(features, logits, strict=True):
+        litert.set_tensor(litert.get_input_details()[0]["index"], row[None])
+        litert.invoke()
+        assert (litert.get_tensor(litert.get_output_details()[0]["index"]) == found).all()
+
+
+def test_the_network_computes_the_documented_arithmetic(model):
     network = model.tables.network
     features = features_for(network.hidden.weights.shape[1])
 

@@ -76,7 +76,7 @@ class RecordingPin(MockPin):
 class Wearer:
     """Both the camera and the recogniser, so that a test can say what happens next."""
 
-    question, is_waiting, has_talked = None, False, False
+    question, is_waiting, has_talked, slack_seconds = None, False, False, 0.0
 
     def __init__(self, picture, grammar=None):
         self.picture, self._grammar = picture, grammar

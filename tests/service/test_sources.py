@@ -55,7 +55,8 @@ def http_camera(stack):
 def levels_until_lost(frames):
     levels = []
     with pytest.raises(CameraError):
-        levels.extend(round(frame.luma.mean(), -1) for frame in frames)
+        pictures = filter(None, (frame.decoded() for frame in frames))
+        levels.extend(round(picture.luma.mean(), -1) for picture in pictures)
     return levels
 
 
@@ -104,9 +105,9 @@ def test_a_webcams_frames_keep_the_drivers_time(monkeypatch):
 def test_a_webcams_jpegs_keep_their_times_when_they_are_reduced(monkeypatch):
     stream = av.open(io.BytesIO(jpeg(90) * 3), format="mjpeg", options={"framerate": "25"})
     monkeypatch.setattr("lipwire.service.sources.ffmpeg._open_webcam", lambda *_: stream)
-    frames = list(islice(webcam_frames(0, Mode(64, 48, 25), lambda: 32), 3))
+    frames = list(islice(webcam_frames(0, Mode(64, 48, 25)), 3))
     assert [frame.seconds for frame in frames] == pytest.approx([0, 0.04, 0.08])
-    assert [frame.luma.shape for frame in frames] == [(48, 64), (24, 32), (24, 32)]
+    assert [frame.luma(32).shape for frame in frames] == [(24, 32)] * 3
 
 
 def test_retries_back_off():

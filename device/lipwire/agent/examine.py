@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from lipwire.errors import LipwireError
+from lipwire.frontend.patches import load_patch_kernels
 from lipwire.model import load_model
 from lipwire.self_test import check_self_test
 from lipwire.service import plan
@@ -20,6 +21,7 @@ def examine(path: Path) -> None:
         plan.plan_receiver(settings, path.parent)
     else:
         check_self_test(load_model(plan.plan_headset(settings, path.parent).config.model))
+        load_patch_kernels()  # which the service may need later, and cannot wait for
 
 
 if __name__ == "__main__":

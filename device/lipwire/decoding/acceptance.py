@@ -124,7 +124,10 @@ def _phrase_evidence(
         run_total += frame[emission[node]]
         run_frames += 1
         if first_decoy < len(frame):
-            over_decoys += weight[node] * (frame[emission[node]] - frame[first_decoy:].max())
+            best_decoy = frame[first_decoy]
+            for column in range(first_decoy, len(frame)):
+                best_decoy = max(best_decoy, frame[column])
+            over_decoys += weight[node] * (frame[emission[node]] - best_decoy)
         if i + 1 == len(nodes) or nodes[i + 1] != node:
             totals[visited + 1] = totals[visited] + weight[node] * run_total // run_frames
             weights[visited + 1] = weights[visited] + weight[node]
@@ -219,6 +222,11 @@ class Verifier:
         self._fired_until = 0
         self._stop: Hypothesis | None = None
         self._pending: Decision | None = None
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether a phrase has been refused so far, but may yet fire."""
+        return self._pending is not None
 
     def step(self, hypothesis: Hypothesis | None, ticks: int, trusted_from: float = 0) -> list[Decision]:
         """Take one frame's hypothesis. The picture has been good since tick `trusted_from`."""

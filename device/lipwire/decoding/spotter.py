@@ -1,7 +1,6 @@
 """Keyword spotting: finds finished phrases in a stream of scores."""
 
 from collections.abc import Container
-from dataclasses import replace
 from itertools import islice
 from typing import Protocol
 
@@ -15,12 +14,13 @@ from lipwire.decoding.word_margins import WordMargins
 from lipwire.errors import ModelError
 from lipwire.events import Reason
 from lipwire.model import Model
-from lipwire.model.tables import NO_WORD, START
+from lipwire.model.tables import NAT, NO_WORD, START
 from lipwire.scoring.scorer import MAX_COST, Scores
 
 CLIP_PADDING_SECONDS = 0.2
 CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on is seen not to
 RIVALS, MOST_TRACED = 2, 8
+LIKELY_BEAM = 8 * NAT  # a path that is further behind the best seldom overtakes it within a few frames
 
 
 class Spotting(Protocol):
@@ -44,7 +44,8 @@ class Spotter:
         self._decoder = Decoder(model.tables.graph, model.first_rest, horizon, once)
         self._model, self._log = model, EvidenceLog(model, horizon)
         self._margins = WordMargins(model, horizon) if model.grammar else None
-        self._ranked: Hypothesis | None = None
+        self._ranked: tuple[tuple[int, ...], int, int] | None = None
+        self._rivals: tuple[Hypothesis, ...] = ()
         self._final = NOWHERE
         # No arc leaves the last node of a pause within a sentence.
         graph = model.tables.graph
@@ -59,6 +60,11 @@ class Spotter:
     @property
     def idle(self) -> bool:
         return self._decoder.at_start
+
+    @property
+    def frames_to_end(self) -> int:
+        """The fewest in which a likely path could finish its phrase."""
+        return self._decoder.frames_to_final(LIKELY_BEAM)
 
     def reset(self) -> None:
         self._decoder.reset()
@@ -119,23 +125,25 @@ class Spotter:
 
     def _with_rivals(self, path: Path, novelty: int) -> Hypothesis:
         """A phrase is offered on many frames, and its rivals are traced only on the first."""
-        best, known = self._weigh(path, novelty), self._ranked
-        if not known or (known.words, known.start, known.end) != (best.words, best.start, best.end):
+        place = path.words, path.start, path.end
+        if place != self._ranked:
             others = filter(None, map(self._decoder.path_to, self._decoder.reached_finals()[:MOST_TRACED]))
             overlapping = (other for other in others if other.words != path.words and other.end > path.start)
             rivals = (self._weigh(other, novelty) for other in overlapping if min(other.words) > NO_WORD)
-            known = self._ranked = replace(best, rivals=tuple(islice(rivals, RIVALS)))
-        return replace(best, rivals=known.rivals)
+            self._ranked, self._rivals = place, tuple(islice(rivals, RIVALS))
+        return self._weigh(path, novelty, self._rivals)
 
     def _deadline(self, path: Path) -> int:
         return path.end + path.waited + self._latest_frames - 1
 
-    def _weigh(self, path: Path, novelty: int) -> Hypothesis:
+    def _weigh(self, path: Path, novelty: int, rivals: tuple[Hypothesis, ...] = ()) -> Hypothesis:
         evidence, decoy = self._log.weigh(path, novelty)
         words = tuple(word if word > NO_WORD else NO_WORD - 1 - word for word in path.words)
         decoy = decoy or words != path.words
-        found = Hypothesis(words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin)
-        return limited_by_margin(self._model, replace(found, path=path))
+        found = Hypothesis(
+            words, path.start, path.end, evidence, decoy, self._deadline(path), path.margin, 0, rivals, path
+        )
+        return limited_by_margin(self._model, found)
 
 
 def best_guess(model: Model, scores: Scores, novelty: int) -> Hypothesis:

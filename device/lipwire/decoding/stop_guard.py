@@ -65,6 +65,11 @@ class StopGuard:
         self._offered.clear()
         self._suspects: list[_Suspect] = []
 
+    @property
+    def is_watching(self) -> bool:
+        """Whether a flaw is recent enough to be part of a stop."""
+        return self._first_tick is not None or bool(self._suspects)
+
     def fired(self) -> None:
         """A stop was recognised, so no flaw before now matters."""
         self._fired_until, self._suspects = self._ticks, []

@@ -1,10 +1,11 @@
 """Integer Viterbi over a graph, one frame at a time, with bounded traceback."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from lipwire.arrays import Int32s, exact_kernel
+from lipwire.arrays import Int32s, exact_kernel, inner_kernel
 from lipwire.model.grammar import MAX_WORDS
 from lipwire.model.tables import JUNCTION, NO_WORD, START, Graph
 
@@ -14,6 +15,7 @@ UNREACHABLE = 1 << 28
 COST, BEGAN, PHRASE, LEAD = range(4)
 NOWHERE = -1
 HASH_SPAN = 0x7FFFFFFF
+LOOK_AHEAD_FRAMES = 8
 TICK_SPAN = 1 << 31  # ticks are stored modulo this, which is over two years
 
 
@@ -82,6 +84,20 @@ class Decoder:
     def best_node(self) -> int:
         return int(self._tokens[self.ticks % 2, COST].argmin())
 
+    def frames_to_final(self, beam: int) -> int:
+        """The fewest in which a path within `beam` of the best can enter a final node, or the look-ahead."""
+        return int(self._distances[self._tokens[self.ticks % 2, COST] <= beam].min())
+
+    @cached_property
+    def _distances(self) -> Int32s:
+        graph, target = self._graph, self._graph.target
+        distances = np.where(graph.final, 0, LOOK_AHEAD_FRAMES).astype(np.int32)
+        frames = graph.emission[target] != JUNCTION
+        for _ in range(2 * LOOK_AHEAD_FRAMES):  # Bellman-Ford; every second arc may enter a junction
+            np.minimum.at(distances, graph.source, distances[target] + frames)
+        distances[graph.final == 1] = LOOK_AHEAD_FRAMES  # those have arrived, and linger
+        return distances
+
     def reached_finals(self) -> list[int]:
         """The final nodes that any path is at, cheapest first."""
         costs = self._tokens[self.ticks % 2, COST]
@@ -128,18 +144,18 @@ def _chain_arcs(graph: Graph, arc_cost: Int32s) -> tuple[Int32s, Int32s, Int32s]
     return costs, arcs, others.astype(np.int32)
 
 
-@exact_kernel
+@inner_kernel
 def _with_word(phrase: int, word: int) -> int:
     return phrase if word == NO_WORD else (phrase * 48271 + word + 1009) % HASH_SPAN
 
 
-@exact_kernel
+@inner_kernel
 def _is_one_word_more(longer: int, phrase: int) -> bool:
     """Labels, those of decoys too, lie within `MAX_WORDS + 1` of zero."""
     return (longer - _with_word(phrase, -MAX_WORDS - 1)) % HASH_SPAN <= 2 * MAX_WORDS
 
 
-@exact_kernel
+@inner_kernel
 def _along_chains(old: Int32s, new: Int32s, taken: Int32s, costs: Int32s, arcs: Int32s) -> None:
     """The step of `_advance` for every node's near arcs, with no branch, so that it vectorises."""
     stay, step, skip = slice(2, None), slice(1, -1), slice(None, -2)
@@ -157,7 +173,7 @@ def _along_chains(old: Int32s, new: Int32s, taken: Int32s, costs: Int32s, arcs: 
         _pick(back, old[part, stay], old[part, step], old[part, skip], new[part, stay])
 
 
-@exact_kernel
+@inner_kernel
 def _pick(which: Int32s, first: Int32s, second: Int32s, third: Int32s, out: Int32s) -> None:
     for i in range(len(out)):
         a, b, c = first[i], second[i], third[i]
@@ -186,7 +202,8 @@ def _advance(
     # cost[j] = min over arcs i→j of (cost[i] + arc) + emission[j]; a junction takes cost[i] from this frame
     now, taken = (tick + 1) % 2, trail[tick % len(trail)]
     paid, cost = costs.copy(), tokens[now, COST]
-    paid[background] = costs[background:].min()
+    for column in range(background, len(costs)):
+        paid[background] = min(paid[background], costs[column])
     if len(others) < len(emission):
         _along_chains(tokens[1 - now], tokens[now], taken, near_costs, near_arcs)
         for node in range(len(cost)):
@@ -243,7 +260,8 @@ def _trace(
     ticks: int,
     final: int,
 ) -> tuple[Int32s, Int32s, Int32s, int, int]:
-    nodes, words, word_starts = np.empty((3, ticks - start), np.int32)
+    nodes = np.empty(ticks - start, np.int32)
+    words, word_starts = np.empty(len(nodes), np.int32), np.empty(len(nodes), np.int32)
     node, length, first_word, waited = final, 0, len(words), 0
     for i in range(len(nodes) - 1, -1, -1):
         taken = trail[(start + i) % len(trail)]

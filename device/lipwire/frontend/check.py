@@ -53,7 +53,7 @@ class PictureCheck:
         return seconds - self._seen_seconds
 
     def repeated(self, seconds: float) -> None:
-        """The camera gave the same picture again, which a working sensor never does for long."""
+        """The camera gave a damaged picture, or the same again, which a working one never does for long."""
         if seconds - self._seconds > FAULT_GAP_SECONDS:
             # A black or white picture has no noise either.
             is_blank = self.state in (Picture.TOO_DARK, Picture.TOO_BRIGHT)
@@ -112,6 +112,10 @@ class PictureCheck:
         self._used_seconds = seconds
         self._seen_seconds = self._seen_seconds if fault else seconds
         return True
+
+    def is_lit(self, picture: Bytes) -> bool:
+        """If so, `saw` is sure to use it."""
+        return not self._exposure_fault(measure(picture, self._enrolment.sharpness_lag)[0])
 
     def _exposure_fault(self, brightness: float) -> Picture | None:
         if brightness < DARK_SHARE * self._enrolment.brightness:

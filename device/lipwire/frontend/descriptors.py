@@ -3,8 +3,10 @@
 Each feature is added to its mirror image. That halves the noise that five examples must average
 away, cancels light from one side, and gives a mirrored picture the same features.
 The kernels that sum over a crop are compiled for its sizes, so that their loops unroll.
+Each descriptor fills the columns of `out` from `first` on.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -49,24 +51,27 @@ def light_normaliser(settings: CropSettings) -> Callable[[Floats], None]:
     return normalise
 
 
-@image_kernel
 def coarse_change(crop: Floats, before: Floats) -> float:
     """The root mean square difference between blocks of pixels, in which a sensor's noise cancels."""
-    blocks = np.zeros((crop.shape[0] // BLOCK, crop.shape[1] // BLOCK), np.float32)
-    for y in range(crop.shape[0]):
-        for x in range(crop.shape[1]):
-            blocks[y // BLOCK, x // BLOCK] += crop[y, x] - before[y, x]
-    return float(np.sqrt((blocks * blocks).mean())) / BLOCK**2
+    down, across = _block_means(crop.shape[0]), _block_means(crop.shape[1])
+    blocks = (down @ (crop - before) @ across.T).ravel()
+    return math.sqrt(blocks @ blocks / len(blocks))
 
 
 @cache
-def intensity(shape: tuple[int, int], block: tuple[int, int]) -> Callable[[Floats, int, Int16s], None]:
+def _block_means(pixels: int) -> Floats:
+    """Shape (blocks, pixels)."""
+    return np.repeat(np.eye(pixels // BLOCK, dtype=np.float32) / BLOCK, BLOCK, axis=1)
+
+
+@cache
+def intensity(shape: tuple[int, int], block: tuple[int, int]) -> Callable[[Floats, int, Int16s, int], None]:
     """A kernel for the mean of each block. Teeth and tongue differ in grey level, which gradients lose."""
     (height, width), (tall, wide) = shape, block
     columns = width // wide // 2
 
     @image_kernel
-    def means(crops: Floats, unit: int, out: Int16s) -> None:
+    def means(crops: Floats, unit: int, out: Int16s, first: int) -> None:
         for t in range(len(crops)):
             for row in range(height // tall):
                 for column in range(columns):
@@ -75,7 +80,7 @@ def intensity(shape: tuple[int, int], block: tuple[int, int]) -> Callable[[Float
                         for x in range(column * wide, column * wide + wide):
                             total += crops[t, y, x] + crops[t, y, width - 1 - x]
                     level = float(total) * unit / (tall * wide)
-                    out[t, row * columns + column] = np.rint(min(max(level, -RAW_LIMIT), RAW_LIMIT))
+                    out[t, first + row * columns + column] = np.rint(min(max(level, -RAW_LIMIT), RAW_LIMIT))
 
     return means
 
@@ -97,12 +102,12 @@ def cell_pooling(shape: tuple[int, int], cells: tuple[int, int]) -> Callable[[Fl
     row_weights, column_weights = _bilinear(height, rows), _bilinear(width, columns)
 
     @image_kernel
-    def pool(crops: Floats, before: Floats) -> Floats:
-        sums = np.empty((len(crops), rows, CHANNELS, columns), np.float32)
-        line = np.zeros(CHANNELS * width, np.float32)
-        bands = np.zeros((rows, CHANNELS * width), np.float32)
-        gx, gy = np.zeros(width, np.float32), np.zeros(width, np.float32)
-        mx, my, dt = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    def pool(crops: Floats, before: Floats, sums: Floats) -> None:
+        line = np.empty(CHANNELS * width, np.float32)
+        bands = np.empty((rows, CHANNELS * width), np.float32)
+        gx, gy = np.empty(width, np.float32), np.empty(width, np.float32)
+        mx, my, dt = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
+        gx[0] = gx[-1] = mx[0] = mx[-1] = 0
         zero, quarter, root2 = np.float32(0), np.float32(0.25), np.float32(np.sqrt(2))
         for t in range(len(crops)):
             crop, previous, bands[:] = crops[t], crops[t - 1] if t else before, 0
@@ -148,16 +153,19 @@ def cell_pooling(shape: tuple[int, int], cells: tuple[int, int]) -> Callable[[Fl
                         for x in range(width):
                             total += bands[row, channel * width + x] * column_weights[column, x]
                         sums[t, row, channel, column] = total
+
+    def pooled(crops: Floats, before: Floats) -> Floats:
+        pool(crops, before, sums := np.empty((len(crops), rows, CHANNELS, columns), np.float32))
         return sums
 
-    return pool
+    return pooled
 
 
 @image_kernel
-def hog(sums: Floats, unit: int, out: Int16s) -> None:
+def hog(sums: Floats, unit: int, out: Int16s, first: int) -> None:
     frames, rows, _, columns = sums.shape
     for t in range(frames):
-        i = 0
+        i = first
         for direction in range(HOG_BINS):
             for row in range(rows):
                 for column in range(columns // 2):
@@ -169,7 +177,9 @@ def hog(sums: Floats, unit: int, out: Int16s) -> None:
 
 
 @image_kernel
-def optical_flow(sums: Floats, rate_hz: int, unit: int, damping: float, knee: float, out: Int16s) -> None:
+def optical_flow(
+    sums: Floats, rate_hz: int, unit: int, damping: float, knee: float, out: Int16s, first: int
+) -> None:
     frames, rows, _, columns = sums.shape
     flow = np.empty((2, rows, columns))
     for t in range(frames):
@@ -180,9 +190,12 @@ def optical_flow(sums: Floats, rate_hz: int, unit: int, damping: float, knee: fl
                 determinant = max(xx * yy - xy * xy, damping**2)
                 flow[0, row, column] = (xy * yt - yy * xt) / determinant
                 flow[1, row, column] = (xy * xt - xx * yt) / determinant
-        i = 0
+        i = first
         for axis in range(2):
-            drift = flow[axis].mean()  # what tracking left of the head's movement
+            drift = 0.0  # what tracking left of the head's movement
+            for row in range(rows):
+                for column in range(columns):
+                    drift += flow[axis, row, column] / (rows * columns)
             for row in range(rows):
                 for column in range(columns // 2):
                     here = np.arcsinh((flow[axis, row, column] - drift) * rate_hz / knee)

@@ -74,12 +74,12 @@ class DeviceExtractor:
         if self._tracker:
             self._tracker.reset()
         self._streams = self._setup.streams()
-        self.pose: Doubles | None = None  # the tracker's, in the last picture
+        self.poses: Doubles | None = None  # the tracker's, in the last block of pictures
 
     def extract(self, pictures: Bytes) -> RawFeatures:
         if self._tracker:
-            poses, matches = self._tracker.track(pictures)
-            self._newest, self.pose = crop_mouths(pictures, poses, self._crop), poses[-1]
+            self.poses, matches = self._tracker.track(pictures)
+            self._newest = crop_mouths(pictures, self.poses, self._crop)
         else:
             self._newest, matches = pictures.astype(np.float32), np.ones(len(pictures))
         return RawFeatures(self._streams.extract(self._newest), matches)

@@ -8,7 +8,7 @@ from lipwire.arrays import Bytes, Int16s
 from lipwire.events import Frame
 from lipwire.frontend.face import NETWORKS, Face
 from lipwire.frontend.follower import FaceFollower
-from lipwire.frontend.patches import PatchTracker, Placing, Region
+from lipwire.frontend.patches import Placing, Region, load_patch_kernels
 from lipwire.frontend.tracker import MouthTracker
 from lipwire.frontend.view import View, check_luma, has_shape
 from lipwire.model import Model
@@ -41,6 +41,10 @@ class FaceView(View):
         return self._follower.refused
 
     @property
+    def is_fixed(self) -> bool:
+        return self._is_headset
+
+    @property
     def least_width(self) -> float:
         """A face may be small in the frame."""
         return super().least_width if self._is_headset else np.inf
@@ -53,9 +57,9 @@ class FaceView(View):
         self._checked_seconds = self._paused_until = -np.inf
 
     def warm_up(self) -> None:
-        blank, placing = np.zeros(self._size, np.uint8), Placing(0j, 1 + 0j)
-        PatchTracker(self._cut(blank, placing)(), placing, self._size).track(blank, placing)
+        """A headset's model turns to a face only while it sees no mouth, when a wait does no harm."""
         if self._following.faces:
+            load_patch_kernels()
             NETWORKS.get()
 
     def of(self, frame: Frame) -> Bytes:

@@ -7,7 +7,7 @@ the bands' rate, shape or spacing, and a picture without bands passes unchanged.
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Doubles, Floats, image_kernel
+from lipwire.arrays import Bytes, Doubles, Floats, image_kernel, inner_kernel
 from lipwire.model.settings import FlickerSettings
 
 BLACK = 8  # between the black of full-range video and that of television's range
@@ -30,7 +30,8 @@ class FlickerFilter:
             np.zeros(pictures.shape[1], np.float32),
             np.zeros(1),
         )
-        return _clean(pictures, *self._state, *self._fixed)
+        _clean(cleaned := pictures.copy(), *self._state, *self._fixed)
+        return cleaned
 
 
 def without_flicker(pictures: Bytes, settings: FlickerSettings | None, rate_hz: int) -> Bytes:
@@ -42,7 +43,21 @@ def without_flicker(pictures: Bytes, settings: FlickerSettings | None, rate_hz: 
     return flicker.clean(pictures)
 
 
-@image_kernel
+@inner_kernel
+def _median_deviation(values: Floats) -> float:
+    """The median distance from the mean. It sorts by insertion, since np.median takes long to compile."""
+    mean, ordered = np.float32(0), np.empty(len(values), np.float32)
+    for value in values:
+        mean += value
+    for count in range(len(values)):
+        distance, place = abs(values[count] - mean / np.float32(len(values))), count
+        while place and ordered[place - 1] > distance:
+            ordered[place], place = ordered[place - 1], place - 1
+        ordered[place] = distance
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+@inner_kernel
 def _row_changes(picture: Bytes, previous: Bytes, row_step: int) -> Floats:
     """For every `row_step`th row, the logarithm of its gain since `previous`."""
     height, width = picture.shape
@@ -80,24 +95,22 @@ def _row_changes(picture: Bytes, previous: Bytes, row_step: int) -> Floats:
 @image_kernel
 def _clean(
     pictures: Bytes, previous: Bytes, gains: Floats, usual: Doubles, least_change: float, forgetting: float
-) -> Bytes:
-    """`previous`, each row's log `gains` and the `usual` change are the state, which is updated."""
-    cleaned = pictures.copy()
+) -> None:
+    """In place. `previous`, each row's log `gains` and the `usual` change are the state, which is updated."""
     for t in range(len(pictures)):
         picture, active = pictures[t], usual[0] > least_change
         changes = _row_changes(picture, previous, 1 if active else WATCHED_ROW_STEP)
         # The median row, since lips move only some rows. A change of all rows alike is no band.
-        strength = np.median(np.abs(changes - changes.mean()))
+        strength = _median_deviation(changes)
         # Limited, so that only a lasting change counts, and not a jolt of the head.
         usual[0] += (min(strength, 2 * least_change) - usual[0]) * forgetting
         for y in range(len(gains)):
+            row = picture[y]
+            for x in range(len(row)):
+                previous[y, x] = row[x]
             # Forgetting makes each gain relative to its row's recent mean, and keeps errors from adding up.
             gains[y] = (gains[y] + changes[y]) * (1 - forgetting) if active else 0
             if active:
-                factor, row, out = np.exp(-gains[y]), picture[y], cleaned[t, y]
+                factor = np.exp(-gains[y])
                 for x in range(len(row)):
-                    out[x] = np.int32(min(max((np.float32(row[x]) - BLACK) * factor + BLACK + 0.5, 0), 255))
-        for y in range(len(picture)):
-            for x in range(picture.shape[1]):
-                previous[y, x] = picture[y, x]
-    return cleaned
+                    row[x] = np.int32(min(max((np.float32(row[x]) - BLACK) * factor + BLACK + 0.5, 0), 255))

@@ -17,13 +17,16 @@ class MotionTemplate:
     def push(self, images: Floats, before: Floats) -> Bytes:
         """The flattened template after each image: shape (frames, pixels). `before` precedes `images[0]`."""
         flat, motion = images.reshape(len(images), -1), self._motion
-        return _slide(flat, before.ravel(), motion.threshold, motion.window_frames, self._life)
+        templates = np.empty(flat.shape, np.uint8)
+        _slide(flat, before.ravel(), motion.threshold, motion.window_frames, self._life, templates)
+        return templates
 
 
 @exact_kernel
-def _slide(images: Floats, before: Floats, threshold: float, window: int, life: Int32s) -> Bytes:
+def _slide(
+    images: Floats, before: Floats, threshold: float, window: int, life: Int32s, templates: Bytes
+) -> None:
     # STT(x, y) = max over the window of B_t(x, y) * t, where B_t = |I_t - I_(t-1)| > threshold
-    templates = np.empty(images.shape, np.uint8)
     level, limit = np.int32((255 << 16) // window), np.float32(threshold)
     for t in range(len(images)):
         image, previous, template = images[t], images[t - 1] if t else before, templates[t]
@@ -31,7 +34,6 @@ def _slide(images: Floats, before: Floats, threshold: float, window: int, life: 
             life[i] = window if abs(image[i] - previous[i]) > limit else max(life[i] - 1, 0)
         for i in range(len(life)):
             template[i] = np.int32(life[i] * level + (1 << 15)) >> 16
-    return templates
 
 
 @exact_kernel
@@ -50,7 +52,9 @@ def moments(templates: Bytes, table: Int8s, unit: int) -> Int32s:
 
 
 @exact_kernel
-def zernike_features(templates: Bytes, table: Int8s, unit: int, signed: bool, out: Int16s) -> None:
+def zernike_features(
+    templates: Bytes, table: Int8s, unit: int, signed: bool, out: Int16s, first: int
+) -> None:
     """`table` holds the wavelet and the basis in one: MOMENTS cosine rows and, for magnitudes, the sines."""
     found = moments(templates, table, unit)
     for t in range(len(found)):
@@ -58,4 +62,4 @@ def zernike_features(templates: Bytes, table: Int8s, unit: int, signed: bool, ou
             value = float(found[t, k])
             if not signed:
                 value = np.rint(np.sqrt(value**2 + float(found[t, MOMENTS + k]) ** 2))
-            out[t, k] = min(max(value, -RAW_LIMIT), RAW_LIMIT)
+            out[t, first + k] = min(max(value, -RAW_LIMIT), RAW_LIMIT)

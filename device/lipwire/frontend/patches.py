@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lipwire.arrays import Bytes, Floats, image_kernel
-from lipwire.frontend.tracker import LOG_LEVEL, steering_of
+from lipwire.arrays import Bytes, Floats, image_kernel, inner_kernel
+from lipwire.frontend.registration import LOG_LEVEL
+from lipwire.frontend.tracker import steering_of
 
 # Each entry holds a pixel, and those to its right, below it, and below that, from the lowest byte up.
 # Interpolation then needs one load instead of four.
@@ -69,6 +70,11 @@ class PatchTracker:
     def track(self, luma: Bytes, guess: Placing) -> tuple[Placing, float]:
         """Also returns how well the template matches, up to 1."""
         return Region(luma, guess, self._shape, TRACKED_MARGIN).align(self._weights)
+
+
+def load_patch_kernels() -> None:
+    blank, placing = np.zeros((16, 16), np.uint8), Placing(0j, 1 + 0j)
+    PatchTracker(Region(blank, placing, (16, 16)).picture(), placing, (16, 16)).track(blank, placing)
 
 
 def cut(luma: Bytes, placing: Placing, shape: tuple[int, int]) -> Floats:
@@ -161,7 +167,7 @@ def _align(
     return centre, step, match
 
 
-@image_kernel
+@inner_kernel
 def _limited(change: complex, most: float) -> complex:
     return change * most / max(abs(change), most)
 

@@ -25,7 +25,7 @@ class RunningMean:
         self._seen = self._span
 
     def centre(self, raw: Int16s) -> Int16s:
-        centred = _centre(raw, self._mean, self._seen, self._span)
+        _centre(raw, self._mean, self._seen, self._span, centred := np.empty_like(raw))
         self._seen = min(self._seen + len(raw), self._span)
         return centred
 
@@ -47,28 +47,28 @@ class Projector:
 
     def project(self, centred: Int16s) -> Int8s:
         """The features of each frame alone: shape (frames, features)."""
-        return _level(apply_linear(self._projection, centred), self._edges, *self._level)
+        projected = apply_linear(self._projection, centred)
+        _level(projected, self._edges, *self._level, levelled := np.empty(projected.shape, np.int8))
+        return levelled
 
     def stack(self, projected: Int8s) -> Int8s:
-        stacked = _stack(projected, self._context, self._past, self._frames)
+        stacked = np.empty((len(projected), len(self._context) * projected.shape[1]), np.int8)
+        _stack(projected, self._context, self._past, self._frames, stacked)
         self._frames += len(projected)
         return stacked
 
 
 @exact_kernel
-def _centre(raw: Int16s, mean: Int32s, seen: int, span: int) -> Int16s:
-    centred = np.empty_like(raw)
+def _centre(raw: Int16s, mean: Int32s, seen: int, span: int, centred: Int16s) -> None:
     for t in range(len(raw)):
         share = (1 << 16) // min(seen + t + 1, span)
         for i in range(len(mean)):
             mean[i] += (((np.int64(raw[t, i]) << MEAN_BITS) - mean[i]) * share) >> 16
             centred[t, i] = raw[t, i] - (mean[i] >> MEAN_BITS)
-    return centred
 
 
 @exact_kernel
-def _level(projected: Int32s, edges: Int64s, level: int, floor: int) -> Int8s:
-    out = np.empty(projected.shape, np.int8)
+def _level(projected: Int32s, edges: Int64s, level: int, floor: int, out: Int8s) -> None:
     for t in range(len(projected)):
         for stream in range(len(edges) - 1):
             first, stop = edges[stream], edges[stream + 1]
@@ -81,13 +81,11 @@ def _level(projected: Int32s, edges: Int64s, level: int, floor: int) -> Int8s:
                 gain = (level << 20) // int(np.sqrt(256.0 * (squares // (stop - first) + floor)))
             for i in range(first, stop):
                 out[t, i] = min(max((projected[t, i] * gain + (1 << 15)) >> 16, -127), 127)
-    return out
 
 
 @exact_kernel
-def _stack(projected: Int8s, context: Int64s, past: Int8s, frames_before: int) -> Int8s:
+def _stack(projected: Int8s, context: Int64s, past: Int8s, frames_before: int, out: Int8s) -> None:
     size = projected.shape[1]
-    out = np.empty((len(projected), len(context) * size), np.int8)
     for t in range(len(projected)):
         now = frames_before + t
         for i in range(size):
@@ -96,4 +94,3 @@ def _stack(projected: Int8s, context: Int64s, past: Int8s, frames_before: int) -
             then = past[max(now - context[k], 0) % len(past)]
             for i in range(size):
                 out[t, k * size + i] = then[i]
-    return out

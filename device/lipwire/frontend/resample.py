@@ -41,7 +41,8 @@ class FrameResampler:
                 due.append(picture)
             else:
                 share = (tick_seconds - self._seconds) / (seconds - self._seconds)
-                due.append(_blend(self._previous, picture, round(256 * share)))
+                due.append(np.empty_like(picture))
+                _blend(self._previous, picture, round(256 * share), due[-1])
         self._previous, self._seconds = picture, seconds
         return due
 
@@ -77,9 +78,7 @@ def held_at_ends(pictures: Bytes, rate_hz: int) -> Bytes:
 
 
 @exact_kernel
-def _blend(older: Bytes, newer: Bytes, share_of_256: int) -> Bytes:
-    out = np.empty_like(newer)
+def _blend(older: Bytes, newer: Bytes, share_of_256: int, out: Bytes) -> None:
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
             out[y, x] = (older[y, x] * (256 - share_of_256) + newer[y, x] * share_of_256 + 128) >> 8
-    return out

@@ -17,7 +17,8 @@ class StreamExtractor:
     ) -> None:
         self._shape, self._zernike, self._rate_hz = settings.crop.shape, zernike, rate_hz
         self._normalise = light_normaliser(settings.crop) if settings.tracker else None
-        self._streams = list(zip(settings.streams, settings.columns.values(), strict=True))
+        firsts = [columns.start for columns in settings.columns.values()]
+        self._streams = list(zip(settings.streams, firsts, strict=True))
         self._size = settings.size
         self._template = MotionTemplate(motion, 0 if zernike is None else zernike.shape[1])
         grids = {stream.cells for stream in settings.streams if isinstance(stream, HogStream | FlowStream)}
@@ -33,14 +34,14 @@ class StreamExtractor:
         sums = {cells: pool(crops, before) for cells, pool in self._poolings.items()}
         templates = self._template.push(crops, before)
         raw = np.empty((len(crops), self._size), np.int16)
-        for stream, columns in self._streams:
+        for stream, first in self._streams:
             if stream.kind == "hog":
-                hog(sums[stream.cells], stream.unit, raw[:, columns])
+                hog(sums[stream.cells], stream.unit, raw, first)
             elif stream.kind == "flow":
                 shaping = stream.unit, stream.damping, stream.knee
-                optical_flow(sums[stream.cells], self._rate_hz, *shaping, raw[:, columns])
+                optical_flow(sums[stream.cells], self._rate_hz, *shaping, raw, first)
             elif stream.kind == "intensity":
-                intensity(self._shape, stream.block)(crops, stream.unit, raw[:, columns])
+                intensity(self._shape, stream.block)(crops, stream.unit, raw, first)
             elif stream.kind == "zernike" and self._zernike is not None:
-                zernike_features(templates, self._zernike, stream.unit, stream.signed, raw[:, columns])
+                zernike_features(templates, self._zernike, stream.unit, stream.signed, raw, first)
         return raw

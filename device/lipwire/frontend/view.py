@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lipwire.arrays import Bytes, Floats, Int64s, image_kernel
+from lipwire.arrays import Bytes, Floats, Int64s, ordered_kernel
 from lipwire.errors import VideoError
 from lipwire.events import Frame
 from lipwire.model.manifest import Camera, Geometry
@@ -30,6 +30,11 @@ class View:
         return False
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether the ROI stays where it is, so that frames can be left out."""
+        return True
+
+    @property
     def least_width(self) -> float:
         """Of a frame that has all the detail that is used."""
         return OVERSAMPLING * self._geometry.width / (self._geometry.right - self._geometry.left)
@@ -49,18 +54,17 @@ class View:
 
     def picture(self, luma: Bytes) -> Bytes:
         """Shape (frame height, frame width) to (geometry.height, geometry.width), by area averaging."""
-        return self._resizing(luma, np.ascontiguousarray)()
+        return self._resizing(luma)()
 
     def later(self, frame: Frame) -> Callable[[], Bytes]:
         """Makes the `picture` when it is called, from a copy: a camera reuses its buffers."""
-        return self._resizing(frame.luma, np.ndarray.copy)
+        return self._resizing(frame.luma)
 
-    def _resizing(self, luma: Bytes, kept: Callable[[Bytes], Bytes]) -> Callable[[], Bytes]:
+    def _resizing(self, luma: Bytes) -> Callable[[], Bytes]:
         if luma.shape != self._shape or luma.dtype != np.uint8:
             self._fit(luma)
-        region = kept(luma[self._region]).view()
-        region.flags.writeable = False  # one compiled kernel then serves every source
-        return partial(_resize, region, *self._rows, *self._columns)
+        # One compiled kernel serves a copy, whatever the source's layout.
+        return partial(_resized, luma[self._region].copy(), *self._rows, *self._columns)
 
     def _fit(self, luma: Bytes) -> None:
         check_luma(luma)
@@ -109,28 +113,31 @@ def _taps(start: float, stop: float, limit: int, count: int) -> tuple[slice, tup
     return slice(low, high), (first.ravel(), (overlap / overlap.sum(1, keepdims=True)).astype(np.float32))
 
 
-@image_kernel
-def _resize(luma: Bytes, top: Int64s, row_weights: Floats, left: Int64s, column_weights: Floats) -> Bytes:
-    # Both passes add whole rows, which vectorises; the second works on the transpose.
+def _resized(luma: Bytes, top: Int64s, row_weights: Floats, left: Int64s, column_weights: Floats) -> Bytes:
+    out = np.empty((len(top) + 3, len(left)), np.uint8)  # with room for a last group of four rows
+    _resize(luma, top, row_weights, left, column_weights, out)
+    return out[: len(top)]
+
+
+@ordered_kernel
+def _resize(
+    luma: Bytes, top: Int64s, row_weights: Floats, left: Int64s, column_weights: Floats, out: Bytes
+) -> None:
     height, width = len(top), len(left)
-    turned = np.empty((luma.shape[1], height), np.float32)
-    line = np.empty(luma.shape[1], np.float32)
+    lines = np.zeros((len(out), luma.shape[1]), np.float32)
     for y in range(height):
-        line[:] = 0
+        line = lines[y]
         for k in range(row_weights.shape[1]):
             weight, source = row_weights[y, k], luma[top[y] + k]
             for x in range(len(line)):
                 line[x] += weight * np.float32(source[x])
-        for x in range(len(line)):
-            turned[x, y] = line[x]
-    out = np.empty((height, width), np.uint8)
-    column = np.empty(height, np.float32)
-    for x in range(width):
-        column[:] = 0.5
-        for k in range(column_weights.shape[1]):
-            weight, part = column_weights[x, k], turned[left[x] + k]
-            for y in range(height):
-                column[y] += weight * part[y]
-        for y in range(height):
-            out[y, x] = np.int32(column[y])
-    return out
+    # This pass does not vectorise, so four rows share each weight.
+    for y in range(0, height, 4):
+        for x in range(width):
+            a = b = c = d = np.float32(0.5)
+            for k in range(column_weights.shape[1]):
+                weight, at = column_weights[x, k], np.uint64(left[x] + k)
+                a, b = a + weight * lines[y, at], b + weight * lines[y + 1, at]
+                c, d = c + weight * lines[y + 2, at], d + weight * lines[y + 3, at]
+            out[y, x], out[y + 1, x] = np.int32(a), np.int32(b)
+            out[y + 2, x], out[y + 3, x] = np.int32(c), np.int32(d)

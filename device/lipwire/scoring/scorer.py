@@ -8,11 +8,13 @@ from lipwire.arrays import Int8s, Int32s, exact_kernel
 from lipwire.linear import apply_linear
 from lipwire.model import Model
 from lipwire.model.tables import GAIN_BITS, LOGIT_UNIT, NAT
-from lipwire.scoring.litert import NetworkRunner
+from lipwire.scoring.network import NetworkRunner
 
 MAX_COST = 1 << 16
 EXP_ZERO = 14 * NAT
 EXP = np.rint(2.0**22 * np.exp((np.arange(EXP_ZERO + 14 * NAT) - EXP_ZERO) / NAT)).astype(np.int64)
+# From the network's unit to 1/NAT nat. A negative logit indexes it from the end.
+LOGIT_NATS = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int32) * NAT // LOGIT_UNIT
 
 
 class Scores(NamedTuple):
@@ -36,21 +38,27 @@ class IntegerScorer:
         self._runner = NetworkRunner(self._network) if self._network else None
         self._divisor = model.manifest.scoring.network_divisor
         states = len(self._gaussians.means)
-        self._log_priors = np.full(states, -round(NAT * np.log(states)), np.int32)
+        flat = np.full(states, -round(NAT * np.log(states)), np.int32)
+        self._log_priors = self._network.log_priors if self._network else flat
 
     def score(self, features: Int8s) -> Scores:
         gaussians, precisions = self._gaussians, self._gaussians.precisions
-        points = apply_linear(gaussians.axes, features)
-        costs = _distances(points, gaussians.means, precisions.weights, precisions.gains, precisions.bias)
-        if self._network and self._runner:
-            logits = self._runner.logits(features)
-            return Scores(costs, _join(costs, logits, self._network.log_priors, self._divisor))
-        return Scores(costs, _evidence(-costs, self._log_priors, len(self._log_priors)))
+        rows = features.astype(np.int16)  # the type for which the kernels are compiled anyway
+        points = apply_linear(gaussians.axes, rows)
+        costs = np.empty((len(rows), len(gaussians.means)), np.int32)
+        _distances(points, gaussians.means, precisions.weights, precisions.gains, precisions.bias, costs)
+        evidence = np.empty_like(costs)
+        if self._runner:
+            _evidence(LOGIT_NATS[self._runner.logits(rows)], self._log_priors, evidence)
+            return Scores(costs - evidence // self._divisor, evidence)
+        _evidence(-costs, self._log_priors, evidence)
+        return Scores(costs, evidence)
 
 
 @exact_kernel
-def _distances(points: Int32s, means: Int8s, precisions: Int8s, gains: Int32s, bias: Int32s) -> Int32s:
-    costs = np.empty((len(points), len(means)), np.int32)
+def _distances(
+    points: Int32s, means: Int8s, precisions: Int8s, gains: Int32s, bias: Int32s, costs: Int32s
+) -> None:
     point = np.empty(points.shape[1], np.int16)
     for t in range(len(points)):
         for i in range(len(point)):
@@ -62,32 +70,21 @@ def _distances(points: Int32s, means: Int8s, precisions: Int8s, gains: Int32s, b
                 total = np.int32(total + np.int32(np.int16(offset * precisions[state, i])) * np.int32(offset))
             cost = ((np.int64(total) * gains[state]) >> GAIN_BITS) + bias[state]
             costs[t, state] = min(max(cost, -MAX_COST), MAX_COST)
-    return costs
 
 
 @exact_kernel
-def _evidence(logits: Int32s, log_priors: Int32s, states: int) -> Int32s:
-    """log softmax - log prior of the first `states` columns, by table."""
-    evidence = np.empty((len(logits), states), np.int32)
+def _evidence(logits: Int32s, log_priors: Int32s, evidence: Int32s) -> None:
+    """log softmax - log prior, by table, of as many columns as `evidence` has."""
     for t in range(len(logits)):
-        peak, total = logits[t].max(), 0
+        peak, total = logits[t, 0], 0
+        for logit in logits[t]:
+            peak = max(peak, logit)
         for logit in logits[t]:
             total += EXP[max(EXP_ZERO + logit - peak, 0)]
-        log_total = peak + np.searchsorted(EXP, total) - EXP_ZERO
-        for state in range(states):
+        low, high = 0, len(EXP)
+        while low < high:  # np.searchsorted, which takes long to compile
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if EXP[middle] < total else (low, middle)
+        log_total = peak + low - EXP_ZERO
+        for state in range(evidence.shape[1]):
             evidence[t, state] = logits[t, state] - log_total - log_priors[state]
-    return evidence
-
-
-@exact_kernel
-def _join(costs: Int32s, logits: Int8s, log_priors: Int32s, divisor: int) -> Int32s:
-    """Add the network's scores to `costs`, in place, and return its evidence."""
-    scaled = np.empty(logits.shape, np.int32)
-    for t in range(len(logits)):
-        for i in range(logits.shape[1]):
-            scaled[t, i] = logits[t, i] * NAT // LOGIT_UNIT
-    evidence = _evidence(scaled, log_priors, costs.shape[1])
-    for t in range(len(costs)):
-        for state in range(costs.shape[1]):
-            costs[t, state] -= evidence[t, state] // divisor
-    return evidence

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Protocol
 
-from lipwire.events import GAP_SECONDS, Command, Frame, Picture, Reason, Rejection
+from lipwire.events import GAP_SECONDS, Command, EncodedFrame, Frame, Picture, Reason, Rejection
 from lipwire.service.admission import Admission
 from lipwire.service.config.schema import CommandRule, HeadsetConfig
 from lipwire.service.dialogue import Dialogue, Listener, Voice
@@ -24,7 +24,9 @@ class Recognizer(Listener, Protocol):
     def rejections(self) -> list[Rejection]: ...
     @property
     def may_have_missed_stop(self) -> bool: ...
-    def push(self, frame: Frame) -> list[Command]: ...
+    @property
+    def slack_seconds(self) -> float: ...
+    def push(self, frame: Frame | EncodedFrame) -> list[Command]: ...
     def reset(self) -> None: ...
     def set_stop_commands(self, commands: Collection[str]) -> None: ...
 
@@ -84,6 +86,15 @@ class Controller:
         # Why the picture is bad. SETTLING follows every flaw, so it does not replace the cause.
         self._cause = Picture.SETTLING
 
+    @property
+    def slack_seconds(self) -> float:
+        """For how long frames can wait without delaying a command, or a fault that would stop a machine."""
+        publisher = self.outputs.publisher
+        has_machine_on = self.outputs.bank.stoppable or (
+            self.outputs.may_be_on and publisher and publisher.receivers
+        )
+        return 0.0 if has_machine_on or self.gate.awaits_wearer else self._recognizer.slack_seconds
+
     def poll(self) -> None:
         """Reads the permit, and what outputs and receivers have reported. Call often, and before `see`."""
         if self.admission.permit_was_withdrawn():
@@ -99,7 +110,7 @@ class Controller:
                 self.fail(Fault.REMOTE_STOP, reason)
         self.outputs.enforce_conditions()
 
-    def see(self, frame: Frame, is_late: Callable[[], bool] = lambda: False) -> None:
+    def see(self, frame: Frame | EncodedFrame, is_late: Callable[[], bool] = lambda: False) -> None:
         """`is_late` is asked once the frame has been recognised, which can take long."""
         if self._last_seconds is not None and abs(frame.seconds - self._last_seconds) > GAP_SECONDS:
             self.break_stream(Fault.FRAMES_MISSED)

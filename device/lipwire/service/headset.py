@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 
 from lipwire.errors import LipwireError, RestartError
-from lipwire.service.config.schema import Camera
+from lipwire.events import EncodedFrame, Frame
+from lipwire.service.config.schema import HeadsetConfig
 from lipwire.service.controller import GLITCH_SECONDS, OUTPUT_FAULTS, UNWORN, Controller, Fault
 from lipwire.service.gpio.claim import ClaimedPins
 from lipwire.service.notices import Kind, Notice, Tell, describe
@@ -20,15 +21,28 @@ from lipwire.service.status import StatusReporter
 from lipwire.service.supervision import Watchdog
 
 TICK_SECONDS = 0.05
+# Each waking finds the processor's caches cold, so frames cost far less in batches.
+BATCH_SECONDS = 0.1
+ARRIVAL_JITTER_SECONDS = 0.002
 OPENING_TICK_SECONDS = 0.01
 MAX_ERRORS_A_MINUTE = 20
 RATE_FRAMES = 30
+
+RawCapture = Capture[Frame | EncodedFrame]
+
+
+def longest_batch_seconds(config: HeadsetConfig) -> float:
+    """The main loop also reads the inputs, and blinks the LED and a PLC's heartbeat."""
+    if config.gate.permit or config.inputs:
+        return 0.0
+    has_ticks = config.gate.button or config.feedback.led or config.modbus
+    return min(TICK_SECONDS if has_ticks else BATCH_SECONDS, config.camera.max_delay_seconds / 4)
 
 
 class Headset:
     def __init__(
         self,
-        camera: Camera,
+        config: HeadsetConfig,
         constants: Mapping[str, object],
         controller: Controller,
         feed: Feed,
@@ -40,13 +54,14 @@ class Headset:
         is_recording: Callable[[], bool],
     ) -> None:
         """`constants` are the fields of the status that never change."""
-        self._camera, self._constants = camera, constants
+        self._camera, self._constants = config.camera, constants
+        self._batch_seconds = longest_batch_seconds(config)
         self._controller, self._outputs, self._feed = controller, controller.outputs, feed
         self._pins, self._status, self._tell = pins, status, tell
         self._speaker, self._microphone, self._is_recording = speaker, microphone, is_recording
-        self._last: Capture | None = None
+        self._last: RawCapture | None = None
         self._frame_due_at = 0.0
-        self._heard_at = -math.inf
+        self._heard_at = self._reported_at = -math.inf
         self._frame_times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._error_times: deque[float] = deque(maxlen=MAX_ERRORS_A_MINUTE)
 
@@ -60,7 +75,9 @@ class Headset:
             self._frame_due_at = time.monotonic() + self._camera.timeout_seconds
             with closing(Watchdog(self._camera.timeout_seconds, self._on_stall)) as watchdog:
                 while not stopping.is_set():
-                    self._turn(self._feed.take(TICK_SECONDS), stalled=watchdog.feed())
+                    self._turn(self._feed.take_raw(TICK_SECONDS), stalled=watchdog.feed())
+                    if not self._feed.has_more:
+                        self._let_frames_gather()
             self._tell(Notice(Kind.FAULT, {"reason": "shut down"}))
         except EOFError:
             if self._outputs.publisher:
@@ -75,6 +92,10 @@ class Headset:
                 self._outputs.make_safe("shut down")
             self._feed.close()
 
+    def _let_frames_gather(self) -> None:
+        if self._last and (seconds := min(self._controller.slack_seconds, self._batch_seconds)):
+            time.sleep(max(self._last.taken_at + seconds + ARRIVAL_JITTER_SECONDS - time.monotonic(), 0))
+
     def _on_stall(self) -> None:
         try:
             self._outputs.beat(well=False)
@@ -82,7 +103,7 @@ class Headset:
         finally:
             self._tell(Notice(Kind.FAULT, {"reason": Fault.STALLED}))
 
-    def _turn(self, capture: Capture | None, *, stalled: bool) -> None:
+    def _turn(self, capture: RawCapture | None, *, stalled: bool) -> None:
         try:
             if stalled:
                 self._break_stream(Fault.STALLED)
@@ -96,8 +117,9 @@ class Headset:
             raise
         except Exception as error:
             self._survive(error)
-        self._pins.check()
-        self._report()
+        if not self._feed.has_more or time.monotonic() - self._reported_at > TICK_SECONDS:
+            self._pins.check()
+            self._report()
 
     def _is_frame_overdue(self) -> bool:
         now = time.monotonic()
@@ -115,7 +137,7 @@ class Headset:
             raise RestartError(f"The same error keeps coming: {describe(error)}") from error
         self._break_stream(Fault.ERROR, describe(error))
 
-    def _see(self, capture: Capture) -> None:
+    def _see(self, capture: RawCapture) -> None:
         if self._last and capture.opening != self._last.opening:
             self._break_stream(Fault.FRAMES_MISSED)
         self._last = capture
@@ -131,6 +153,7 @@ class Headset:
         self._frame_times.clear()
 
     def _report(self) -> None:
+        self._reported_at = time.monotonic()
         controller, publisher, times = self._controller, self._outputs.publisher, self._frame_times
         if publisher:
             publisher.tick(ready=controller.ready)

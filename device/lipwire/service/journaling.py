@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lipwire.events import Command, Frame, Reason
+from lipwire.events import Command, EncodedFrame, Frame, Reason
 from lipwire.journal import clock
 from lipwire.journal.writer import Journal
 from lipwire.service.config.schema import Config, ReceiverConfig
@@ -81,7 +81,7 @@ class _JournalledRecognizer:
         if self._recorder:
             self._recorder.end_stream()
 
-    def push(self, frame: Frame) -> list[Command]:
+    def push(self, frame: Frame | EncodedFrame) -> list[Command]:
         commands = self._recognizer.push(frame)
         for rejection in self._recognizer.rejections:
             self._note(rejection.nearest, rejection.reason)

@@ -139,14 +139,12 @@ def run_headset(
                 lambda cause: tell(warning(no_microphone(cause))),
                 speaker.look_for_devices,
             )
-        source = source or choose_source(
-            config.camera.source, plan.mode, exposure, microphone, plan.least_width
-        )
+        source = source or choose_source(config.camera.source, plan.mode, exposure, microphone)
         feed = Feed(source, config.camera.max_delay_seconds, wait_for_camera=options.wait_for_camera)
         stops = [name_key(name) for name, rule in config.commands.items() if rule.stop]
         constants = {**plan.vocabulary, "stop_commands": stops, "pairing": key and key.fingerprint}
         headset = Headset(
-            config.camera,
+            config,
             constants,
             controller,
             feed,

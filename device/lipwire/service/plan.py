@@ -27,7 +27,6 @@ from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
 from lipwire.service.outputs.prompts import check_speech
 from lipwire.service.pairing import load_key
-from lipwire.service.sources.decoder import LeastWidth, full_width
 from lipwire.service.sources.source import Mode
 from lipwire.service.stops import stop_sentences
 from lipwire.video import read_video
@@ -52,7 +51,6 @@ class HeadsetPlan:
     hears: bool = False
     # Why a command may not switch a pin on, or None if it may.
     unproven: Callable[[Command], str | None] = lambda _command: None
-    least_width: LeastWidth = full_width
 
     @property
     def vocabulary(self) -> dict[str, object]:
@@ -158,16 +156,7 @@ def plan_headset(settings: Settings, folder: Path) -> HeadsetPlan:
     hears = model.hears and config.microphone.use
     evidence = partial(unproven, config, model.manifest)
     return HeadsetPlan(
-        config,
-        folder,
-        model.commands,
-        mode,
-        recognizer,
-        phrases,
-        model.grammar,
-        hears,
-        evidence,
-        lambda: recognizer.least_width,
+        config, folder, model.commands, mode, recognizer, phrases, model.grammar, hears, evidence
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from lipwire.events import Command, Frame, Picture, Question, Rejection
+from lipwire.events import Command, EncodedFrame, Frame, Picture, Question, Rejection
 from lipwire.service.admission import Admission
 from lipwire.service.bindings import Binding
 from lipwire.service.config.schema import HeadsetCommand, HeadsetConfig
@@ -75,12 +75,13 @@ class ScriptedRecognizer:
     picture = Picture.OK
     may_have_missed_stop = is_waiting = has_talked = False
     question = None
+    slack_seconds = 0.0
 
     def __init__(self, commands: Iterable[Command]) -> None:
         self.rejections: list[Rejection] = []
         self._waiting = sorted(commands, key=lambda command: command.emitted)
 
-    def push(self, frame: Frame) -> list[Command]:
+    def push(self, frame: Frame | EncodedFrame) -> list[Command]:
         due = []
         while self._waiting and self._waiting[0].emitted <= frame.seconds:
             due.append(self._waiting.pop(0))

@@ -59,7 +59,7 @@ class Watchdog:
 
     def _watch(self) -> None:
         reported = None
-        while not self._closing.wait(0.1):
+        while not self._closing.wait(max(self._fed_at + self._seconds - time.monotonic(), 0.1)):
             fed_at = self._fed_at
             if time.monotonic() - fed_at > self._seconds and fed_at != reported:
                 reported = fed_at

@@ -20,7 +20,7 @@ from lipwire.service.config.values import WIDEST
 from lipwire.service.sources.choice import choose_source
 from lipwire.service.sources.feed import STUCK_SECONDS, Feed
 from lipwire.service.sources.microphone import Microphone
-from lipwire.service.sources.source import Exposure, Frames, Mode, Source
+from lipwire.service.sources.source import CameraFrames, Exposure, Frames, Mode, Source
 from lipwire_host.enrolment.fit import other_shape
 from lipwire_host.enrolment.paths import typed_path
 from lipwire_host.project.folder import Project
@@ -156,6 +156,7 @@ def _looped(source: Source) -> Frames:
     offset = 0.0
     while True:
         for frame in source():
+            assert isinstance(frame, Frame)  # only a live camera's come encoded
             yield replace(
                 frame,
                 colour=None,
@@ -210,6 +211,6 @@ class LiveCamera:
         if self._in_use.acquire(timeout=RELEASE_SECONDS):
             self._in_use.release()
 
-    def _held(self) -> Frames:
+    def _held(self) -> CameraFrames:
         with self._in_use:
             yield from self._source()

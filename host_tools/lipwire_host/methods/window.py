@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lipwire.arrays import Bytes, Doubles
-from lipwire.frontend.tracker import ANGLE, SCALE, X, Y
+from lipwire.frontend.registration import ANGLE, SCALE, X, Y
 
 WINDOW = (104, 68)  # across and down, for a mouth of 72 pixels
 LIP_LINE = np.array([52.0, 28.0])  # its middle; the jaw needs the room below

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from lipwire.service.config.values import PICAMERA
-from lipwire.service.sources.decoder import LeastWidth, full_width
 from lipwire.service.sources.ffmpeg import webcam_frames
 from lipwire.service.sources.file import file_frames
 from lipwire.service.sources.microphone import Microphone
@@ -14,19 +13,15 @@ from lipwire.service.sources.source import Exposure, Mode, Source
 
 
 def choose_source(
-    source: str | int | Path,
-    mode: Mode,
-    exposure: Exposure,
-    microphone: Microphone | None = None,
-    least_width: LeastWidth = full_width,
+    source: str | int | Path, mode: Mode, exposure: Exposure, microphone: Microphone | None = None
 ) -> Source:
     """A video file's own sound stands in for the `microphone`."""
     if isinstance(source, Path):
         return partial(file_frames, source, microphone is not None)
     if microphone:
-        return partial(microphone.beside, choose_source(source, mode, exposure, None, least_width))
+        return partial(microphone.beside, choose_source(source, mode, exposure))
     if source == PICAMERA:
         return partial(picamera_frames, mode, exposure)
     if isinstance(source, str) and source.startswith("http://"):
-        return partial(mjpeg_frames, source, mode.fps, least_width)
-    return partial(webcam_frames, source, mode, least_width)
+        return partial(mjpeg_frames, source, mode.fps)
+    return partial(webcam_frames, source, mode)

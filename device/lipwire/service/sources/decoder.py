@@ -1,22 +1,19 @@
 """Decodes a live camera's pictures, and JPEGs at no more than the size that the recogniser needs."""
 
-import math
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import av
+import simplejpeg
 
-from lipwire.video import MAX_PIXELS
+from lipwire.arrays import Bytes
+from lipwire.events import EncodedFrame
+from lipwire.video import MAX_PIXELS, luma_of
 
-# FFmpeg's `lowres`: it leaves out a JPEG's fine detail, which halves each side up to three times.
+# A decoder can leave out a JPEG's fine detail, which halves each side up to three times.
 MAX_HALVINGS = 3
-
-# The narrowest frame that would do just now.
-LeastWidth = Callable[[], float]
-
-
-def full_width() -> float:
-    return math.inf
+EXIF_MARK, EXIF_WITHIN_BYTES = b"Exif\0\0", 64
 
 
 def make_strict(decoder: av.VideoCodecContext, **options: str) -> None:
@@ -25,36 +22,63 @@ def make_strict(decoder: av.VideoCodecContext, **options: str) -> None:
     decoder.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS), **options}
 
 
-def decoded(decoder: av.VideoCodecContext, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
+def undamaged(decoder: av.VideoCodecContext, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
     try:
         return decoder.decode(packet)
-    except av.FFmpegError:  # a corrupt frame
+    except av.FFmpegError:
         return []
 
 
 class JpegDecoder:
-    def __init__(self, least_width: LeastWidth) -> None:
-        self._least_width = least_width
-        self._open(halvings=0)
+    """For one stream. libjpeg-turbo takes a third less time than FFmpeg, which is kept for odd cameras.
 
-    def decode(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
-        pictures = decoded(self._decoder, packet)
-        for picture in pictures:
+    Many webcams pad their pictures or leave out the end marker, which libjpeg-turbo refuses. Nor does it
+    turn a picture as its Exif data says.
+    """
+
+    def __init__(self) -> None:
+        self._ffmpeg: av.VideoCodecContext | None = None
+        self._is_odd, self._halvings = False, 0
+
+    def frame(self, jpeg: bytes, seconds: float) -> EncodedFrame:
+        return EncodedFrame(partial(self.luma, jpeg), seconds)
+
+    def luma(self, jpeg: bytes, least_width: float) -> Bytes | None:
+        """None if the picture is damaged."""
+        if not self._is_odd and EXIF_MARK not in jpeg[:EXIF_WITHIN_BYTES]:
+            with suppress(ValueError):
+                return _by_libjpeg(jpeg, least_width)
+        luma = self._by_ffmpeg(jpeg, least_width)
+        self._is_odd |= luma is not None
+        return luma
+
+    def _by_ffmpeg(self, jpeg: bytes, least_width: float) -> Bytes | None:
+        """The size is chosen when the decoder opens, so each picture gets the one that fitted the last."""
+        if not self._ffmpeg:
+            self._ffmpeg = av.CodecContext.create("mjpeg", "r")
+            make_strict(self._ffmpeg, lowres=str(self._halvings))
+        for picture in undamaged(self._ffmpeg, av.Packet(jpeg)):
             width, height = picture.width << self._halvings, picture.height << self._halvings
-            if (halvings := halvings_for(width, height, self._least_width())) != self._halvings:
-                self._open(halvings)
-        return pictures
+            if (halvings := halvings_for(width, height, least_width)) != self._halvings:
+                self._halvings, self._ffmpeg = halvings, None
+            return luma_of(picture)
+        return None
 
-    def _open(self, halvings: int) -> None:
-        self._halvings, self._decoder = halvings, av.CodecContext.create("mjpeg", "r")
-        make_strict(self._decoder, lowres=str(halvings))
+
+def _by_libjpeg(jpeg: bytes, least_width: float) -> Bytes:
+    height, width, *_ = simplejpeg.decode_jpeg_header(jpeg)
+    if width * height > MAX_PIXELS:
+        raise ValueError("The picture is too large")
+    halvings = halvings_for(width, height, least_width)
+    grey: Bytes = simplejpeg.decode_jpeg(
+        jpeg, "GRAY", min_height=height >> halvings, min_width=width >> halvings
+    )
+    return grey[:, :, 0]
 
 
 def halvings_for(width: int, height: int, least_width: float) -> int:
     """Only exact ones, since a rounded size would shift the ROI."""
-    fitting = (
-        halvings
-        for halvings in range(MAX_HALVINGS, 0, -1)
-        if width >> halvings >= least_width and (width | height) % (1 << halvings) == 0
-    )
-    return next(fitting, 0)
+    for halvings in range(MAX_HALVINGS, 0, -1):
+        if width >> halvings >= least_width and (width | height) % (1 << halvings) == 0:
+            return halvings
+    return 0

@@ -6,9 +6,10 @@ import time
 from collections import deque
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from lipwire.errors import CameraError, RestartError
-from lipwire.events import Frame
+from lipwire.events import EncodedFrame, Frame
 from lipwire.service.sources.source import Source
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 3.0
@@ -19,12 +20,14 @@ STUCK_SECONDS = 30.0
 # A camera that is lost twice within this time is unhealthy even while it works.
 REPEATED_LOSS_SECONDS = 30.0
 
+AnyFrame = TypeVar("AnyFrame", bound=Frame | EncodedFrame)
+
 
 @dataclass(frozen=True, slots=True)
-class Capture:
+class Capture(Generic[AnyFrame]):
     """A frame, when it was taken on `time.monotonic`, and on which opening of the source."""
 
-    frame: Frame
+    frame: AnyFrame
     taken_at: float
     opening: int
 
@@ -39,7 +42,7 @@ class Feed:
         self._losses: deque[tuple[float, str]] = deque([(-math.inf, "")] * 2, maxlen=2)
         self._source = source
         self._max_delay_seconds = max_delay_seconds
-        self._captures: deque[Capture] = deque()
+        self._captures: deque[Capture[Frame | EncodedFrame]] = deque()
         self._end: Exception | None = None
         self._arrival = threading.Condition()
         self._closing = threading.Event()
@@ -50,6 +53,10 @@ class Feed:
         if time.monotonic() - self._losses[0][0] > REPEATED_LOSS_SECONDS:
             return None
         return f"The camera is lost again and again ({self._losses[1][1]})."
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._captures)
 
     def start(self) -> None:
         self._progress_at = time.monotonic()
@@ -65,7 +72,14 @@ class Feed:
         if self._thread.is_alive():
             self._thread.join(1.0)
 
-    def take(self, wait_seconds: float) -> Capture | None:
+    def take(self, wait_seconds: float) -> Capture[Frame] | None:
+        """As `take_raw`, but decoded at its full size. None also stands for a damaged picture."""
+        if not (capture := self.take_raw(wait_seconds)):
+            return None
+        frame = capture.frame.decoded() if isinstance(capture.frame, EncodedFrame) else capture.frame
+        return Capture(frame, capture.taken_at, capture.opening) if frame else None
+
+    def take_raw(self, wait_seconds: float) -> Capture[Frame | EncodedFrame] | None:
         """The oldest frame that is still fresh. Raises `EOFError` after a file, or what killed the source."""
         with self._arrival:
             self._arrival.wait_for(lambda: self._captures or self._end, wait_seconds)
@@ -78,7 +92,7 @@ class Feed:
             raise RestartError("The camera is open but gives no fresh pictures. Check its cable.")
         return None
 
-    def is_late(self, capture: Capture) -> bool:
+    def is_late(self, capture: Capture[AnyFrame]) -> bool:
         return time.monotonic() - capture.taken_at > self._max_delay_seconds
 
     def _drop_old(self) -> None:

@@ -4,31 +4,31 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 import av
 from av.container import InputContainer
 
 from lipwire.errors import CameraError
 from lipwire.events import Frame
-from lipwire.service.sources.decoder import JpegDecoder, LeastWidth, decoded, full_width, make_strict
-from lipwire.service.sources.source import Frames, Mode
+from lipwire.service.sources.decoder import JpegDecoder, make_strict, undamaged
+from lipwire.service.sources.source import CameraFrames, Mode
 from lipwire.video import luma_of
 
 # Probing holds frames back, and they would then arrive late.
 NO_PROBING = {"probesize": "32", "analyzeduration": "0"}
 
 
-def webcam_frames(device: str | int, mode: Mode, least_width: LeastWidth = full_width) -> Frames:
+def webcam_frames(device: str | int, mode: Mode) -> CameraFrames:
     """Frames on the driver's clock."""
     with lost_as(f"camera {device}"), _open_webcam(device, mode) as container:
-        codec = container.streams.video[0].codec_context
+        codec, jpegs = container.streams.video[0].codec_context, JpegDecoder()
         make_strict(codec)
-        decode = JpegDecoder(least_width).decode if codec.name == "mjpeg" else partial(decoded, codec)
         for packet in _packets(container):
-            for picture in decode(packet):
-                if picture.time is not None:
-                    yield Frame(luma_of(picture), picture.time)
+            if codec.name != "mjpeg":
+                pictures = undamaged(codec, packet)
+                yield from (Frame(luma_of(one), one.time) for one in pictures if one.time is not None)
+            elif packet.pts is not None:
+                yield jpegs.frame(bytes(packet), float(packet.pts * packet.time_base))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 
 from lipwire.service.config.values import DEFAULT_MICROPHONE
 from lipwire.service.portaudio import CHANGING, start_portaudio
-from lipwire.service.sources.source import Frames, Source
+from lipwire.service.sources.source import CameraFrames, Source
 from lipwire.sound import SAMPLE_RATE_HZ, Sound, joined
 
 BLOCK_SECONDS = 0.01
@@ -111,7 +111,7 @@ class Microphone:
         self.problem: str | None = None
         self._heard_at: float | None = None
 
-    def beside(self, source: Source) -> Frames:
+    def beside(self, source: Source) -> CameraFrames:
         """The frames of `source`, each with the sound that has come since the last, on their clock."""
         done, clock = threading.Event(), ClockOffset()
         thread = threading.Thread(target=self._listen, args=(done,), name="microphone", daemon=True)

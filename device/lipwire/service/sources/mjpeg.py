@@ -9,12 +9,11 @@ from urllib.parse import urlsplit
 
 import av
 
-from lipwire.events import GAP_SECONDS, Frame
-from lipwire.service.sources.decoder import JpegDecoder, LeastWidth, full_width
+from lipwire.events import GAP_SECONDS
+from lipwire.service.sources.decoder import JpegDecoder
 from lipwire.service.sources.feed import CLOCK_DRIFT
 from lipwire.service.sources.ffmpeg import NO_PROBING, lost_as
-from lipwire.service.sources.source import Frames
-from lipwire.video import luma_of
+from lipwire.service.sources.source import CameraFrames
 
 OPEN_AND_READ_SECONDS = (5.0, 2.0)
 # FFmpeg speaks HTTP, and hands over the bytes as they arrive. Its own demuxer would hide the headers.
@@ -54,17 +53,17 @@ class Part(NamedTuple):
     after_idle: bool
 
 
-def mjpeg_frames(url: str, fps: float, least_width: LeastWidth = full_width) -> Frames:
+def mjpeg_frames(url: str, fps: float) -> CameraFrames:
     """Frames on `time.monotonic`. A backlog ends the stream, since a new connection starts without one."""
-    decoder, clock = JpegDecoder(least_width), CaptureClock(fps)
+    decoder, clock = JpegDecoder(), CaptureClock(fps)
     with (
         lost_as(f"the camera at {urlsplit(url).hostname}"),
         av.open(url, "r", format="data", options=RAW_HTTP, timeout=OPEN_AND_READ_SECONDS) as container,
     ):
         for part in split_parts(_chunks(container.demux())):
             seconds = clock.taken_at(part)
-            for picture in decoder.decode(av.Packet(part.jpeg)) if part.jpeg else ():
-                yield Frame(luma_of(picture), seconds)
+            if part.jpeg:
+                yield decoder.frame(part.jpeg, seconds)
 
 
 def _chunks(packets: Iterable["av.Packet[av.stream.Stream]"]) -> Iterator[Chunk]:

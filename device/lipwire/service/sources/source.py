@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from lipwire.events import Frame
+from lipwire.events import EncodedFrame, Frame
 from lipwire.service.config.values import WIDEST
 
 if TYPE_CHECKING:
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 
 Frames = Generator[Frame, None, None]
+CameraFrames = Generator[Frame | EncodedFrame, None, None]
 # Opens the camera afresh. Its frames raise `CameraError` if it is lost, and end only with a file.
-Source = Callable[[], Frames]
+Source = Callable[[], CameraFrames]
 
 STANDARD_FPS = (10, 15, 20, 24, 25, 30, 50, 60, 90, 120, 240)
 

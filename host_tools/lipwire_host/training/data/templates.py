@@ -8,14 +8,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from lipwire.arrays import Bytes, Doubles, Flags, Floats, Int16s
+from lipwire.frontend.registration import ANGLE, SCALE, X, Y
 from lipwire.frontend.tracker import (
-    ANGLE,
     DEFAULT_TRACKER,
     LIPS_PIXEL,
-    SCALE,
     MouthTracker,
-    X,
-    Y,
     band_pass,
     face_band,
     patch_at,

@@ -1,37 +1,13 @@
-"""The int8 network under LiteRT. The flatbuffer is built from checked tables, never read from a model."""
+"""The int8 network as a .tflite file, for other firmware."""
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from lipwire.arrays import Int8s, Int32s
 from lipwire.model.tables import GAIN_BITS, Network
 
 HIDDEN_ZERO = -128  # ReLU outputs are never negative, so they use all 256 levels
-
-
-class NetworkRunner:
-    def __init__(self, network: Network) -> None:
-        # The built-in kernels round alike on every processor, and print nothing.
-        self._interpreter = Interpreter(
-            model_content=to_tflite(network),
-            num_threads=1,
-            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        )
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
-        self._output = self._interpreter.tensor(self._interpreter.get_output_details()[0]["index"])
-        self._outputs = len(network.log_priors)
-
-    def logits(self, features: Int8s) -> Int8s:
-        """Shape (frames, inputs) to (frames, outputs), in 1/LOGIT_UNIT nat."""
-        logits = np.empty((len(features), self._outputs), np.int8)
-        for t in range(len(features)):
-            self._input()[0] = features[t]
-            self._interpreter.invoke()
-            logits[t] = self._output()[0]
-        return logits
 
 
 def to_tflite(network: Network) -> bytes:
