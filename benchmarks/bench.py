@@ -1,6 +1,7 @@
 """What the benchmarks share: where the recordings are, models trained once, and table rows."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from lipwire_host.training.train import Trained, train
 from lipwire_host.trials import Tally, tally
 
 SITTINGS = "abc"
+BASELINE = os.environ.get("LIPWIRE_BASELINE")  # the `lipwire` program of another release, to compare with
 
 
 class Bench:

@@ -1,7 +1,9 @@
 """The CPU time of each `Recognizer.push`, on a talking mouth and on a resting one."""
 
+import math
 import time
-from itertools import cycle
+from dataclasses import replace
+from itertools import chain, cycle, islice
 
 import numpy as np
 from bench import heading, row
@@ -10,25 +12,27 @@ from lipwire import Frame, Model, Picture, Recognizer, read_video
 from lipwire.arrays import Doubles
 from lipwire_host.recordings.find import Recording
 
-FPS, REST_SECONDS = 30, 20
-STILL_FRAMES = 12
-SENSOR_NOISE = 1.5  # grey levels
+FPS = 30
+PAUSES, PAUSE_SECONDS = 7, 3  # the longest of a take, and for how long each is played
+WORD_MARGIN_SECONDS = 0.1  # labels follow the sound, and the lips move for longer
 SLOWER = {"Pi 5": 2, "Pi 4": 5, "Zero 2 W": 15}  # than a core of the measuring machine: estimates
 
 
 def resting(take: Recording) -> list[Frame]:
-    """The stillest stretch between words, played to and fro with fresh noise."""
+    """The take's own pauses, each played to and fro, in which the lips close, part and get ready to speak."""
     frames = list(read_video(take.video))
-    coarse = np.array([frame.luma[::8, ::8] for frame in frames], np.float32)
-    quiet = [not any(label.start <= f.seconds <= label.end for label in take.labels) for f in frames]
-    stretches = (slice(first, first + STILL_FRAMES) for first in range(len(frames) - STILL_FRAMES))
-    stillest = min((one for one in stretches if all(quiet[one])), key=lambda one: coarse[one].var(0).sum())
-    still = [frame.luma for frame in frames[stillest]]
-    random = np.random.default_rng(0)
-    return [
-        Frame(np.clip(np.rint(random.normal(luma, SENSOR_NOISE)), 0, 255).astype(np.uint8), number / FPS)
-        for number, luma in zip(range(REST_SECONDS * FPS), cycle(still + still[-2:0:-1]), strict=False)
-    ]
+    edges = [0.0, *(edge for label in take.labels for edge in (label.start, label.end)), math.inf]
+    pauses = (
+        [
+            frame
+            for frame in frames
+            if start + WORD_MARGIN_SECONDS <= frame.seconds <= end - WORD_MARGIN_SECONDS
+        ]
+        for start, end in zip(edges[::2], edges[1::2], strict=True)
+    )
+    longest = sorted(pauses, key=len)[-PAUSES:]
+    played = (islice(cycle(pause + pause[-2:0:-1]), PAUSE_SECONDS * FPS) for pause in longest)
+    return [replace(frame, seconds=number / FPS) for number, frame in enumerate(chain(*played))]
 
 
 def push_milliseconds(recognizer: Recognizer, frames: list[Frame]) -> Doubles:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from bench import Bench, heading, row
+from bench import BASELINE, Bench, heading, row
 from costs import REPEATS, cost
 
 from lipwire import read_video
@@ -91,11 +91,11 @@ def costs(bench: Bench) -> float:
 
 
 def run_cores(bench: Bench) -> None:
-    """Needs Linux and two idle cores. LIPWIRE_BASELINE may name the `lipwire` of another release."""
+    """Needs Linux and two idle cores."""
     cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
     runs = {"one core": (cores[0], "lipwire"), "two cores": (",".join(cores), "lipwire")}
-    if baseline := os.environ.get("LIPWIRE_BASELINE"):
-        runs = {"the baseline, two cores": (",".join(cores), baseline)} | runs
+    if BASELINE:
+        runs = {"the baseline, two cores": (",".join(cores), BASELINE)} | runs
     heading("`train --no-cache`, 20 commands, five takes", "wall time", "ratio", "the model's SHA-256")
     first = None
     for name, (allowed, program) in runs.items():
@@ -103,6 +103,21 @@ def run_cores(bench: Bench) -> None:
         seconds = min(_wall_seconds(run) for _ in range(REPEATS))
         first = first or seconds
         row(name, f"{seconds:.1f} s", f"{seconds / first:.2f}", file_fingerprint(bench.scratch / MODEL)[:8])
+
+
+def run_grid(bench: Bench) -> None:
+    """Needs two idle cores."""
+    grid, first = bench.corpora / "grid-s1", None
+    arguments = [grid / "train", "--grammar", grid / "grid.jsgf", "-o", bench.scratch / MODEL, "--no-cache"]
+    heading("`train --no-cache`, GRID's 700 sentences", "wall time", "ratio", "peak memory")
+    for name, program in (("the baseline", BASELINE), ("this code", "lipwire")):
+        if program:
+            cost(*_train_command(bench, program))  # compiles kernels
+            before = time.perf_counter()
+            megabytes = cost(program, "train", *arguments).megabytes
+            seconds = time.perf_counter() - before
+            first = first or seconds
+            row(name, f"{seconds:.0f} s", f"{seconds / first:.2f}", f"{megabytes:.0f} MB")
 
 
 def _train_command(bench: Bench, program: str) -> list[object]:

@@ -4,6 +4,7 @@
 
 With no PART it runs them all, which takes about an hour and a half. FOLDER holds `corpora/` and `tools/`.
 The speed part needs ffmpeg, pocketsphinx, mahotas and hmmlearn, and an otherwise idle machine.
+LIPWIRE_BASELINE may name the `lipwire` program of another release, to compare training and the first start.
 """
 
 import argparse
@@ -41,7 +42,9 @@ PARTS = {
     "methods": methods.run,
     "speed": speed.run,
     "service": service.run,
+    "first-start": service.run_first_start,
     "cores": retraining.run_cores,
+    "grid-training": retraining.run_grid,
     "rounding": rounding.run,
     "trust": trust.run,
     "false-wakes": false_wakes.run,

@@ -8,22 +8,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 import speed
-from bench import Bench, heading, row
+from bench import BASELINE, Bench, heading, row
 from costs import cost
 from device import broker
 from frames import FPS, resting
 
 from lipwire import Command, Frame, Recognizer, load_model, read_video
 from lipwire.agent import vitals
-from lipwire.service.sources.decoder import JpegDecoder, full_width
-from lipwire.video import luma_of
+from lipwire.service.sources.decoder import JpegDecoder
 
 WIDTH, HEIGHT, SENSOR_NOISE = 960, 480, 3  # pixels, pixels, grey levels
 SETTLE_SECONDS, MEASURE_SECONDS = 3, 20
@@ -108,9 +107,8 @@ def usage(model: Path, jpegs: list[bytes], folder: Path) -> Usage:
 
 def heard(model: Path, jpegs: list[bytes], *, reduced: bool) -> list[Command]:
     recognizer = Recognizer(load_model(model))
-    decoder = JpegDecoder((lambda: recognizer.least_width) if reduced else full_width)
-    lumas = (luma_of(decoder.decode(av.Packet(jpeg))[0]) for jpeg in jpegs)
-    return [command for n, luma in enumerate(lumas) for command in recognizer.push(Frame(luma, n / FPS))]
+    frames = map(JpegDecoder().frame, jpegs, count(0, 1 / FPS))
+    return [command for frame in frames for command in recognizer.push(frame if reduced else frame.decoded())]
 
 
 def run(bench: Bench) -> None:
@@ -119,8 +117,6 @@ def run(bench: Bench) -> None:
     jpegs, voice = as_jpegs(list(read_video(take.video))), speed.sphinx_cost(bench)
     talking, rest = (usage(model, one, bench.scratch) for one in (jpegs, as_jpegs(resting(take))))
     assert talking.commands and not rest.commands
-    config = bench.scratch / "service.toml"
-    cold = cost("env", f"NUMBA_CACHE_DIR={bench.scratch}/cold", "lipwire-device", "check", "--config", config)
     heading("the service", "CPU", "ratio", "peak memory")
     for name, one, against in (
         ("talking, against pocketsphinx", talking, voice),
@@ -132,6 +128,19 @@ def run(bench: Bench) -> None:
             f"{one.cpu_share / against:.2f}",
             f"{one.peak_mb:.0f} MB",
         )
-    row("first start, with no compiled kernels", f"{cold.seconds:.0f} s", "", f"{cold.megabytes:.0f} MB")
     full, small = ([one.command for one in heard(model, jpegs, reduced=reduced)] for reduced in (False, True))
     print(f"\nDecoded at full size: {len(full)} commands. Reduced: {len(small)}. The same: {full == small}")
+
+
+def run_first_start(bench: Bench) -> None:
+    """`check` compiles all that `run` does. Each release gets a model of its own."""
+    model, config, first = bench.scratch / "first.lipwire", bench.scratch / "first.toml", None
+    config.write_text(CONFIG.format(model=model, camera="http://127.0.0.1/", broker="mqtt://127.0.0.1"))
+    heading("first start, with no compiled kernels", "CPU", "ratio", "peak memory")
+    for name, program in (("the baseline", BASELINE), ("this code", "lipwire")):
+        if program:
+            cost(program, "train", bench.corpora / "names/enrol-a", "-o", model)
+            no_kernels = f"NUMBA_CACHE_DIR={bench.scratch / name}"
+            seconds, megabytes = cost("env", no_kernels, f"{program}-device", "check", "--config", config)
+            first = first or seconds
+            row(name, f"{seconds:.1f} s", f"{seconds / first:.2f}", f"{megabytes:.0f} MB")
