@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import replace
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, pairwise
 
 import numpy as np
 from bench import heading, row
@@ -13,25 +13,38 @@ from lipwire.arrays import Doubles
 from lipwire_host.recordings.find import Recording
 
 FPS = 30
-PAUSES, PAUSE_SECONDS = 7, 3  # the longest of a take, and for how long each is played
-WORD_MARGIN_SECONDS = 0.1  # labels follow the sound, and the lips move for longer
+PAUSES, PIECE_SECONDS, SHORTEST_REST_SECONDS = 7, 3, 0.3
+# Labels follow the sound, and the lips move for longer.
+WORD_MARGIN_SECONDS, AROUND_WORD_SECONDS = 0.1, 0.3
 SLOWER = {"Pi 5": 2, "Pi 4": 5, "Zero 2 W": 15}  # than a core of the measuring machine: estimates
 
 
-def resting(take: Recording) -> list[Frame]:
-    """The take's own pauses, each played to and fro, in which the lips close, part and get ready to speak."""
+def resting(takes: list[Recording]) -> list[Frame]:
+    """What comes before and after the words of some takes: the talker swallows, licks the lips and shifts."""
+    rests = []
+    for take in takes:
+        frames = list(read_video(take.video))
+        rests.append(_between(frames, 0, take.labels[0].start - AROUND_WORD_SECONDS))
+        rests.append(_between(frames, take.labels[-1].end + AROUND_WORD_SECONDS, math.inf))
+    return _to_and_fro([rest for rest in rests if len(rest) > SHORTEST_REST_SECONDS * FPS])
+
+
+def restless(take: Recording) -> list[Frame]:
+    """The longest pauses between a take's words, in which the lips close, part and get ready to speak."""
     frames = list(read_video(take.video))
-    edges = [0.0, *(edge for label in take.labels for edge in (label.start, label.end)), math.inf]
-    pauses = (
-        [
-            frame
-            for frame in frames
-            if start + WORD_MARGIN_SECONDS <= frame.seconds <= end - WORD_MARGIN_SECONDS
-        ]
-        for start, end in zip(edges[::2], edges[1::2], strict=True)
-    )
-    longest = sorted(pauses, key=len)[-PAUSES:]
-    played = (islice(cycle(pause + pause[-2:0:-1]), PAUSE_SECONDS * FPS) for pause in longest)
+    pauses = [
+        _between(frames, one.end + WORD_MARGIN_SECONDS, following.start - WORD_MARGIN_SECONDS)
+        for one, following in pairwise(take.labels)
+    ]
+    return _to_and_fro(sorted(pauses, key=len)[-PAUSES:])
+
+
+def _between(frames: list[Frame], start: float, end: float) -> list[Frame]:
+    return [frame for frame in frames if start <= frame.seconds <= end]
+
+
+def _to_and_fro(pieces: list[list[Frame]]) -> list[Frame]:
+    played = (islice(cycle(piece + piece[-2:0:-1]), PIECE_SECONDS * FPS) for piece in pieces)
     return [replace(frame, seconds=number / FPS) for number, frame in enumerate(chain(*played))]
 
 
@@ -52,7 +65,7 @@ def push_milliseconds(recognizer: Recognizer, frames: list[Frame]) -> Doubles:
 def costs(model: Model, takes: list[Recording]) -> None:
     recognizer = Recognizer(model)
     talking = np.concatenate([push_milliseconds(recognizer, list(read_video(take.video))) for take in takes])
-    rest = np.concatenate([push_milliseconds(recognizer, resting(take)) for take in takes])
+    rest = push_milliseconds(recognizer, resting(takes))
     heading("`Recognizer.push`, a frame", "here", *(f"{pi} (estimate, x{n})" for pi, n in SLOWER.items()))
     factors = [1, *SLOWER.values()]
     for name, milliseconds in {

@@ -18,14 +18,14 @@ import speed
 from bench import BASELINE, Bench, heading, row
 from costs import cost
 from device import broker
-from frames import FPS, resting
+from frames import FPS, resting, restless
 
 from lipwire import Command, Frame, Recognizer, load_model, read_video
 from lipwire.agent import vitals
 from lipwire.service.sources.decoder import JpegDecoder
 
 WIDTH, HEIGHT, SENSOR_NOISE = 960, 480, 3  # pixels, pixels, grey levels
-SETTLE_SECONDS, MEASURE_SECONDS = 3, 20
+SETTLE_SECONDS, MEASURE_SECONDS = 3, 30
 CONFIG = """name = "benchmark"
 model = "{model}"
 camera.source = "{camera}"
@@ -112,15 +112,18 @@ def heard(model: Path, jpegs: list[bytes], *, reduced: bool) -> list[Command]:
 
 
 def run(bench: Bench) -> None:
-    model, take = bench.scratch / "service.lipwire", bench.names("test-a")[0]
-    cost("lipwire", "train", bench.corpora / "names/enrol-a", "-o", model)
-    jpegs, voice = as_jpegs(list(read_video(take.video))), speed.sphinx_cost(bench)
-    talking, rest = (usage(model, one, bench.scratch) for one in (jpegs, as_jpegs(resting(take))))
+    # This sitting's takes have the most rest.
+    model, takes = bench.scratch / "service.lipwire", bench.names("test-c")
+    cost("lipwire", "train", bench.corpora / "names/enrol-c", "-o", model)
+    jpegs, voice = as_jpegs(list(read_video(takes[0].video))), speed.sphinx_cost(bench)
+    streams = jpegs, as_jpegs(resting(takes)), as_jpegs(restless(takes[0]))
+    talking, rest, unrest = (usage(model, one, bench.scratch) for one in streams)
     assert talking.commands and not rest.commands
     heading("the service", "CPU", "ratio", "peak memory")
     for name, one, against in (
         ("talking, against pocketsphinx", talking, voice),
         ("at rest, against talking", rest, talking.cpu_share),
+        ("restless, against talking", unrest, talking.cpu_share),
     ):
         row(
             name,

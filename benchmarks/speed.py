@@ -19,7 +19,7 @@ GRID_SENTENCES = 60
 def run(bench: Bench) -> None:
     model = bench.scratch / "speed.lipwire"
     cost("lipwire", "train", bench.corpora / "names/enrol-a", "-o", model, "--no-cache")  # compiles kernels
-    frames.costs(load_model(model), bench.names("test-a"))
+    frames.costs(load_model(model), bench.names("enrol-a", "test-a"))
     print()
     training_seconds = retraining.costs(bench)
     print()
