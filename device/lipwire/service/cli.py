@@ -8,12 +8,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from lipwire.errors import LipwireError, RestartError, SettingError, is_interrupt
+from lipwire.service.footprint import configure_libraries
 from lipwire.text import printable_output
 
 
 @printable_output()
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    configure_libraries()
     try:
         args.run(args)
     except (LipwireError, RestartError) as error:

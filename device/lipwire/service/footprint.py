@@ -1,12 +1,34 @@
-"""Keeps numba's share of the service's memory down, for a Pi with 512 MB."""
+"""Keeps numba's share of the service's memory and start-up time down, for a Pi with 512 MB."""
 
 import ctypes
+import gc
 import mmap
+import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+# LLVM's level 3 makes these kernels no faster, and no matrix of the service is worth a second thread.
+LIBRARY_SETTINGS = {"NUMBA_OPT": "2", "OPENBLAS_NUM_THREADS": "1"}
+COMPILING_GC_THRESHOLD = 20_000  # new objects; at Python's default, collecting is a tenth of compiling
+
+
+def configure_libraries() -> None:
+    """For a process of lipwire's own, before it imports numpy."""
+    for name, value in LIBRARY_SETTINGS.items():
+        os.environ.setdefault(name, value)
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    usual = gc.get_threshold()
+    gc.set_threshold(COMPILING_GC_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from lipwire.service.config.remote_checks import check_plc, check_publications
 from lipwire.service.config.schema import Camera, Config, HeadsetConfig, ReceiverConfig
 from lipwire.service.config.sentence_checks import MAX_TUNED_SENTENCES, sentences_of
 from lipwire.service.controller import Recognizer
-from lipwire.service.footprint import releasing_compiler, without_scipy
+from lipwire.service.footprint import collecting_seldom, releasing_compiler, without_scipy
 from lipwire.service.mqtt.link import make_client
 from lipwire.service.outputs.output import find_factory
 from lipwire.service.outputs.phrases import Phrase, load_phrases
@@ -188,7 +188,7 @@ def make_recognizer(config: HeadsetConfig, model: "Model") -> "recognizer.Recogn
         stop_commands=stop_sentences(config, model.commands, model.grammar),
         adapt=config.recognition.adapt,
     )
-    with releasing_compiler():
+    with releasing_compiler(), collecting_seldom():
         made.warm_up()
     return made
 
