@@ -72,6 +72,7 @@ class Script:
             self.model, parts=Parts(extractor, self, spotter, ActivityGate(extractor, spotter))
         )
         recognizer.on_tick = lambda seconds, *_: setattr(self, "_tick", round(seconds * RATE_HZ))
+        recognizer._score_block = lambda _frames: None  # the script scores one tick at a time
         return recognizer
 
     def frames(self):

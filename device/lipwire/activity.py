@@ -63,7 +63,7 @@ class ActivityGate:
         held, self._held, newest = self._held, [], frame.picture()
         if regular and newest is not None and self._is_at_rest(newest):
             return Release([one.seconds for one in held], [(newest, frame.seconds)])
-        self.dozing, self._busy_seconds = False, frame.seconds - IDLE_SECONDS / 2
+        self.dozing = False
         return Release([], [*((one.picture(), one.seconds) for one in held), (newest, frame.seconds)])
 
     def _is_at_rest(self, picture: Bytes) -> bool:

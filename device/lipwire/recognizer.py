@@ -1,6 +1,7 @@
 """Frames in, commands out. It does no I/O and reads no clock, so a replay is exact."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -39,6 +40,8 @@ from lipwire.scoring.fusion import new_scorer
 from lipwire.scoring.scorer import Scorer, Scores
 from lipwire.sound import Sound
 from lipwire.ticks import TickScorer
+
+PENDING_SLACK_SECONDS = 0.1  # a phrase that was refused at its end seldom fires after all
 
 
 class Parts(NamedTuple):
@@ -115,10 +118,14 @@ class Recognizer:
     @property
     def slack_seconds(self) -> float:
         """For how long no phrase is likely to end. A live stream's frames can wait so long."""
-        is_deciding = self._verifier.is_pending or (self._sentences and self._sentences.is_busy)
-        if is_deciding or (self._guard and self._guard.is_watching) or not isinstance(self._spotter, Spotter):
+        is_deciding = (self._sentences and self._sentences.is_busy) or (
+            self._guard and self._guard.is_watching
+        )
+        if is_deciding or not isinstance(self._spotter, Spotter):
             return 0.0
-        return self._spotter.frames_to_end / self._rate_hz
+        held_seconds = self._newest_seconds - self._last_seconds
+        seconds = max(self._spotter.frames_to_end / self._rate_hz - held_seconds, 0.0)
+        return min(seconds, PENDING_SLACK_SECONDS) if self._verifier.is_pending else seconds
 
     @property
     def hears(self) -> bool:
@@ -170,7 +177,8 @@ class Recognizer:
         self.guesses: list[Command] = []
         self.may_have_missed_stop = False
         self._check: PictureCheck | None = None
-        self._last_picture, self._last_seconds = b"", -math.inf
+        self._last_picture, self._last_seconds, self._newest_seconds = b"", -math.inf, 0.0
+        self._ahead: deque[tuple[Bytes | None, float]] = deque()
         self._view.reset()
         self._restart()
 
@@ -183,6 +191,8 @@ class Recognizer:
         if not isinstance(frame, EncodedFrame):
             check_frame(frame)
         self._begin(frame.seconds)
+        if self._ahead:
+            return self._take(*self._ahead.popleft())
         if not (self._activity and self._activity.dozing and self._check):
             return self._take(self._picture_of(frame), self._newest_seconds, frame.sound)
         skipped, frames = self._activity.hold(BufferedFrame(self._picture_later(frame), self._newest_seconds))
@@ -190,7 +200,17 @@ class Recognizer:
             for seconds in skipped:
                 self._check.skipped(seconds)
             self._resampler.skip_to(self._newest_seconds)
+        elif frames:
+            self._score_block(frames)
         return [command for picture, seconds in frames for command in self._take(picture, seconds)]
+
+    def look_ahead(self, frames: Iterable[Frame | EncodedFrame]) -> None:
+        """These must be the next frames that are pushed, unless it is reset. The results are the same."""
+        for frame in frames:
+            if not self._may_read_ahead(frame.seconds):
+                break
+            self._ahead.append((self._picture_of(frame), frame.seconds))
+        self._score_block(self._ahead)
 
     def push_all(self, frames: Iterable[Frame]) -> Iterator[tuple[float, list[Command]]]:
         """A recording as a new stream. For each frame it yields its time and just what `push` would give.
@@ -198,45 +218,47 @@ class Recognizer:
         It takes up to half a second of frames ahead, which makes it faster. To stop early, `reset`.
         """
         self.reset()
-        run: list[tuple[Bytes, float]] = []
         try:
             for frame in frames:
                 check_frame(frame)
-                if run and not self._extends(run, frame.seconds):
-                    yield from self._take_run(run)
-                if not self._extends(run, frame.seconds):
+                if self._ahead and not self._may_read_ahead(frame.seconds):
+                    yield from self._take_ahead()
+                if self._may_read_ahead(frame.seconds):
+                    self._ahead.append((self._view.of(frame), frame.seconds))
+                else:
                     yield frame.seconds, self.push(frame)
-                    continue
-                run.append((self._view.of(frame), frame.seconds))
         except VideoError:
-            yield from self._take_run(run)  # the frames before the damage
+            yield from self._take_ahead()  # the frames before the damage
             raise
-        yield from self._take_run(run)
+        yield from self._take_ahead()
 
-    def _extends(self, run: list[tuple[Bytes, float]], seconds: float) -> bool:
-        """Whether a frame will be used, with no restart and no dozing, whatever `run` turns out to hold."""
-        if not (self._activity and self._check and self._view.is_fixed and len(run) < MOST_HELD):
+    def _may_read_ahead(self, seconds: float) -> bool:
+        """Whether a frame will be taken with no dozing, whatever those before it turn out to show."""
+        if not (self._activity and self._check and self._view.is_fixed and len(self._ahead) < MOST_HELD):
             return False
-        last = run[-1][1] if run else self._last_seconds
-        is_awake = not self._activity.may_doze_after(last)
-        return is_awake and last < seconds and self._check.blind_seconds(seconds) <= GAP_SECONDS
+        last = self._ahead[-1][1] if self._ahead else self._last_seconds
+        return last < seconds <= self._last_seconds + GAP_SECONDS and not self._activity.may_doze_after(last)
 
-    def _take_run(self, run: list[tuple[Bytes, float]]) -> Iterator[tuple[float, list[Command]]]:
-        """Empties `run`. Its pictures are scored as a block, up to the first that may be left out."""
-        frames, run[:] = run[:], []
-        resampler, previous, block = copy(self._resampler), self._last_picture, []
+    def _take_ahead(self) -> Iterator[tuple[float, list[Command]]]:
+        self._score_block(self._ahead)
+        while self._ahead:
+            picture, seconds = self._ahead.popleft()
+            self._begin(seconds)
+            yield seconds, self._take(picture, seconds)
+
+    def _score_block(self, frames: Iterable[tuple[Bytes | None, float]]) -> None:
+        """Scores the next pictures together, up to the first that `_take` may leave out or restart on."""
+        resampler, check, block = copy(self._resampler), self._check, []
+        previous, last = self._last_picture, self._last_seconds
         for picture, seconds in frames:
-            if (content := picture.tobytes()) == previous or not (
-                self._check and self._check.is_lit(picture)
-            ):
+            if not check or picture is None or seconds <= last or check.blind_seconds(seconds) > GAP_SECONDS:
+                break
+            if (content := picture.tobytes()) == previous or not check.is_lit(picture):
                 break
             block += resampler.push(picture, seconds)
-            previous = content
+            previous, last = content, seconds
         if block:
             self._ticks.prepare(block)
-        for picture, seconds in frames:
-            self._begin(seconds)
-            yield seconds, self._take(picture, self._newest_seconds)
 
     def _begin(self, seconds: float) -> None:
         self.rejections, self._newest_seconds, self.may_have_missed_stop = [], float(seconds), False
@@ -307,6 +329,7 @@ class Recognizer:
             self._activity.warm_up(self._view.picture(np.zeros(shape, np.uint8)))
         self._view = own_view
         self.reset()
+        _ = self.slack_seconds  # its table is made on first use
 
     def _restart(self) -> None:
         self._resampler = FrameResampler(self._rate_hz)
@@ -331,6 +354,9 @@ class Recognizer:
         check.matched(0 if self._view.shows_stranger else match, seconds)
         if not scores:
             return []
+        if isinstance(self._spotter, Spotter) and not (self._sentences or self._guesser):
+            is_watched = self._guard and self._guard.is_watching
+            self._spotter.answered = None if is_watched else self._verifier.fired
         hypothesis = self._spotter.step(*scores)
         if self._talk:
             self._talk.step(scores[0], self._resampler.seconds(self._spotter.ticks))

@@ -98,6 +98,9 @@ class Wearer:
     def set_stop_commands(self, commands):
         self.stop_commands = commands
 
+    def look_ahead(self, frames):
+        pass
+
     def push(self, frame):
         self.rejections, self.may_have_missed_stop = [], False
         try:

@@ -18,8 +18,8 @@ commands.stop.stop = true
 @pytest.mark.parametrize(
     ("toml", "seconds"),
     [
-        ("", 0.1),
-        ("camera.max_delay_seconds = 0.2", 0.05),
+        ("", 0.2),
+        ("camera.max_delay_seconds = 0.2", 0.1),
         ("feedback.led.pin = 5", 0.05),
         ("gate.permit.pin = 5", 0),
         ("inputs.guard.pin = 5", 0),

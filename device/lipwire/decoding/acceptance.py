@@ -219,7 +219,7 @@ class Verifier:
 
     def __init__(self, needed: Thresholds) -> None:
         self.needed = needed
-        self._fired_until = 0
+        self.fired: Hypothesis | None = None  # the last
         self._stop: Hypothesis | None = None
         self._pending: Decision | None = None
 
@@ -242,7 +242,7 @@ class Verifier:
             decision = Decision(hypothesis, self.refusal(hypothesis, trusted_from))
             if decision.refusal is None:
                 decisions.append(decision)
-                self._fired_until, self._pending = hypothesis.end, None
+                self.fired, self._pending = hypothesis, None
                 if hypothesis.words in self.needed.stops:
                     self._stop = hypothesis
             elif not self._pending or hypothesis.evidence > self._pending.hypothesis.evidence:
@@ -263,4 +263,4 @@ class Verifier:
         if hypothesis.words in self.needed.stops and not self.refusal(hypothesis, trusted_from):
             last = self._stop
             return last is not None and hypothesis.start < last.end and not hypothesis.continues(last)
-        return hypothesis.start < self._fired_until
+        return self.fired is not None and hypothesis.start < self.fired.end

@@ -56,7 +56,7 @@ class SentenceJudge:
     def warm_up(self) -> None:
         """Loads the kernel that finds a sentence's unsure words."""
         first = np.zeros(1, np.int32)
-        path = Path((0,), first, self._spotter.ticks, first, 0, 0, first)
+        path = Path((0,), first, self._spotter.ticks, first, 0, 0, first, 0)
         self._spotter.unsure_places(Hypothesis(path.words, path.start, path.end, 0, False, 0, path=path))
 
     def withdraw_offer(self) -> None:

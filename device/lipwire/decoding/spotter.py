@@ -20,7 +20,7 @@ from lipwire.scoring.scorer import MAX_COST, Scores
 CLIP_PADDING_SECONDS = 0.2
 CLIP_SILENCE_SECONDS = 1.0  # after that, so that a sentence which could go on is seen not to
 RIVALS, MOST_TRACED = 2, 8
-LIKELY_BEAM = 8 * NAT  # a path that is further behind the best seldom overtakes it within a few frames
+LIKELY_BEAM = 3 * NAT  # a path that is further behind the best seldom overtakes it within a few frames
 
 
 class Spotting(Protocol):
@@ -35,6 +35,8 @@ class Spotting(Protocol):
 
 
 class Spotter:
+    """`answered` may be set to a command of a list that has fired, which is then not offered again."""
+
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:
         model = model if once else with_longer_pauses(model)
         horizon = horizon_frames or model.manifest.horizon_frames
@@ -47,6 +49,7 @@ class Spotter:
         self._ranked: tuple[tuple[int, ...], int, int] | None = None
         self._rivals: tuple[Hypothesis, ...] = ()
         self._final = NOWHERE
+        self.answered: Hypothesis | None = None
         # No arc leaves the last node of a pause within a sentence.
         graph = model.tables.graph
         self._is_dead_end = np.bincount(graph.source, minlength=len(graph.emission)) == 0
@@ -74,7 +77,7 @@ class Spotter:
         """Take one frame. A phrase is offered anew on each frame for a short while after its end."""
         self._note(costs, evidence)
         final = self._final = self._decoder.advance(costs, self._latest_frames)
-        path = None if final == NOWHERE else self._decoder.path_to(final)
+        path = None if final == NOWHERE or self._is_answered(final) else self._decoder.path_to(final)
         return self._with_rivals(path, novelty) if path and self.ticks <= self._deadline(path) else None
 
     def lost(self, novelty: int) -> Decision | None:
@@ -117,6 +120,10 @@ class Spotter:
         """The likeliest phrase into each final node, however poor."""
         paths = map(self._decoder.path_to, self._decoder.reached_finals())
         return [self._weigh(path, novelty) for path in paths if path]
+
+    def _is_answered(self, final: int) -> bool:
+        path = self.answered.path if self.answered else None
+        return path is not None and path.final == final and self._decoder.start_of(final) < path.end
 
     def _note(self, costs: Int32s, evidence: Int32s) -> None:
         self._log.note(self.ticks, evidence)

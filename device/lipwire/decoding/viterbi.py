@@ -15,7 +15,7 @@ UNREACHABLE = 1 << 28
 COST, BEGAN, PHRASE, LEAD = range(4)
 NOWHERE = -1
 HASH_SPAN = 0x7FFFFFFF
-LOOK_AHEAD_FRAMES = 8
+LOOK_AHEAD_FRAMES = 12
 TICK_SPAN = 1 << 31  # ticks are stored modulo this, which is over two years
 
 
@@ -24,7 +24,7 @@ class Path(NamedTuple):
 
     Word k begins at `nodes[word_starts[k]]`. `margin` is how much cheaper the phrase is than any other over
     the same frames, finished or not, and `waited` is how many frames of rest it took to complete.
-    `states` are the nodes' emissions.
+    `states` are the nodes' emissions, and `final` is the node that it was traced back from.
     """
 
     words: tuple[int, ...]
@@ -34,6 +34,7 @@ class Path(NamedTuple):
     margin: int
     waited: int
     states: Int32s
+    final: int
 
     @property
     def end(self) -> int:
@@ -116,6 +117,10 @@ class Decoder:
         """What the horizon holds of that phrase, if it did begin beyond it."""
         return self._traced(final, len(self._trail)) if self._frames_to(final) > len(self._trail) else None
 
+    def start_of(self, final: int) -> int:
+        """The tick at which the best phrase that ends in node `final` now began."""
+        return self.ticks - self._frames_to(final)
+
     def _frames_to(self, node: int) -> int:
         return (self.ticks - int(self._tokens[self.ticks % 2, BEGAN, node])) % TICK_SPAN
 
@@ -125,7 +130,8 @@ class Decoder:
         nodes, words, word_starts, margin, waited = _trace(
             *layout, tokens, self._trail, start, self.ticks, final
         )
-        path = Path(tuple(words.tolist()), word_starts, start, nodes, margin, waited, graph.emission[nodes])
+        said, states = tuple(words.tolist()), graph.emission[nodes]
+        path = Path(said, word_starts, start, nodes, margin, waited, states, final)
         return path if len(words) else None
 
 

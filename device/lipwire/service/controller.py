@@ -27,6 +27,7 @@ class Recognizer(Listener, Protocol):
     @property
     def slack_seconds(self) -> float: ...
     def push(self, frame: Frame | EncodedFrame) -> list[Command]: ...
+    def look_ahead(self, frames: Iterable[Frame | EncodedFrame]) -> None: ...
     def reset(self) -> None: ...
     def set_stop_commands(self, commands: Collection[str]) -> None: ...
 
@@ -109,6 +110,10 @@ class Controller:
             if (reason := publisher.take_remote_stop()) and self.ready:
                 self.fail(Fault.REMOTE_STOP, reason)
         self.outputs.enforce_conditions()
+
+    def look_ahead(self, frames: Iterable[Frame | EncodedFrame]) -> None:
+        """The next frames that it will see, unless the stream is broken first."""
+        self._recognizer.look_ahead(frames)
 
     def see(self, frame: Frame | EncodedFrame, is_late: Callable[[], bool] = lambda: False) -> None:
         """`is_late` is asked once the frame has been recognised, which can take long."""

@@ -22,8 +22,8 @@ from lipwire.service.supervision import Watchdog
 
 TICK_SECONDS = 0.05
 # Each waking finds the processor's caches cold, so frames cost far less in batches.
-BATCH_SECONDS = 0.1
-ARRIVAL_JITTER_SECONDS = 0.002
+BATCH_SECONDS = 0.2
+ARRIVAL_JITTER_SECONDS = 0.004
 OPENING_TICK_SECONDS = 0.01
 MAX_ERRORS_A_MINUTE = 20
 RATE_FRAMES = 30
@@ -36,7 +36,7 @@ def longest_batch_seconds(config: HeadsetConfig) -> float:
     if config.gate.permit or config.inputs:
         return 0.0
     has_ticks = config.gate.button or config.feedback.led or config.modbus
-    return min(TICK_SECONDS if has_ticks else BATCH_SECONDS, config.camera.max_delay_seconds / 4)
+    return min(TICK_SECONDS if has_ticks else BATCH_SECONDS, config.camera.max_delay_seconds / 2)
 
 
 class Headset:
@@ -60,8 +60,10 @@ class Headset:
         self._pins, self._status, self._tell = pins, status, tell
         self._speaker, self._microphone, self._is_recording = speaker, microphone, is_recording
         self._last: RawCapture | None = None
+        self._batch: deque[RawCapture] = deque()
+        self._is_batch_new = False
         self._frame_due_at = 0.0
-        self._heard_at = self._reported_at = -math.inf
+        self._heard_at = -math.inf
         self._frame_times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._error_times: deque[float] = deque(maxlen=MAX_ERRORS_A_MINUTE)
 
@@ -75,9 +77,10 @@ class Headset:
             self._frame_due_at = time.monotonic() + self._camera.timeout_seconds
             with closing(Watchdog(self._camera.timeout_seconds, self._on_stall)) as watchdog:
                 while not stopping.is_set():
-                    self._turn(self._feed.take_raw(TICK_SECONDS), stalled=watchdog.feed())
-                    if not self._feed.has_more:
-                        self._let_frames_gather()
+                    capture = self._batch.popleft() if self._batch else self._feed.take_raw(TICK_SECONDS)
+                    self._turn(capture, stalled=watchdog.feed())
+                    if not self._batch:
+                        self._end_batch()
             self._tell(Notice(Kind.FAULT, {"reason": "shut down"}))
         except EOFError:
             if self._outputs.publisher:
@@ -92,9 +95,22 @@ class Headset:
                 self._outputs.make_safe("shut down")
             self._feed.close()
 
-    def _let_frames_gather(self) -> None:
-        if self._last and (seconds := min(self._controller.slack_seconds, self._batch_seconds)):
-            time.sleep(max(self._last.taken_at + seconds + ARRIVAL_JITTER_SECONDS - time.monotonic(), 0))
+    def _end_batch(self) -> None:
+        """Reports, and lets frames gather if several can."""
+        pause_seconds = self._pause_seconds()
+        self._pins.check()
+        self._report(pause_seconds)
+        if pause_seconds:
+            time.sleep(pause_seconds)
+            self._batch.extend(self._feed.take_waiting())
+            self._is_batch_new = True
+
+    def _pause_seconds(self) -> float:
+        if not (self._last and self._batch_seconds) or self._feed.has_more:
+            return 0.0
+        seconds = min(self._controller.slack_seconds, self._batch_seconds)
+        due_at = self._last.taken_at + seconds + ARRIVAL_JITTER_SECONDS
+        return max(due_at - time.monotonic(), 0.0) if seconds >= TICK_SECONDS else 0.0
 
     def _on_stall(self) -> None:
         try:
@@ -117,9 +133,6 @@ class Headset:
             raise
         except Exception as error:
             self._survive(error)
-        if not self._feed.has_more or time.monotonic() - self._reported_at > TICK_SECONDS:
-            self._pins.check()
-            self._report()
 
     def _is_frame_overdue(self) -> bool:
         now = time.monotonic()
@@ -140,7 +153,9 @@ class Headset:
     def _see(self, capture: RawCapture) -> None:
         if self._last and capture.opening != self._last.opening:
             self._break_stream(Fault.FRAMES_MISSED)
-        self._last = capture
+        if self._is_batch_new:
+            self._controller.look_ahead(one.frame for one in (capture, *self._batch))
+        self._last, self._is_batch_new = capture, False
         self._frame_due_at = time.monotonic() + self._camera.timeout_seconds
         self._frame_times.append(capture.frame.seconds)
         if capture.frame.sound:
@@ -150,13 +165,13 @@ class Headset:
     def _break_stream(self, fault: Fault, detail: str | None = None) -> None:
         self._controller.break_stream(fault, detail)
         self._last = None
+        self._batch.clear()
         self._frame_times.clear()
 
-    def _report(self) -> None:
-        self._reported_at = time.monotonic()
+    def _report(self, pause_seconds: float) -> None:
         controller, publisher, times = self._controller, self._outputs.publisher, self._frame_times
         if publisher:
-            publisher.tick(ready=controller.ready)
+            publisher.tick(ready=controller.ready, pause_seconds=pause_seconds)
         self._outputs.beat(well=controller.ready)
         if self._pins.led:
             self._pins.led.value = self._blink().is_lit(time.monotonic(), recording=self._is_recording())

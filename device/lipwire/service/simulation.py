@@ -81,6 +81,9 @@ class ScriptedRecognizer:
         self.rejections: list[Rejection] = []
         self._waiting = sorted(commands, key=lambda command: command.emitted)
 
+    def look_ahead(self, frames: Iterable[Frame | EncodedFrame]) -> None:
+        pass
+
     def push(self, frame: Frame | EncodedFrame) -> list[Command]:
         due = []
         while self._waiting and self._waiting[0].emitted <= frame.seconds:

@@ -185,11 +185,11 @@ class Publisher:
                 if not delivery.sent:
                     self._give_up(delivery, "overtaken by a stop")
 
-    def tick(self, *, ready: bool) -> None:
-        """Call from the main loop, so that the heartbeat ends if the loop does."""
+    def tick(self, *, ready: bool, pause_seconds: float = 0.0) -> None:
+        """Call from the main loop, so that the heartbeat ends if the loop does. It may then pause so long."""
         with self._change:
             has_changed, self._ready = ready != self._ready, ready
-            if has_changed or self._uptime() - self._beat_at >= HEARTBEAT_SECONDS:
+            if has_changed or self._uptime() - self._beat_at >= HEARTBEAT_SECONDS - pause_seconds / 2:
                 self._beat()
             for delivery in list(self._deliveries.values()):
                 if self._has_expired(delivery.message):

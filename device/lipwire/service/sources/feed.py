@@ -92,6 +92,14 @@ class Feed:
             raise RestartError("The camera is open but gives no fresh pictures. Check its cable.")
         return None
 
+    def take_waiting(self) -> list[Capture[Frame | EncodedFrame]]:
+        """All the fresh frames that have come."""
+        with self._arrival:
+            self._drop_old()
+            captures = list(self._captures)
+            self._captures.clear()
+        return captures
+
     def is_late(self, capture: Capture[AnyFrame]) -> bool:
         return time.monotonic() - capture.taken_at > self._max_delay_seconds
 
