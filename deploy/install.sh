@@ -16,7 +16,7 @@ boot=/boot/firmware
 log=/var/log/lipwire-setup.log
 reboot_mark=/run/lipwire-needs-reboot
 units="lipwire.service lipwire-receiver.service"
-# Compiling takes about 350 MB, and a Zero 2 W has about 416 in all. The agent has the same limit.
+# Compiling takes about 270 MB, and a Zero 2 W has about 416 in all. The agent has the same limit.
 compile_mb=450
 packages="python3-venv python3-numpy python3-pyaudio espeak-ng"
 # Only Raspberry Pi OS has these.

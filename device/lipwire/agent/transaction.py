@@ -15,7 +15,7 @@ from lipwire.service.pairing import Key
 
 HEALTHY_SECONDS = 2.0
 TRIAL_TIMEOUT_SECONDS = 20.0
-# The check may have to compile kernels, which takes about 350 MB. deploy/install.sh has the same limit.
+# The check may have to compile kernels, which takes about 270 MB. deploy/install.sh has the same limit.
 COMPILE_MB = 450
 # As the unit's TimeoutStartSec.
 EXAMINE_SECONDS = 900

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# LLVM's level 3 makes these kernels no faster, and no matrix of the service is worth a second thread.
-LIBRARY_SETTINGS = {"NUMBA_OPT": "2", "OPENBLAS_NUM_THREADS": "1"}
+# LLVM's higher levels make these kernels no faster, and no matrix of the service is worth a second thread.
+LIBRARY_SETTINGS = {"NUMBA_OPT": "1", "OPENBLAS_NUM_THREADS": "1"}
 COMPILING_GC_THRESHOLD = 20_000  # new objects; at Python's default, collecting is a tenth of compiling
 
 
