@@ -85,6 +85,7 @@ def costs(bench: Bench) -> float:
         quick = _wall_seconds(lambda: train_provisional(examples.recordings(), recipe, cache, previous))
         full = _wall_seconds(lambda: train(examples.recordings(), recipe, cache))
         row(name, f"{quick / afresh:.2f}", f"{full / afresh:.2f}")
+        words.trash.erase(words.trash.recordings())
         shutil.rmtree(examples.folder)
         shutil.copytree(kept, examples.folder)
     return cost(*_train_command(bench, "lipwire")).seconds

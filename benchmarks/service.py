@@ -92,6 +92,7 @@ def usage(model: Path, jpegs: list[bytes], folder: Path) -> Usage:
             "--state-dir",
             folder,
         ]
+        cost("lipwire-device", "check", "--config", config)  # compiles kernels, as `flash` does
         environment = os.environ | {"ALSA_CONFIG_PATH": str(sound)}
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as service:
             assert service.stdout
