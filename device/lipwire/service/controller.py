@@ -90,11 +90,8 @@ class Controller:
     @property
     def slack_seconds(self) -> float:
         """For how long frames can wait without delaying a command, or a fault that would stop a machine."""
-        publisher = self.outputs.publisher
-        has_machine_on = self.outputs.bank.stoppable or (
-            self.outputs.may_be_on and publisher and publisher.receivers
-        )
-        return 0.0 if has_machine_on or self.gate.awaits_wearer else self._recognizer.slack_seconds
+        is_urgent = self.outputs.may_move_machine or self.gate.awaits_wearer
+        return 0.0 if is_urgent else self._recognizer.slack_seconds
 
     def poll(self) -> None:
         """Reads the permit, and what outputs and receivers have reported. Call often, and before `see`."""

@@ -68,6 +68,13 @@ class OutputGroup:
         return self._remote_on or bool(self.bank.stoppable)
 
     @property
+    def may_move_machine(self) -> bool:
+        """As `may_be_on`, but without the subscribers that neither ping nor stand in the configuration."""
+        has_receivers = self.publisher and self.publisher.receivers
+        is_wired = bool(self._others or self._plc or self._safe_messages or has_receivers)
+        return bool(self.bank.stoppable) or (self._remote_on and is_wired)
+
+    @property
     def failure(self) -> Failure | None:
         """Why an output cannot be made safe, while that lasts."""
         if self._plc and (problem := self._plc.problem):
