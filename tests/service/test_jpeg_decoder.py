@@ -8,7 +8,7 @@ import pytest
 
 from lipwire import Picture, Recognizer, read_video
 from lipwire.events import EncodedFrame
-from lipwire.service.sources.decoder import JpegDecoder, halvings_for
+from lipwire.service.sources.decoder import MOST_DAMAGED, JpegDecoder, halvings_for
 from lipwire_host.synthetic import talk
 
 ROWS, COLUMNS = np.mgrid[:96, :128]
@@ -56,6 +56,21 @@ def test_a_torn_picture_is_not_patched_up():
     for torn in (jpeg[: len(jpeg) * 3 // 4], jpeg[:300], b"\xff\xd8", b"no picture"):
         assert decoder.luma(torn, np.inf) is None
     assert decoder.luma(jpeg, np.inf).shape == WAVES.shape
+
+
+def test_a_camera_whose_pictures_are_all_damaged_is_given_up():
+    decoder, (jpeg,) = JpegDecoder(), jpegs([WAVES])
+    for content in [b"damaged"] * (MOST_DAMAGED - 1) + [jpeg] + [b"damaged"] * MOST_DAMAGED:
+        decoder.frame(content, 0).decoded()
+    with pytest.raises(OSError, match="damaged"):
+        decoder.frame(jpeg, 0)
+
+
+def test_a_sampling_that_libjpeg_has_no_name_for_is_decoded():
+    (jpeg,) = jpegs([WAVES])
+    luma_sampling = jpeg.index(b"\xff\xc0") + 11
+    as_441 = jpeg[:luma_sampling] + b"\x14" + jpeg[luma_sampling + 1 :]
+    assert JpegDecoder().luma(as_441, np.inf).shape == WAVES.shape
 
 
 def test_a_large_camera_gives_the_same_commands_from_reduced_pictures(model, demo_take):

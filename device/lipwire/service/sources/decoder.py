@@ -14,6 +14,8 @@ from lipwire.video import MAX_PIXELS, luma_of
 # A decoder can leave out a JPEG's fine detail, which halves each side up to three times.
 MAX_HALVINGS = 3
 EXIF_MARK, EXIF_WITHIN_BYTES = b"Exif\0\0", 64
+ODD_PICTURES = 5  # in a row that only FFmpeg can read; one may just be damaged
+MOST_DAMAGED = 900  # in a row, before the camera is opened again
 
 
 def make_strict(decoder: av.VideoCodecContext, **options: str) -> None:
@@ -38,18 +40,23 @@ class JpegDecoder:
 
     def __init__(self) -> None:
         self._ffmpeg: av.VideoCodecContext | None = None
-        self._is_odd, self._halvings = False, 0
+        self._odd = self._damaged = self._halvings = 0
 
     def frame(self, jpeg: bytes, seconds: float) -> EncodedFrame:
+        if self._damaged >= MOST_DAMAGED:
+            raise OSError(0, "All its pictures are damaged")
         return EncodedFrame(partial(self.luma, jpeg), seconds)
 
     def luma(self, jpeg: bytes, least_width: float) -> Bytes | None:
         """None if the picture is damaged."""
-        if not self._is_odd and EXIF_MARK not in jpeg[:EXIF_WITHIN_BYTES]:
-            with suppress(ValueError):
-                return _by_libjpeg(jpeg, least_width)
-        luma = self._by_ffmpeg(jpeg, least_width)
-        self._is_odd |= luma is not None
+        if self._odd < ODD_PICTURES and EXIF_MARK not in jpeg[:EXIF_WITHIN_BYTES]:
+            with suppress(ValueError, KeyError):  # simplejpeg has no name for 4:4:1 sampling
+                usual, self._odd, self._damaged = _by_libjpeg(jpeg, least_width), 0, 0
+                return usual
+        if (luma := self._by_ffmpeg(jpeg, least_width)) is None:
+            self._damaged += 1
+        else:
+            self._odd, self._damaged = self._odd + 1, 0
         return luma
 
     def _by_ffmpeg(self, jpeg: bytes, least_width: float) -> Bytes | None:
