@@ -44,9 +44,9 @@ class ActivityGate:
     def warm_up(self, picture: Bytes) -> None:
         self._extractor.change(picture)
 
-    def took(self, content: bytes, seconds: float, picture_ok: bool) -> None:
+    def took(self, content: bytes, seconds: float, *, may_rest: bool) -> None:
         """The recogniser has dealt with all frames up to this one."""
-        if not (self._taken and picture_ok and self._spotter.idle):
+        if not (self._taken and may_rest and self._spotter.idle):
             self._busy_seconds = seconds
         self._taken, self._taken_seconds = content, seconds
         self.dozing = self.may_doze_after(seconds)

@@ -118,14 +118,17 @@ class Recognizer:
     @property
     def slack_seconds(self) -> float:
         """For how long no phrase is likely to end. A live stream's frames can wait so long."""
-        is_deciding = (self._sentences and self._sentences.is_busy) or (
-            self._guard and self._guard.is_watching
-        )
-        if is_deciding or not isinstance(self._spotter, Spotter):
+        if self._is_deciding or not isinstance(self._spotter, Spotter):
             return 0.0
         held_seconds = self._newest_seconds - self._last_seconds
         seconds = max(self._spotter.frames_to_end / self._rate_hz - held_seconds, 0.0)
         return min(seconds, PENDING_SLACK_SECONDS) if self._verifier.is_pending else seconds
+
+    @property
+    def _is_deciding(self) -> bool:
+        """Whether a wait is under way that counts ticks, and so must have every frame at once."""
+        is_watching = self._guard is not None and self._guard.is_watching
+        return is_watching or (self._sentences is not None and self._sentences.is_busy)
 
     @property
     def hears(self) -> bool:
@@ -205,7 +208,9 @@ class Recognizer:
         return [command for picture, seconds in frames for command in self._take(picture, seconds)]
 
     def look_ahead(self, frames: Iterable[Frame | EncodedFrame]) -> None:
-        """These must be the next frames that are pushed, unless it is reset. The results are the same."""
+        """Scores frames as a block, which is faster. They must be pushed next, and give the same results."""
+        if self._ahead:
+            return
         for frame in frames:
             if not self._may_read_ahead(frame.seconds):
                 break
@@ -307,8 +312,9 @@ class Recognizer:
         ticks = enumerate(pictures, self._resampler.ticks - len(pictures))
         commands = [command for tick, due in ticks for command in self._tick(tick, due, check)]
         if self._activity:
-            is_busy = self._sentences is not None and self._sentences.is_busy
-            self._activity.took(content, seconds, check.state is Picture.OK and not is_busy)
+            self._activity.took(
+                content, seconds, may_rest=check.state is Picture.OK and not self._is_deciding
+            )
         return commands
 
     def warm_up(self) -> None:

@@ -80,6 +80,23 @@ def test_a_camera_fault_is_reported_while_dozing(model, rest, worked, fault, spo
     assert recognizer.picture is fault
 
 
+@pytest.mark.parametrize("onset", range(70, 75))
+def test_a_gap_that_may_hide_a_stop_is_reported_as_soon_as_without_dozing(model, onset):
+    frames = talk([""] * 12, seed=41)[0]
+
+    def reported_at(recognizer):
+        for frame in (*frames[:onset], *frames[onset + 5 :]):
+            recognizer.push(frame)
+            if recognizer.may_have_missed_stop:
+                return frame.seconds
+        pytest.fail("The gap was not reported")
+
+    awake, dozing = (
+        reported_at(Recognizer(model, stop_commands=["stop"], doze=doze)) for doze in (False, True)
+    )
+    assert dozing <= awake + 0.1
+
+
 def test_memory_does_not_grow_while_dozing(model, rest):
     recognizer, sizes, there_and_back = Recognizer(model), np.zeros(3000), rest + rest[-2:0:-1]
     recognizer.warm_up()

@@ -62,6 +62,14 @@ def test_looking_ahead_changes_nothing(model, frames, flaw):
         assert found == expected
 
 
+def test_looking_ahead_again_before_the_frames_are_pushed_changes_nothing(model, frames):
+    recognizer, found = Recognizer(model), []
+    for at, frame in enumerate(frames):
+        recognizer.look_ahead(frames[at : at + 4])
+        found.append(outcome(recognizer, frame.seconds, recognizer.push(frame)))
+    assert found == one_by_one(Recognizer(model), frames)
+
+
 def test_frames_that_a_doze_held_back_give_the_same_in_a_block(model, frames, monkeypatch):
     expected = one_by_one(Recognizer(model), frames)
     monkeypatch.setattr(Recognizer, "_score_block", lambda *_: None)

@@ -35,7 +35,7 @@ class Spotting(Protocol):
 
 
 class Spotter:
-    """`answered` may be set to a command of a list that has fired, which is then not offered again."""
+    """Offers each phrase that ends in a stream, except `answered`, a command that has fired already."""
 
     def __init__(self, model: Model, horizon_frames: int | None = None, once: bool = False) -> None:
         model = model if once else with_longer_pauses(model)
@@ -66,7 +66,7 @@ class Spotter:
 
     @property
     def frames_to_end(self) -> int:
-        """The fewest in which a likely path could finish its phrase."""
+        """The fewest frames in which a likely path could finish its phrase."""
         return self._decoder.frames_to_final(LIKELY_BEAM)
 
     def reset(self) -> None:

@@ -86,7 +86,7 @@ class Decoder:
         return int(self._tokens[self.ticks % 2, COST].argmin())
 
     def frames_to_final(self, beam: int) -> int:
-        """The fewest in which a path within `beam` of the best can enter a final node, or the look-ahead."""
+        """The fewest frames in which a path within `beam` of the best can end, up to the look-ahead."""
         return int(self._distances[self._tokens[self.ticks % 2, COST] <= beam].min())
 
     @cached_property

@@ -114,7 +114,7 @@ class PictureCheck:
         return True
 
     def is_lit(self, picture: Bytes) -> bool:
-        """If so, `saw` is sure to use it."""
+        """Whether it is neither too dark nor too bright, so that `saw` is sure to use it."""
         return not self._exposure_fault(measure(picture, self._enrolment.sharpness_lag)[0])
 
     def _exposure_fault(self, brightness: float) -> Picture | None:
