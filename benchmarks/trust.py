@@ -40,6 +40,11 @@ def run(bench: Bench) -> None:
         counts = pooled(unknown)
         row(name, missed(pooled(same)), missed(pooled(other)), share(counts.accepted, len(counts.unknown)))
     print()
+    heading("one stop at a time", "set it off")
+    for name, folder, known in (("other commands", "enrol", True), ("unknown words", "ten", False)):
+        stops = [one for sitting in SITTINGS for one in false_stops(bench, folder, sitting, known=known)]
+        row(name, share(sum(stops), len(stops)))
+    print()
     heading("ten commands", "right", "the other ten words accepted")
     for name, measure in (
         ("with those words enrolled as decoys", with_decoys),
@@ -47,6 +52,17 @@ def run(bench: Bench) -> None:
     ):
         counts = pooled([measure(bench, sitting) for sitting in SITTINGS])
         row(name, share(counts.right, len(counts.known)), share(counts.accepted, len(counts.unknown)))
+
+
+def false_stops(bench: Bench, folder: str, sitting: str, *, known: bool) -> list[bool]:
+    """For each command as the only stop, and each other word: whether the stop fired."""
+    model, takes = bench.trained(f"{folder}-{sitting}").model, bench.names(f"test-{sitting}")
+    return [
+        bool(outcome.fired and outcome.fired.command == stop)
+        for stop in model.commands
+        for outcome in tried(model, takes, stop_commands=[stop]).outcomes
+        if outcome.known == known and name_key(outcome.label.text) != name_key(stop)
+    ]
 
 
 def with_decoys(bench: Bench, sitting: str) -> Tally:
