@@ -4,7 +4,7 @@
 
 With no PART it runs them all, which takes about an hour and a half. FOLDER holds `corpora/` and `tools/`.
 The speed part needs ffmpeg, pocketsphinx, mahotas and hmmlearn, and an otherwise idle machine.
-LIPWIRE_BASELINE may name the `lipwire` program of another release, to compare training and the first start.
+LIPWIRE_BASELINE may name the `lipwire` program of another release, to compare training and the service.
 """
 
 import argparse

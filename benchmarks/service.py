@@ -77,22 +77,14 @@ def camera(jpegs: list[bytes]) -> Iterator[str]:
         server.shutdown()
 
 
-def usage(model: Path, jpegs: list[bytes], folder: Path) -> Usage:
+def usage(model: Path, jpegs: list[bytes], folder: Path, program: str = "lipwire") -> Usage:
     config, sound = folder / "service.toml", folder / "asound.conf"
     sound.write_text("pcm.!default { type null }")
     with camera(jpegs) as url, broker() as mqtt:
         config.write_text(CONFIG.format(model=model, camera=url, broker=mqtt))
-        command = [
-            "lipwire-device",
-            "run",
-            "--config",
-            config,
-            "--runtime-dir",
-            folder,
-            "--state-dir",
-            folder,
-        ]
-        cost("lipwire-device", "check", "--config", config)  # compiles kernels, as `flash` does
+        command = [f"{program}-device", "run", "--config", config, "--runtime-dir", folder]
+        command += ["--state-dir", folder] if program != BASELINE else []  # release 0.1 has no journal
+        cost(command[0], "check", "--config", config)  # compiles kernels, as `flash` does
         environment = os.environ | {"ALSA_CONFIG_PATH": str(sound)}
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as service:
             assert service.stdout
@@ -120,12 +112,16 @@ def run(bench: Bench) -> None:
     streams = jpegs, as_jpegs(resting(takes)), as_jpegs(restless(takes[0]))
     talking, rest, unrest = (usage(model, one, bench.scratch) for one in streams)
     assert talking.commands and not rest.commands
-    heading("the service", "CPU", "ratio", "peak memory")
-    for name, one, against in (
+    rows = [
         ("talking, against pocketsphinx", talking, voice),
         ("at rest, against talking", rest, talking.cpu_share),
         ("restless, against talking", unrest, talking.cpu_share),
-    ):
+    ]
+    if BASELINE:
+        cost(BASELINE, "train", bench.corpora / "names/enrol-c", "-o", old := bench.scratch / "old.lipwire")
+        rows += [("the baseline, against pocketsphinx", usage(old, jpegs, bench.scratch, BASELINE), voice)]
+    heading("the service", "CPU", "ratio", "peak memory")
+    for name, one, against in rows:
         row(
             name,
             f"{1000 * one.cpu_share:.0f} ms/s",
