@@ -16,7 +16,7 @@ import av
 import numpy as np
 import speed
 from bench import BASELINE, Bench, heading, row
-from costs import cost
+from costs import REPEATS, cost
 from device import broker
 from frames import FPS, resting, restless
 
@@ -140,7 +140,8 @@ def run_first_start(bench: Bench) -> None:
     for name, program in (("the baseline", BASELINE), ("this code", "lipwire")):
         if program:
             cost(program, "train", bench.corpora / "names/enrol-a", "-o", model)
-            no_kernels = f"NUMBA_CACHE_DIR={bench.scratch / name}"
-            seconds, megabytes = cost("env", no_kernels, f"{program}-device", "check", "--config", config)
+            check = [f"{program}-device", "check", "--config", config]
+            empty_caches = (bench.scratch / f"{name} {number}" for number in range(REPEATS))
+            seconds, megabytes = min(cost("env", f"NUMBA_CACHE_DIR={one}", *check) for one in empty_caches)
             first = first or seconds
             row(name, f"{seconds:.1f} s", f"{seconds / first:.2f}", f"{megabytes:.0f} MB")
