@@ -127,8 +127,8 @@ class Recognizer:
     @property
     def _is_deciding(self) -> bool:
         """Whether a wait is under way that counts ticks, and so must have every frame at once."""
-        is_watching = self._guard is not None and self._guard.is_watching
-        return is_watching or (self._sentences is not None and self._sentences.is_busy)
+        is_guarding = self._guard is not None and self._guard.needs_every_frame
+        return is_guarding or (self._sentences is not None and self._sentences.is_busy)
 
     @property
     def hears(self) -> bool:

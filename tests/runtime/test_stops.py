@@ -72,10 +72,21 @@ def test_a_lost_frame_that_hides_no_stop_is_not_reported(recognizer):
         assert [name for name, _ in play(recognizer, flawed(frames, "lost", first, 1))] == ["faster"]
 
 
-def test_a_lamp_switched_on_at_rest_is_not_reported(recognizer):
-    frames = talk([""] * 4, seed=52)[0]
-    dimmer = [replace(frame, luma=(frame.luma * 0.7).astype(np.uint8)) for frame in frames[:40]]
-    assert play(recognizer, [*dimmer, *frames[40:]]) == []
+def lit_from(frames, first):
+    dimmer = [replace(frame, luma=(frame.luma * 0.7).astype(np.uint8)) for frame in frames[:first]]
+    return [*dimmer, *frames[first:]]
+
+
+@pytest.mark.parametrize("first", [40, 73, 106])
+def test_a_lamp_switched_on_at_rest_is_not_reported(recognizer, first):
+    assert play(recognizer, lit_from(talk([""] * 12, seed=52)[0], first)) == []
+
+
+def test_a_stop_under_a_lamp_that_is_switched_on_fires_or_is_reported_within_a_second(recognizer):
+    frames, (label,) = talk(["", "", "stop", ""], seed=50)
+    for first in range(round(30 * label.start) - 20, round(30 * label.end) + 5, 2):
+        events = play(recognizer, lit_from(frames, first))
+        assert {"stop", "?"} & {name for name, seconds in events if seconds <= label.end + 1}, (first, events)
 
 
 def test_a_match_that_stays_poor_is_a_lost_mouth_and_a_short_dip_is_not(model):

@@ -61,6 +61,7 @@ class StopGuard:
         self._recent.clear()
         self._flawed.clear()
         self._ticks = self._fired_until = 0
+        self._last_hidden = -math.inf
         self._first_tick: int | None = None  # of the second decoder, while it runs
         self._offered.clear()
         self._suspects: list[_Suspect] = []
@@ -69,6 +70,12 @@ class StopGuard:
     def is_watching(self) -> bool:
         """Whether a flaw is recent enough to be part of a stop."""
         return self._first_tick is not None or bool(self._suspects)
+
+    @property
+    def needs_every_frame(self) -> bool:
+        """After a mere change of light the mouth may doze, which shows that it made no stop."""
+        was_hidden = self._ticks - self._last_hidden <= WINDOW_SECONDS * self._rate_hz
+        return bool(self._suspects) or (was_hidden and self.is_watching)
 
     def fired(self) -> None:
         """A stop was recognised, so no flaw before now matters."""
@@ -84,6 +91,7 @@ class StopGuard:
         if flaw:
             self._flawed.append(self._ticks)
         if flaw is Flaw.HIDDEN:
+            self._last_hidden = self._ticks
             costs, evidence = np.zeros_like(costs), np.full_like(evidence, self._threshold)
         self._recent.append((costs, evidence, novelty))
         self._ticks += 1
