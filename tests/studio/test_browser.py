@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -98,7 +99,8 @@ public <turn> = (pump | fan) {device}
 def test_from_a_pasted_grammar_to_a_slot_that_switches_a_pin(page, project, puppet, tmp_path, monkeypatch):
     monkeypatch.setattr(prompts, "TALK_PROMPTS", ())
     monkeypatch.setattr(course, "FIRST_ROUND_EXAMPLES", 3)
-    monkeypatch.setattr(report, "Recipe", QUICK_RECIPE)
+    # With two folds, some orders of the prompts put all three examples of a word into one.
+    monkeypatch.setattr(report, "Recipe", partial(QUICK_RECIPE, folds=3))
     project.change(camera="0", mouth={"x": 0.5, "y": 0.46, "width": 0.55})
     puppet.pace = 6
     with serving(project) as address:
